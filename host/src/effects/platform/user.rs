@@ -1,0 +1,84 @@
+//! What belongs to the user: private folders, and answers typed at the terminal.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+use crate::effects::interrupt;
+
+const MAX_ANSWER_BYTES: usize = 4096;
+
+/// Creates a folder and its missing parents so that only the user can enter them.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Whether the user owns `path` and nobody else may write to it.
+pub fn is_private(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| {
+        metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
+    })
+}
+
+/// A line from standard input without its ending, or `None` at the end of input or after a signal.
+pub fn read_answer() -> Option<String> {
+    read_line(io::stdin().as_fd())
+}
+
+/// Reads byte by byte, because a buffer would hide the next answer from `poll`.
+fn read_line(input: BorrowedFd) -> Option<String> {
+    let patience = Timespec::try_from(interrupt::POLL_INTERVAL).ok()?;
+    let mut line = Vec::new();
+    while interrupt::signal().is_none() {
+        match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&patience)) {
+            Ok(0) | Err(Errno::INTR) => continue,
+            Ok(_) => {}
+            Err(_) => return None,
+        }
+        let mut byte = [0];
+        match rustix::io::read(input, &mut byte) {
+            Ok(0) if line.is_empty() => return None,
+            Ok(count) if count == 0 || byte == *b"\n" => {
+                let answer = String::from_utf8_lossy(&line);
+                return Some(answer.trim_end_matches('\r').to_owned());
+            }
+            Ok(_) if line.len() < MAX_ANSWER_BYTES => line.extend(byte),
+            Err(Errno::INTR | Errno::AGAIN) => {}
+            Ok(_) | Err(_) => return None,
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_folder_is_private_until_others_may_write() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("deep/er");
+        assert!(!is_private(&folder));
+        create_private_dir(&folder).unwrap();
+        assert!(is_private(&folder));
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o770)).unwrap();
+        assert!(!is_private(&folder));
+    }
+
+    #[test]
+    fn answers_come_one_line_at_a_time() {
+        let (reader, mut writer) = io::pipe().unwrap();
+        writer.write_all(b"yes\r\n\nno").unwrap();
+        drop(writer);
+        let answers: Vec<_> = std::iter::from_fn(|| read_line(reader.as_fd())).collect();
+        assert_eq!(answers, ["yes", "", "no"]);
+    }
+}
