@@ -1,0 +1,93 @@
+//! Generated bindings. Only the export macros name them from outside.
+//!
+//! wit-bindgen cannot generate one exported interface twice in a crate, and every world exports
+//! `plugin`. So each world is split into what all share and the rest; a component gets their union.
+
+pub mod common {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-common; world common {
+            import brass:agent/log@1.0.0;
+            export brass:agent/plugin@1.0.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_common",
+    });
+}
+
+pub mod detector {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-detector; world detector {
+            import brass:agent/repository@1.0.0;
+            export brass:agent/detector@1.0.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_detector_world",
+        additional_derives: [PartialEq],
+    });
+}
+
+pub mod provider {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-provider; world provider {
+            export brass:agent/provider@1.0.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_provider_world",
+        additional_derives: [PartialEq],
+    });
+}
+
+pub mod planner {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-planner; world planner {
+            import brass:agent/task@1.0.0;
+            import brass:agent/files@1.0.0;
+            import brass:agent/commands@1.0.0;
+            import brass:agent/model@1.0.0;
+            import brass:agent/patches@1.0.0;
+            export brass:agent/planner@1.0.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_planner_world",
+        with: {
+            "brass:agent/project@1.0.0": crate::bindings::detector::brass::agent::project,
+            "brass:agent/chat@1.0.0": crate::bindings::provider::brass::agent::chat,
+        },
+    });
+}
+
+/// The part of an export that all worlds share.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_world {
+    ($world:ident, $export:ident, $component:ident, $name:expr, $summary:expr) => {
+        use $crate::bindings::common::exports::brass::agent::plugin as identity;
+
+        impl identity::Guest for $component {
+            fn identify() -> identity::Identity {
+                identity::Identity {
+                    name: $name.into(),
+                    version: env!("CARGO_PKG_VERSION").into(),
+                    summary: $summary.into(),
+                }
+            }
+        }
+
+        // A native linker rejects the names of a component's exports.
+        #[cfg(target_arch = "wasm32")]
+        $crate::bindings::common::export_common!($component with_types_in $crate::bindings::common);
+        #[cfg(target_arch = "wasm32")]
+        $crate::bindings::$world::$export!($component with_types_in $crate::bindings::$world);
+
+        // Without this, a native build would report the whole plugin as dead code.
+        let _ = $component;
+    };
+}

@@ -1,0 +1,107 @@
+//! Planners decide what to do next. Each function of [`files`], [`commands`], [`model`] and
+//! [`patches`] is a request that the host may refuse; [`task`] says what the user wants.
+//!
+//! ```no_run
+//! use brass_agent_sdk::planner::{Conversation, Planner, model, task};
+//!
+//! struct Ask;
+//!
+//! impl Planner for Ask {
+//!     const NAME: &str = "ask";
+//!     const SUMMARY: &str = "Passes the goal to the model and changes nothing";
+//!
+//!     fn plan() -> Result<String, String> {
+//!         let conversation = Conversation::new("Answer briefly.", task::goal());
+//!         let reply = model::complete(model::Purpose::Explain, &conversation);
+//!         Ok(reply.map_err(|error| error.text().to_owned())?.turn.text)
+//!     }
+//! }
+//!
+//! brass_agent_sdk::export_planner!(Ask);
+//! ```
+
+pub use crate::bindings::planner::brass::agent::gate::Refusal;
+pub use crate::bindings::planner::brass::agent::{commands, files, model, patches, task};
+pub use crate::bindings::provider::brass::agent::chat::{
+    AssistantTurn, Conversation, Message, Reply, StopReason, Tool, ToolCall, ToolResult, Usage,
+};
+pub use crate::detector::{Command, CommandKind, Profile};
+
+/// A planner. Export it with [`export_planner!`](crate::export_planner).
+pub trait Planner {
+    /// What users pass to `--planner`: lower-case letters, digits and hyphens.
+    const NAME: &str;
+    /// One line about it.
+    const SUMMARY: &str;
+
+    /// Carries out one run and returns the answer for the user. The host decides the outcome.
+    fn plan() -> Result<String, String>;
+}
+
+impl Conversation {
+    /// A conversation of one question, without tools.
+    pub fn new(system: impl Into<String>, question: impl Into<String>) -> Self {
+        Self {
+            system: system.into(),
+            messages: vec![Message::User(question.into())],
+            tools: Vec::new(),
+        }
+    }
+}
+
+impl Refusal {
+    /// The reason, fit to show to a person or a model.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Denied(text)
+            | Self::NotApproved(text)
+            | Self::OverBudget(text)
+            | Self::TimedOut(text)
+            | Self::Failed(text) => text,
+        }
+    }
+}
+
+impl model::ModelError {
+    /// The reason, fit to show to a person.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::ContextTooLong(text) | Self::CutOff(text) | Self::Declined(text) => text,
+            Self::Refused(refusal) => refusal.text(),
+        }
+    }
+}
+
+impl commands::Check {
+    /// Whether it ran and ended with an error. A refused check neither passes nor fails.
+    pub fn failed(&self) -> bool {
+        self.ran.as_ref().is_ok_and(|ran| ran.exit_code != 0)
+    }
+}
+
+/// Makes a type that implements [`Planner`](crate::planner::Planner) this crate's plugin.
+#[macro_export]
+macro_rules! export_planner {
+    ($planner:ty) => {
+        const _: () = {
+            use $crate::bindings::planner::exports::brass::agent::planner::Guest;
+            use $crate::planner::Planner;
+
+            struct Exported;
+
+            impl Guest for Exported {
+                fn plan() -> Result<String, String> {
+                    <$planner as Planner>::plan()
+                }
+            }
+
+            $crate::export_world!(
+                planner,
+                export_planner_world,
+                Exported,
+                <$planner as Planner>::NAME,
+                <$planner as Planner>::SUMMARY
+            );
+        };
+    };
+}

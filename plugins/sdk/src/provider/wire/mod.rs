@@ -1,0 +1,156 @@
+//! What the JSON chat APIs have in common. A vendor's [`Format`] builds the request and reads one
+//! event at a time into a [`Draft`]; [`Streamed`] makes a provider of it, adding the framing, the
+//! error classes, and the rule that a stream without its terminal event is no reply.
+
+mod draft;
+mod failures;
+mod frames;
+mod request;
+#[cfg(test)]
+mod tests;
+
+pub use serde_json::{Value, json};
+
+use super::{
+    Conversation, Delta, Failure, FailureKind, HttpRequest, Provider, Reply, Service, Settings,
+};
+use frames::{Frame, Frames};
+
+pub use draft::{Draft, count, items, text};
+pub use failures::{reported_failure, stopped_early};
+pub use request::{json_object, object, saved_state};
+
+/// How much of a body is kept to explain a failure.
+const KEPT_BYTES: usize = 64 * 1024;
+
+/// One vendor's wire format. A value of it holds what decoding must remember between events.
+pub trait Format: Default + 'static {
+    /// See [`Provider::NAME`].
+    const NAME: &str;
+    /// See [`Provider::SUMMARY`].
+    const SUMMARY: &str;
+
+    /// See [`Provider::describe`].
+    fn describe() -> Service;
+
+    /// Builds the request, most easily with [`HttpRequest::json`].
+    fn request(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure>;
+
+    /// Reads one event of a stream, or the whole reply of a server that does not stream.
+    /// Objects with an `error` never get here.
+    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure>;
+
+    /// Reads the `[DONE]` marker, which most formats do not have.
+    fn done_marker(&mut self, _draft: &mut Draft) {}
+
+    /// For a bad request that another attempt could avoid, the hint for that attempt.
+    /// `body` is the server's answer in lower case.
+    fn retry_hint(_body: &str) -> Option<&'static str> {
+        None
+    }
+}
+
+/// The [`Provider`] for a [`Format`].
+pub struct Streamed<F> {
+    format: F,
+    model: String,
+    status: u16,
+    should_retry: Option<bool>,
+    opening: Vec<u8>,
+    frames: Frames,
+    draft: Draft,
+}
+
+impl<F: Format> Provider for Streamed<F> {
+    const NAME: &str = F::NAME;
+    const SUMMARY: &str = F::SUMMARY;
+
+    fn describe() -> Service {
+        F::describe()
+    }
+
+    fn start(
+        settings: &Settings,
+        conversation: &Conversation,
+    ) -> Result<(Self, Option<HttpRequest>), Failure> {
+        let attempt = Self {
+            format: F::default(),
+            model: settings.model.clone(),
+            status: 200,
+            should_retry: None,
+            opening: Vec::new(),
+            frames: Frames::default(),
+            draft: Draft::after(conversation),
+        };
+        Ok((attempt, Some(F::request(settings, conversation)?)))
+    }
+
+    fn head(&mut self, status: u16, headers: &[(String, String)]) {
+        self.status = status;
+        self.should_retry = headers
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case("x-should-retry"))
+            .and_then(|(_, value)| value.parse().ok());
+    }
+
+    fn feed(&mut self, bytes: &[u8]) -> Result<Delta, Failure> {
+        let room = KEPT_BYTES - self.opening.len();
+        self.opening.extend(bytes.iter().take(room));
+        if self.accepted() {
+            let frames = self.frames.push(bytes);
+            self.read(frames)?;
+        }
+        Ok(self.draft.delta())
+    }
+
+    fn finish(&mut self) -> Result<Reply, Failure> {
+        if !self.accepted() {
+            return Err(self.rejection());
+        }
+        let frames = self.frames.end();
+        self.read(frames)?;
+        let reply = std::mem::take(&mut self.draft).into_reply(F::NAME, &self.model);
+        reply.ok_or_else(|| failures::unfinished(&self.opening, self.frames.is_stream()))
+    }
+}
+
+impl<F: Format> Streamed<F> {
+    fn accepted(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    fn read(&mut self, frames: Vec<Frame>) -> Result<(), Failure> {
+        for frame in frames {
+            match frame {
+                _ if self.draft.done => break,
+                Frame::Json(event) if failures::is_error(&event) => {
+                    return Err(reported_failure(&event));
+                }
+                Frame::Json(event) => self.format.event(&event, &mut self.draft)?,
+                Frame::Done => self.format.done_marker(&mut self.draft),
+                // After the stop reason, only token counts can be lost.
+                Frame::Broken if self.draft.stop.is_some() => {}
+                Frame::Broken => return Err(failures::broken()),
+            }
+        }
+        Ok(())
+    }
+
+    fn rejection(&self) -> Failure {
+        let body = String::from_utf8_lossy(&self.opening);
+        let mut failure = failures::http_failure(self.status, &body);
+        let transient = matches!(
+            failure.kind,
+            FailureKind::RateLimited | FailureKind::Unavailable
+        );
+        match self.should_retry {
+            Some(true) if !transient => failure.kind = FailureKind::Unavailable,
+            Some(false) if transient => failure.kind = FailureKind::BadResponse,
+            _ if failure.kind == FailureKind::BadRequest => {
+                failure.retry_hint = F::retry_hint(&body.to_ascii_lowercase()).map(String::from);
+            }
+            _ => {}
+        }
+        failure
+    }
+}
