@@ -1,0 +1,23 @@
+//! What `plugins/build` runs. It is an example because a second binary in the workspace would
+//! stop `cargo install --git`.
+
+use anyhow::{Result, bail};
+
+fn main() -> Result<()> {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let workspace = plugin_builder::Workspace::load()?;
+    let known: Vec<&str> = workspace.plugins().map(|plugin| plugin.name()).collect();
+    if let Some(unknown) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!(
+            "no plugin is named {unknown}; there are {}",
+            known.join(", ")
+        );
+    }
+    for plugin in workspace.plugins() {
+        if wanted.is_empty() || wanted.iter().any(|name| name == plugin.name()) {
+            let size = plugin_builder::build(&workspace, plugin)?;
+            println!("{}: {} KB", plugin.name(), size.div_ceil(1000));
+        }
+    }
+    Ok(())
+}
