@@ -1,0 +1,134 @@
+//! Recognises the line that opens a definition, by the shapes that most languages share.
+//!
+//! A parser for each language would be exact, but a wrong guess here only moves the edge of an excerpt.
+
+use super::words::{identifiers, is_identifier_character, leading_identifier};
+
+#[derive(Debug, PartialEq)]
+pub struct Definition<'a> {
+    pub name: &'a str,
+    /// A class, module or the like, whose members are ranked one by one.
+    pub has_members: bool,
+}
+
+pub fn definition(line: &str) -> Option<Definition<'_>> {
+    let is_top_level = !line.starts_with([' ', '\t']);
+    let mut rest = line.trim_ascii();
+    loop {
+        let word = leading_identifier(rest);
+        let after = rest[word.len()..].trim_ascii_start();
+        let is_keyword =
+            rest[word.len()..].starts_with(' ') && after.starts_with(is_identifier_character);
+        let (name, has_members) = match word {
+            "" | "if" | "else" | "elif" | "for" | "while" | "switch" | "match" | "catch"
+            | "return" | "await" | "with" | "case" | "try" | "import" | "throw" | "go"
+            | "defer" | "new"
+                if !(word == "new" && after.starts_with('(')) =>
+            {
+                return None;
+            }
+            "pub" if after.starts_with('(') => {
+                rest = after.split_once(") ")?.1;
+                continue;
+            }
+            "pub" | "export" | "default" | "declare" | "async" | "unsafe" | "public"
+            | "private" | "protected" | "internal" | "abstract" | "final" | "override"
+            | "static" | "local"
+                if is_keyword && !(word == "static" && is_top_level && after.contains(": ")) =>
+            {
+                rest = after;
+                continue;
+            }
+            "const" if after.starts_with("fn ") || after.starts_with("enum ") => {
+                rest = after;
+                continue;
+            }
+            "def" | "defp" | "fn" | "fun" | "func" | "function" if is_keyword => {
+                (leading_identifier(after), false)
+            }
+            "func" if is_top_level => (leading_identifier(after.split_once(") ")?.1), false),
+            "function" | "macro_rules" => (
+                leading_identifier(after.trim_start_matches(['*', '!', ' '])),
+                false,
+            ),
+            "class" | "struct" | "enum" | "trait" | "interface" | "mod" | "module"
+            | "namespace" | "type"
+                if is_keyword && is_declaration(after, is_top_level) =>
+            {
+                (leading_identifier(after), true)
+            }
+            "impl" => (implemented_type(after)?, true),
+            "describe" if after.starts_with(['(', '.']) => (word, true),
+            "it" | "test" if after.starts_with('(') => (word, false),
+            "const" | "let" | "var" | "val" | "static" if is_keyword => {
+                let value = after.split_once('=').map_or("", |(_, value)| value);
+                let is_import = value.trim_start().starts_with("require(");
+                ((is_top_level && !is_import) || is_function(value))
+                    .then_some((leading_identifier(after), false))?
+            }
+            _ => (
+                assigned_name(rest, is_top_level).or_else(|| method_name(rest, is_top_level))?,
+                false,
+            ),
+        };
+        return (!name.is_empty()).then_some(Definition { name, has_members });
+    }
+}
+
+/// Tells `class Cart:` from a sentence in a comment that starts with "class".
+fn is_declaration(after_keyword: &str, is_top_level: bool) -> bool {
+    let is_forward = after_keyword.ends_with(';') && !after_keyword.contains(['=', '(']);
+    !is_forward
+        && (is_top_level || after_keyword.ends_with([':', '{']) || !after_keyword.contains(' '))
+}
+
+/// `Cart` in `impl<T> Display for Cart<T> {`.
+fn implemented_type(after_keyword: &str) -> Option<&str> {
+    let subject = match after_keyword.split_once(" for ") {
+        Some((_, subject)) => subject,
+        None if after_keyword.starts_with('<') => after_keyword.split_once("> ")?.1,
+        None => after_keyword,
+    };
+    identifiers(subject)
+        .map(|(_, name)| name)
+        .find(|name| name.starts_with(char::is_uppercase))
+}
+
+/// `total` in `exports.total = (items) => {` and `total: function () {`, or any name set at the top level.
+fn assigned_name(line: &str, is_top_level: bool) -> Option<&str> {
+    let end = line.find(|character| !is_identifier_character(character) && character != '.')?;
+    let rest = line[end..].trim_ascii_start();
+    let value = rest
+        .strip_prefix(['=', ':'])
+        .filter(|value| value.starts_with(' '))?;
+    let is_definition = is_function(value) || (is_top_level && rest.contains("= "));
+    line[..end].rsplit('.').next().filter(|_| is_definition)
+}
+
+fn is_function(value: &str) -> bool {
+    let value = value.trim_ascii_start();
+    let value = value.strip_prefix("async ").unwrap_or(value);
+    leading_identifier(value) == "function"
+        || (value.starts_with(['(', '<']) && value.ends_with("=> {"))
+}
+
+/// `total` in `total(items) {` and `int Cart::total(Items items) {`.
+fn method_name(line: &str, is_top_level: bool) -> Option<&str> {
+    let may_open_body = line.ends_with('{') || (is_top_level && line.ends_with(')'));
+    let (head, parameters) = may_open_body.then(|| line.split_once('('))??;
+    let is_signature = head
+        .chars()
+        .all(|character| is_identifier_character(character) || " *&<>[],:".contains(character))
+        && parameters.contains(')')
+        && !parameters.ends_with("=> {")
+        && !parameters.contains("function")
+        && (line.ends_with('{') || head.contains(' '));
+    let head = head
+        .strip_suffix('>')
+        .and_then(|head| head.split('<').next())
+        .unwrap_or(head);
+    identifiers(head)
+        .last()
+        .map(|(_, name)| name)
+        .filter(|_| is_signature)
+}

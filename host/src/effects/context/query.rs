@@ -1,0 +1,184 @@
+//! What to look for: the weighted terms and identifiers of a goal and its failure output.
+
+use rustc_hash::FxHashMap;
+
+use super::words::{Key, for_each_word, identifiers, key, name_key, pair};
+
+/// A goal's first line states its subject; the rest is detail.
+const TITLE_WEIGHT: f32 = 3.0;
+const FAILURE_WEIGHT: f32 = 0.5;
+/// Two words in a row stand for a compound identifier or a quoted message.
+const PAIR_WEIGHT: f32 = 0.5;
+/// A word of prose may be an identifier by chance.
+const PLAIN_NAME_WEIGHT: f32 = 0.3;
+/// Bounds the memory that a file's counts can take.
+const MAX_TERMS: usize = 4096;
+const STOP_WORDS: &str = "a about after also am an and any are as at be because been before being but by can could did \
+    do does doesn don for from had has have here how i if in into is isn it its just like me my no not of on one only or \
+    our please s should so some such t than that the their them then there these they this those to up us was we were \
+    what when where which while who why will with would you your fix bug issue expected actual behavior behaviour";
+
+/// The position of a term in [`Query::weights`].
+pub type Term = u16;
+
+#[derive(Default)]
+pub struct Query {
+    /// Zero for a stop word, which counts only as half of a pair.
+    pub weights: Vec<f32>,
+    pub names: Vec<Name>,
+    terms: FxHashMap<Key, Term>,
+    name_positions: FxHashMap<Key, usize>,
+}
+
+/// An identifier whose definition is wanted.
+pub struct Name {
+    pub text: String,
+    pub weight: f32,
+}
+
+impl Query {
+    pub fn new(goal: &str, failures: &str, max_names: Option<usize>) -> Query {
+        let goal = without_comments(goal);
+        let (title, body) = goal.trim().split_once('\n').unwrap_or((&goal, ""));
+        let stop_words: Vec<Key> = STOP_WORDS
+            .split(' ')
+            .map(|word| key(word.as_bytes()))
+            .collect();
+        let mut query = Query::default();
+        for (text, weight) in [
+            (title, TITLE_WEIGHT),
+            (body, 1.0),
+            (failures, FAILURE_WEIGHT),
+        ] {
+            query.add_terms(text, weight, &stop_words);
+            query.add_names(text, weight, &stop_words);
+        }
+        query.names.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        query
+            .names
+            .truncate(max_names.unwrap_or(MAX_TERMS).min(MAX_TERMS));
+        query.name_positions = query
+            .names
+            .iter()
+            .enumerate()
+            .map(|(at, name)| (name_key(&name.text), at))
+            .collect();
+        query
+    }
+
+    /// Calls `visit` for each occurrence of a term, and returns the number of words in `text`.
+    pub fn for_each_term(&self, text: &str, mut visit: impl FnMut(Term)) -> u32 {
+        let (mut words, mut previous) = (0, None);
+        for_each_word(text, |word| {
+            words += 1;
+            let Some(&term) = self.terms.get(&word) else {
+                previous = None;
+                return;
+            };
+            visit(term);
+            if let Some(&term) = previous
+                .replace(word)
+                .and_then(|first| self.terms.get(&pair(first, word)))
+            {
+                visit(term);
+            }
+        });
+        words
+    }
+
+    /// The position in [`Query::names`] of an identifier.
+    pub fn find_name(&self, identifier: &str) -> Option<usize> {
+        self.name_positions.get(&name_key(identifier)).copied()
+    }
+
+    fn add_terms(&mut self, text: &str, weight: f32, stop_words: &[Key]) {
+        let mut counts: FxHashMap<Term, (f32, f32)> = FxHashMap::default();
+        let mut count = |key: Key, share: f32| {
+            if self.terms.len() < MAX_TERMS || self.terms.contains_key(&key) {
+                let next = self.terms.len() as Term;
+                counts
+                    .entry(*self.terms.entry(key).or_insert(next))
+                    .or_insert((share, 0.0))
+                    .1 += 1.0;
+            }
+        };
+        for line in text.lines() {
+            let mut previous = None;
+            for token in line
+                .split_whitespace()
+                .filter(|token| !token.contains("://"))
+            {
+                for_each_word(token, |word| {
+                    let is_stop = stop_words.contains(&word);
+                    count(word, if is_stop { 0.0 } else { 1.0 });
+                    if let Some((first, was_stop)) = previous.replace((word, is_stop)) {
+                        let stops = u8::from(was_stop) + u8::from(is_stop);
+                        count(
+                            pair(first, word),
+                            PAIR_WEIGHT * (1.0 - f32::from(stops) / 2.0),
+                        );
+                    }
+                });
+            }
+        }
+        self.weights.resize(self.terms.len(), 0.0);
+        for (term, (share, times)) in counts {
+            self.weights[usize::from(term)] += weight * share * saturate(times);
+        }
+    }
+
+    fn add_names(&mut self, text: &str, weight: f32, stop_words: &[Key]) {
+        let mut best: FxHashMap<usize, f32> = FxHashMap::default();
+        for (start, name) in identifiers(text).filter(|(_, name)| name.len() > 1) {
+            let is_code = looks_like_code(&text[..start], name, &text[start + name.len()..]);
+            if !is_code && stop_words.contains(&key(name.as_bytes())) {
+                continue;
+            }
+            let at = *self
+                .name_positions
+                .entry(name_key(name))
+                .or_insert(self.names.len());
+            if at == self.names.len() {
+                self.names.push(Name {
+                    text: name.to_owned(),
+                    weight: 0.0,
+                });
+            }
+            let share = best.entry(at).or_default();
+            *share = share.max(if is_code { 1.0 } else { PLAIN_NAME_WEIGHT });
+        }
+        for (at, share) in best {
+            self.names[at].weight += weight * share;
+        }
+    }
+}
+
+/// Repeating a word adds less each time, up to three times its weight.
+fn saturate(times: f32) -> f32 {
+    3.0 * times / (times + 2.0)
+}
+
+fn looks_like_code(before: &str, name: &str, after: &str) -> bool {
+    let has_inner_capital =
+        name.chars().skip(1).any(char::is_uppercase) && name.chars().any(char::is_lowercase);
+    let is_qualifier = after
+        .strip_prefix('.')
+        .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    has_inner_capital
+        || is_qualifier
+        || name.contains('_')
+        || before.ends_with(['`', '.', ':'])
+        || after.starts_with(['(', '`'])
+}
+
+/// Issue templates leave their instructions in HTML comments.
+fn without_comments(mut text: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, rest)) = text.split_once("<!--")
+        && let Some((_, after)) = rest.split_once("-->")
+    {
+        kept.push_str(before);
+        text = after;
+    }
+    kept + text
+}

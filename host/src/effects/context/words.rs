@@ -1,0 +1,93 @@
+//! Splits text into words, so that `bulkCreate`, `bulk_create` and "bulk creating" all match.
+//!
+//! A word is reduced to a [`Key`] without allocating, since every byte of the repository passes here.
+
+/// A word's stem, packed into an integer.
+pub type Key = u64;
+
+/// Calls `visit` with the key of each word: a run of letters, cut where a capital starts a new one.
+pub fn for_each_word(text: &str, mut visit: impl FnMut(Key)) {
+    let bytes = text.as_bytes();
+    let is_lower =
+        |at: usize| at < bytes.len() && (bytes[at].is_ascii_lowercase() || bytes[at] >= 0x80);
+    let mut at = 0;
+    while at < bytes.len() {
+        let start = at;
+        if bytes[at].is_ascii_uppercase() {
+            at += 1;
+            // In `HTTPServer` the last capital belongs to the next word.
+            while at < bytes.len() && bytes[at].is_ascii_uppercase() && !is_lower(at + 1) {
+                at += 1;
+            }
+        } else if !is_lower(at) {
+            at += 1;
+            continue;
+        }
+        while is_lower(at) {
+            at += 1;
+        }
+        visit(key(&bytes[start..at]));
+    }
+}
+
+/// The first seven letters, less an English ending: enough to join "parses", "parsed" and "parser".
+pub fn key(word: &[u8]) -> Key {
+    let stem = match word {
+        [stem @ .., b'i', b'e', b's' | b'd'] if stem.len() > 2 => stem,
+        [stem @ .., b's'] if stem.len() > 2 && !stem.ends_with(b"s") => stem,
+        _ => word,
+    };
+    let stem = match stem {
+        [stem @ .., b'i', b'n', b'g']
+        | [stem @ .., b'i', b'o', b'n']
+        | [stem @ .., b'e', b'd' | b'r']
+            if stem.len() > 3 =>
+        {
+            stem
+        }
+        [stem @ .., b'e' | b'y'] if stem.len() > 2 => stem,
+        _ => stem,
+    };
+    let length = if stem.is_ascii() {
+        stem.len().min(7)
+    } else {
+        stem.len()
+    };
+    stem[..length].iter().fold(0, |key: Key, byte| {
+        key.rotate_left(9) ^ Key::from(byte | 0x20)
+    })
+}
+
+/// The key of two words in a row.
+pub fn pair(first: Key, second: Key) -> Key {
+    first.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) ^ second
+}
+
+/// The key of a whole identifier, whatever its letter case and underscores.
+pub fn name_key(name: &str) -> Key {
+    let letters = name.bytes().filter(|&byte| byte != b'_');
+    letters.fold(0, |key, byte| {
+        pair(key, Key::from(byte.to_ascii_lowercase()))
+    })
+}
+
+pub fn is_identifier_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '$')
+}
+
+/// Each identifier with its byte offset.
+pub fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at + text[at..].find(is_identifier_character)?;
+        let identifier = leading_identifier(&text[start..]);
+        at = start + identifier.len();
+        Some((start, identifier))
+    })
+}
+
+pub fn leading_identifier(text: &str) -> &str {
+    &text[..text
+        .find(|character| !is_identifier_character(character))
+        .unwrap_or(text.len())]
+}
