@@ -1,0 +1,31 @@
+//! The text behind a check. The host compares it before and after a patch.
+
+use serde_json::Value;
+
+use crate::manifest;
+
+/// Labelled parts, each on lines of its own, so that the host can spot the files that a script runs.
+#[derive(Clone, Default)]
+pub struct Definition(String);
+
+impl Definition {
+    /// Adds one part.
+    pub fn add(&mut self, label: &str, text: &str) {
+        self.0.push_str(&format!("# {label}\n{text}\n"));
+    }
+
+    /// Adds those of the dotted `keys` that the manifest at `path` sets.
+    pub fn add_settings(&mut self, path: &str, manifest: &Value, keys: &[&str]) {
+        for key in keys {
+            let value = manifest::get(manifest, key);
+            if !value.is_null() {
+                self.add(&format!("{path}: {key}"), &value.to_string());
+            }
+        }
+    }
+
+    /// The text, unless nothing was added.
+    pub fn finish(self) -> Option<String> {
+        Some(self.0).filter(|text| !text.is_empty())
+    }
+}

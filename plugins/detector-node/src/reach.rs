@@ -1,0 +1,196 @@
+//! How far a script reaches: the scripts that run with it, here and in other packages.
+
+use detection::scripts::{calls, steps};
+use detection::{Definition, glob_matches, literal_glob};
+
+use crate::package::{MANIFEST, Package};
+
+/// Words that send a script to every member, as in `pnpm -r test`.
+const EVERY_MEMBER: [&str; 8] = [
+    "-r",
+    "--recursive",
+    "--workspaces",
+    "-ws",
+    "workspaces",
+    "turbo",
+    "lerna",
+    "run-many",
+];
+/// Words followed by a member's name or path.
+const SOME_MEMBERS: [&str; 8] = [
+    "--filter",
+    "-F",
+    "--workspace",
+    "-w",
+    "workspace",
+    "--scope",
+    "--include",
+    "--projects",
+];
+/// Words followed by the folder that the script runs in.
+const IN_FOLDER: [&str; 4] = ["--prefix", "--cwd", "--dir", "-C"];
+/// Words that leave members out, by rules that only the tool can work out.
+const UNCERTAIN: [&str; 6] = [
+    "--exclude",
+    "--ignore",
+    "--since",
+    "--affected",
+    "affected",
+    "--no-private",
+];
+/// Tools that keep their settings in package.json, and under which key.
+const SETTINGS: [(&str, &str); 8] = [
+    ("jest", "jest"),
+    ("react-scripts", "jest"),
+    ("mocha", "mocha"),
+    ("ava", "ava"),
+    ("c8", "c8"),
+    ("nyc", "nyc"),
+    ("eslint", "eslintConfig"),
+    ("wireit", "wireit"),
+];
+
+#[derive(Default)]
+pub struct Reach<'n> {
+    test_names: &'n [String],
+    pub definition: Definition,
+    /// The folders of the other packages whose scripts certainly run.
+    pub packages: Vec<String>,
+    /// Whether the checking is handed to other packages.
+    delegates: bool,
+}
+
+impl<'n> Reach<'n> {
+    pub fn of(
+        package: &Package,
+        script: &str,
+        members: &[Package],
+        test_names: &'n [String],
+    ) -> Self {
+        let mut reach = Self {
+            test_names,
+            ..Self::default()
+        };
+        for text in reach.define(package, script) {
+            let mut directory = None;
+            for step in steps(text) {
+                match step[..] {
+                    ["cd", path] => directory = Some(path),
+                    _ => reach.follow(package, &step, directory, members),
+                }
+            }
+        }
+        reach
+    }
+
+    /// Records that `script` of another package runs too.
+    pub fn include(&mut self, package: &Package, script: &str) {
+        self.define(package, script);
+        self.packages.push(package.folder.path.clone());
+    }
+
+    /// Globs for the packages that the script validates. A runner at the root is taken to see the
+    /// members that have no check of their own; one that hands the work to members passes them over.
+    pub fn covered(&self, members: &[Package]) -> Vec<String> {
+        let unchecked = (members.iter())
+            .filter(|member| !self.delegates && member.scripts.checks(self.test_names).is_empty())
+            .map(|member| &member.folder.path);
+        self.packages
+            .iter()
+            .chain(unchecked)
+            .map(|path| literal_glob(path))
+            .collect()
+    }
+
+    /// Adds a script's closure to the definition, and returns the texts.
+    fn define<'a>(&mut self, package: &'a Package, script: &str) -> Vec<&'a str> {
+        let path = package.folder.file(MANIFEST);
+        let mut texts = Vec::new();
+        for (name, text) in package.scripts.closure(script) {
+            self.definition.add(&format!("{path}: {name}"), text);
+            let words = steps(text).concat();
+            for (tool, key) in SETTINGS {
+                if words
+                    .iter()
+                    .any(|word| word.rsplit('/').next() == Some(tool))
+                {
+                    self.definition
+                        .add_settings(&path, &package.manifest, &[key]);
+                }
+            }
+            texts.push(text);
+        }
+        texts
+    }
+
+    fn follow(
+        &mut self,
+        root: &Package,
+        step: &[&str],
+        directory: Option<&str>,
+        members: &[Package],
+    ) {
+        let directory = values(step, &IN_FOLDER).pop().or(directory);
+        if let Some(folder) = directory.and_then(|path| root.folder.resolve(path))
+            && folder.path != root.folder.path
+        {
+            return self.enter(&Package::read(folder), step, true);
+        }
+        let filters = values(step, &SOME_MEMBERS);
+        let has = |words: &[&str]| step.iter().any(|word| words.contains(&flag_of(word)));
+        let is_uncertain =
+            has(&UNCERTAIN) || filters.iter().any(|filter| filter.contains(['!', '[']));
+        for member in members {
+            let is_named = filters.iter().any(|filter| selects(filter, root, member));
+            if is_named || is_uncertain || filters.is_empty() && has(&EVERY_MEMBER) {
+                self.enter(member, step, !is_uncertain);
+            }
+        }
+    }
+
+    fn enter(&mut self, package: &Package, step: &[&str], is_certain: bool) {
+        let best_check = package
+            .scripts
+            .checks(self.test_names)
+            .first()
+            .map(|&(_, name)| name);
+        for script in package.scripts.names().filter(|name| calls(step, name)) {
+            self.define(package, script);
+            // Building or linting a package does not stand in for its tests.
+            if best_check == Some(script) {
+                self.delegates = true;
+                self.packages
+                    .extend(is_certain.then(|| package.folder.path.clone()));
+            }
+        }
+    }
+}
+
+fn selects(filter: &str, root: &Package, member: &Package) -> bool {
+    let filter = filter.trim_start_matches("...").trim_end_matches("...");
+    let path = root.folder.path_to(&member.folder);
+    filter == "*"
+        || member
+            .name()
+            .into_iter()
+            .chain(path)
+            .any(|text| glob_matches(filter, text))
+}
+
+fn flag_of(word: &str) -> &str {
+    word.split_once('=').map_or(word, |(flag, _)| flag)
+}
+
+/// What follows each of `flags`, as in `--flag value` or `--flag=value`.
+fn values<'a>(step: &[&'a str], flags: &[&str]) -> Vec<&'a str> {
+    let flagged = step
+        .iter()
+        .enumerate()
+        .filter(|(_, word)| flags.contains(&flag_of(word)));
+    flagged
+        .filter_map(|(at, word)| match word.split_once('=') {
+            Some((_, value)) if !value.is_empty() => Some(value),
+            _ => step.get(at + 1).copied(),
+        })
+        .collect()
+}
