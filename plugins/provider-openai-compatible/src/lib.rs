@@ -1,0 +1,171 @@
+//! OpenAI's Chat Completions, as OpenRouter, Azure, vLLM, LM Studio and llama.cpp also speak it.
+
+mod request;
+#[cfg(test)]
+mod tests;
+
+use brass_agent_sdk::provider::wire::{
+    Draft, Format, Streamed, Value, count, items, stopped_early, text,
+};
+use brass_agent_sdk::provider::{
+    Auth, Conversation, Failure, HttpRequest, Service, Settings, StopReason, Usage,
+};
+
+#[derive(Default)]
+struct Chat {
+    /// The stream's `index` for each of the draft's calls.
+    indexes: Vec<Option<u64>>,
+    refused: bool,
+}
+
+impl Format for Chat {
+    const NAME: &str = "openai-compatible";
+    const SUMMARY: &str = "Chat Completions: OpenRouter, Azure, vLLM, LM Studio, llama.cpp";
+
+    /// The server may be anyone's, so OPENAI_API_KEY is not among the key variables.
+    fn describe() -> Service {
+        Service::new(None, Some("gpt-6.2-sol"), Auth::Bearer, &[])
+    }
+
+    fn request(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure> {
+        request::build(settings, conversation)
+    }
+
+    fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+        let choice = &event["choices"][0];
+        let whole = choice["message"].is_object() && !choice["delta"].is_object();
+        if !whole {
+            self.read_message(&choice["delta"], draft);
+        } else if !draft.has_text() && draft.calls.is_empty() {
+            self.read_message(&choice["message"], draft);
+        }
+        match text(&choice["finish_reason"]) {
+            "" if whole => self.stop(StopReason::Complete, draft),
+            "" => {}
+            reason => self.stop(stop_reason(reason)?, draft),
+        }
+        if event["choices"].is_null() && !draft.has_text() {
+            read_other_shapes(event, draft);
+        }
+        if event["usage"].is_object() {
+            draft.usage = Some(usage(&event["usage"]));
+        }
+        Ok(())
+    }
+
+    /// Some servers send no finish reason at all.
+    fn done_marker(&mut self, draft: &mut Draft) {
+        self.stop(draft.stop.unwrap_or(StopReason::Complete), draft);
+        draft.done = true;
+    }
+
+    fn retry_hint(body: &str) -> Option<&'static str> {
+        request::retry_hint(body)
+    }
+}
+
+impl Chat {
+    fn stop(&self, reason: StopReason, draft: &mut Draft) {
+        let reason = if self.refused {
+            StopReason::Refusal
+        } else {
+            reason
+        };
+        // A later chunk must not turn a reply that was cut off into a whole one.
+        if draft
+            .stop
+            .is_none_or(|earlier| earlier == StopReason::Complete)
+        {
+            draft.stop = Some(reason);
+        }
+    }
+
+    fn read_message(&mut self, message: &Value, draft: &mut Draft) {
+        let reasoning = [&message["reasoning_content"], &message["reasoning"]];
+        draft.think(
+            reasoning
+                .into_iter()
+                .find_map(Value::as_str)
+                .unwrap_or_default(),
+        );
+        draft.say(text(&message["content"]));
+        for part in items(&message["content"]) {
+            draft.say(text(&part["text"]));
+        }
+        let refusal = text(&message["refusal"]);
+        self.refused |= !refusal.is_empty();
+        draft.say(refusal);
+        draft
+            .state
+            .extend_from_slice(items(&message["reasoning_details"]));
+        for piece in items(&message["tool_calls"]) {
+            self.read_call(piece, draft);
+        }
+    }
+
+    /// A piece continues the last call of its index, unless its id or a second name says otherwise:
+    /// some servers leave the index out, and others give every call index 0.
+    fn read_call(&mut self, piece: &Value, draft: &mut Draft) {
+        let (index, id, function) = (
+            piece["index"].as_u64(),
+            text(&piece["id"]),
+            &piece["function"],
+        );
+        let name = text(&function["name"]);
+        let earlier = self.indexes.iter().rposition(|&known| known == index);
+        let earlier = earlier.map(|at| &mut draft.calls[at]).filter(|call| {
+            name.is_empty()
+                || call.name.is_empty()
+                || match id {
+                    "" => index.is_some(),
+                    id => id == call.id,
+                }
+        });
+        if let Some(call) = earlier {
+            call.arguments.push_str(text(&function["arguments"]));
+            if call.name.is_empty() {
+                call.name = name.to_owned();
+            }
+        } else {
+            self.indexes.push(index);
+            draft.call(&piece["id"], &function["name"], &function["arguments"]);
+        }
+    }
+}
+
+/// An unknown reason fails, since it may mean that the server gave up halfway.
+fn stop_reason(reason: &str) -> Result<StopReason, Failure> {
+    match reason.to_ascii_lowercase().as_str() {
+        "stop" | "tool_calls" | "function_call" | "eos" | "eos_token" | "end_turn"
+        | "stop_sequence" => Ok(StopReason::Complete),
+        "length" | "max_tokens" | "model_length" => Ok(StopReason::Length),
+        "content_filter" => Ok(StopReason::Refusal),
+        _ => Err(stopped_early(reason)),
+    }
+}
+
+/// Gateways behind a full endpoint may answer with `output_text` or with `content[0].text`.
+fn read_other_shapes(reply: &Value, draft: &mut Draft) {
+    let shapes = [&reply["output_text"], &reply["content"][0]["text"]];
+    if let Some(answer) = shapes.into_iter().find_map(Value::as_str) {
+        draft.say(answer);
+        let cut_off = reply["status"] == "incomplete" || reply["stop_reason"] == "max_tokens";
+        draft.stop = Some(if cut_off {
+            StopReason::Length
+        } else {
+            StopReason::Complete
+        });
+    }
+}
+
+fn usage(usage: &Value) -> Usage {
+    let details = &usage["prompt_tokens_details"];
+    Usage {
+        input_tokens: count(&usage["prompt_tokens"]),
+        cached_input_tokens: count(&details["cached_tokens"]),
+        cache_write_tokens: count(&details["cache_write_tokens"]),
+        output_tokens: count(&usage["completion_tokens"]),
+    }
+}
+
+brass_agent_sdk::export_provider!(Streamed<Chat>);

@@ -1,0 +1,108 @@
+use brass_agent_sdk::provider::FailureKind;
+use wire_testkit::{self as kit, after_tools, decode, decode_any_way, question, request, settings};
+
+use super::*;
+
+const STREAM: &str = r#"event: response.output_item.added
+data: {"type":"response.output_item.added","item":{"type":"reasoning","id":"r","encrypted_content":"sea"}}
+
+data: {"type":"response.output_item.done","item":{"type":"reasoning","id":"r","encrypted_content":"sealed"}}
+
+data: {"type":"keepalive"}
+
+data: {"type":"response.output_item.added","item":{"type":"message"}}
+
+data: {"type":"response.output_text.delta","delta":"né "}
+
+data: {"type":"response.output_text.delta","delta":"🎉"}
+
+data: {"type":"response.output_item.done","item":{"type":"message","phase":"commentary","content":[{"text":"né 🎉"}]}}
+
+data: {"type":"response.output_item.done","item":{"type":"function_call","id":"f","call_id":"a","name":"read","arguments":"{}"}}
+
+data: {"type":"response.completed","response":{"error":null,"usage":{"input_tokens":9,"output_tokens":4,"input_tokens_details":{"cached_tokens":2,"cache_write_tokens":3}}}}
+
+"#;
+
+#[test]
+fn a_stream_cut_anywhere_gives_the_same_reply() {
+    let reply = decode_any_way::<Responses>(STREAM, "}}}}");
+    assert_eq!(reply.turn.text, "né 🎉");
+    assert_eq!(reply.stop, StopReason::ToolUse);
+    assert_eq!(reply.usage, kit::usage([9, 2, 3, 4]));
+}
+
+#[test]
+fn a_tool_exchange_takes_two_turns() {
+    let conversation = after_tools(decode::<Responses>(200, STREAM).unwrap());
+    let expected = json!({
+        "model": "m", "stream": true, "store": false, "instructions": "S",
+        "include": ["reasoning.encrypted_content"],
+        "tools": [{"type": "function", "name": "read", "description": "D", "parameters": {"type": "object"}, "strict": false}],
+        "input": [
+            {"role": "user", "content": "U"},
+            {"type": "reasoning", "id": "r", "encrypted_content": "sealed"},
+            {"type": "message", "phase": "commentary", "content": [{"text": "né 🎉"}]},
+            {"type": "function_call", "id": "f", "call_id": "a", "name": "read", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": "a", "output": "one"},
+        ],
+    });
+    assert_eq!(request::<Responses>(&settings(), &conversation).1, expected);
+
+    let hint = decode::<Responses>(400, "Encrypted content is not supported")
+        .unwrap_err()
+        .retry_hint;
+    let plain = request::<Responses>(&Settings { hint, ..settings() }, &conversation).1;
+    assert!(!plain.to_string().contains("encrypted"), "{plain}");
+    assert_eq!(plain["input"][2]["call_id"], "a");
+}
+
+#[test]
+fn a_reply_that_is_not_whole_says_so() {
+    let ending = |kind: &str, response: Value| {
+        let event = json!({"type": format!("response.{kind}"), "response": response});
+        decode::<Responses>(200, &format!("data: {event}\n\n"))
+            .map(|reply| reply.stop)
+            .map_err(|failure| failure.kind)
+    };
+    let because = |reason| json!({"incomplete_details": {"reason": reason}});
+    assert_eq!(
+        ending("incomplete", because("max_output_tokens")),
+        Ok(StopReason::Length)
+    );
+    assert_eq!(
+        ending("incomplete", because("content_filter")),
+        Ok(StopReason::Refusal)
+    );
+    assert_eq!(
+        ending("completed", json!({"status": "incomplete"})),
+        Ok(StopReason::Length)
+    );
+    assert_eq!(ending("failed", json!({})), Err(FailureKind::Unavailable));
+    let too_long = json!({"error": {"code": "context_length_exceeded"}});
+    assert_eq!(ending("failed", too_long), Err(FailureKind::ContextTooLong));
+    let refusal =
+        json!({"output": [{"type": "message", "content": [{"type": "refusal", "refusal": "no"}]}]});
+    assert_eq!(ending("completed", refusal), Ok(StopReason::Refusal));
+}
+
+#[test]
+fn a_server_need_not_stream() {
+    let message =
+        |text| json!({"type": "message", "content": [{"type": "output_text", "text": text}]});
+    let body = json!({"status": "completed", "output": [message("a"), message("b")]});
+    assert_eq!(
+        decode::<Responses>(200, &body.to_string())
+            .unwrap()
+            .turn
+            .text,
+        "a\n\nb"
+    );
+}
+
+#[test]
+fn configured_settings_are_sent() {
+    let body = request::<Responses>(&kit::tuned_settings(), &question()).1;
+    let sent = ["temperature", "top_p", "max_output_tokens", "reasoning"].map(|name| &body[name]);
+    assert_eq!(json!(sent), json!([0.5, 0.25, 100, {"effort": "low"}]));
+}

@@ -1,0 +1,128 @@
+//! Drives a wire format natively, in the order in which the host calls a provider.
+
+use brass_agent_sdk::provider::wire::{Format, Streamed, Value};
+use brass_agent_sdk::provider::{
+    Conversation, Failure, HttpRequest, Message, Provider, Reply, Settings, Tool, ToolResult, Usage,
+};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+/// Settings with nothing configured but the model, which is "m".
+pub fn settings() -> Settings {
+    Settings {
+        base_url: "http://127.0.0.1:1/v1".into(),
+        hint: None,
+        model: "m".into(),
+        max_output_tokens: None,
+        temperature: None,
+        options: Vec::new(),
+    }
+}
+
+/// Settings with temperature 0.5, a limit of 100 tokens, `topP` 0.25, `topK` 7 and low effort.
+pub fn tuned_settings() -> Settings {
+    let options = [("topP", "0.25"), ("topK", "7"), ("reasoningEffort", "low")];
+    Settings {
+        max_output_tokens: Some(100),
+        temperature: Some(0.5),
+        options: options.map(|(k, v)| (k.into(), v.into())).into(),
+        ..settings()
+    }
+}
+
+/// The system prompt "S" and the question "U".
+pub fn question() -> Conversation {
+    Conversation::new("S", "U")
+}
+
+/// The second turn of a tool exchange: the question with the tool `read`, then `reply`, then a
+/// result for each of its calls. The first is "one"; any other is the error "denied".
+pub fn after_tools(reply: Reply) -> Conversation {
+    let calls = reply.turn.tool_calls.iter().enumerate();
+    let results = calls.map(|(index, call)| ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        content: if index == 0 { "one" } else { "denied" }.into(),
+        is_error: index > 0,
+    });
+    let results = Message::ToolResults(results.collect());
+    let mut conversation = question();
+    conversation
+        .messages
+        .extend([Message::Assistant(reply.turn), results]);
+    conversation.tools.push(Tool {
+        name: "read".into(),
+        description: "D".into(),
+        schema: r#"{"type":"object"}"#.into(),
+    });
+    conversation
+}
+
+/// Token counts: input, cached input, cache writes and output.
+pub fn usage([input, cached, written, output]: [u64; 4]) -> Option<Usage> {
+    Some(Usage {
+        input_tokens: input,
+        cached_input_tokens: cached,
+        cache_write_tokens: written,
+        output_tokens: output,
+    })
+}
+
+/// The request that a format builds, and its body as JSON.
+pub fn request<F: Format>(
+    settings: &Settings,
+    conversation: &Conversation,
+) -> (HttpRequest, Value) {
+    let request = F::request(settings, conversation).unwrap();
+    let body = serde_json::from_slice(&request.body).unwrap();
+    (request, body)
+}
+
+/// Decodes a body that arrives whole under `status`.
+pub fn decode<F: Format>(status: u16, body: &str) -> Result<Reply, Failure> {
+    Ok(decode_chunks::<F>(status, &[body.as_bytes()])?.0)
+}
+
+/// Decodes `stream`, having shown that neither its line endings nor where it is cut change the
+/// reply or the displayed text, and that no part of it that ends before `terminal` is a reply.
+pub fn decode_any_way<F: Format>(stream: &str, terminal: &str) -> Reply {
+    let reply = decode::<F>(200, stream).unwrap();
+    let config = Config {
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let endings = prop::sample::select(vec!["\n", "\r\n", "\r"]);
+    let cuts = prop::collection::vec(any::<prop::sample::Index>(), 0..200);
+    let outcome = TestRunner::new(config).run(&(endings, cuts), |(ending, cuts)| {
+        let bytes = stream.replace('\n', ending).into_bytes();
+        let mut cuts: Vec<usize> = cuts.iter().map(|cut| cut.index(bytes.len())).collect();
+        cuts.extend([0, bytes.len()]);
+        cuts.sort_unstable();
+        let chunks: Vec<&[u8]> = cuts.windows(2).map(|at| &bytes[at[0]..at[1]]).collect();
+        let expected = (reply.clone(), reply.turn.text.clone());
+        prop_assert_eq!(decode_chunks::<F>(200, &chunks), Ok(expected));
+        Ok(())
+    });
+    outcome.unwrap();
+    for end in 0..=stream.find(terminal).unwrap() {
+        let decoded = decode_chunks::<F>(200, &[&stream.as_bytes()[..end]]);
+        assert!(decoded.is_err(), "{end} bytes gave {decoded:?}");
+    }
+    reply
+}
+
+/// The reply, and the text that was displayed on the way.
+fn decode_chunks<F: Format>(status: u16, chunks: &[&[u8]]) -> Result<(Reply, String), Failure> {
+    let (mut attempt, _) = Streamed::<F>::start(&settings(), &question())?;
+    attempt.head(status, &[]);
+    let mut displayed = String::new();
+    for chunk in chunks {
+        let delta = attempt.feed(chunk)?;
+        displayed.push_str(&delta.text);
+        if delta.done {
+            break;
+        }
+    }
+    Ok((attempt.finish()?, displayed))
+}
