@@ -1,0 +1,150 @@
+//! The first request: what it says, and how much room that leaves for code.
+
+use brass_agent_sdk::planner::commands::{self, Check};
+use brass_agent_sdk::planner::task::{self, RunMode};
+use brass_agent_sdk::planner::{Command, Conversation, Message, Profile};
+
+use crate::{Strategy, render};
+
+/// The most that a first request holds besides the goal and the failure output.
+const REQUEST_BYTES: usize = 72 * 1024;
+/// What a larger code budget leaves for everything else.
+const FRAME_BYTES: usize = 8 * 1024;
+/// Set aside for headings, and for what a provider adds, such as roles and the model's name.
+const SLACK_BYTES: usize = 512;
+const PROFILE_BYTES: usize = 6 * 1024;
+const INSTRUCTION_BYTES: usize = 32 * 1024;
+const HISTORY_BYTES: usize = 24 * 1024;
+
+/// Everything that the first request says, apart from the code.
+pub struct Brief {
+    /// What the user asked for.
+    pub goal: String,
+    /// Whether the model is told to give no diff.
+    pub read_only: bool,
+    /// What the detectors found.
+    pub profiles: Vec<Profile>,
+    /// The commands that validate a patch.
+    pub validation: Vec<Command>,
+    /// How they ended before any change.
+    pub checks: Vec<Check>,
+    /// From AGENTS.md and the language setting.
+    pub instructions: String,
+    /// The runs that this one continues.
+    pub history: Vec<Message>,
+}
+
+impl Brief {
+    pub(crate) fn gather() -> Self {
+        Self {
+            goal: task::goal(),
+            read_only: task::mode() == RunMode::ReadOnly,
+            profiles: task::profiles(),
+            validation: task::validation(),
+            checks: commands::validate(),
+            instructions: task::instructions(),
+            history: task::history(),
+        }
+    }
+
+    /// The first request, around `code` as [`render::selection`] wrote it.
+    pub fn conversation<S: Strategy>(&self, code: &str) -> Conversation {
+        let mut messages = recent(&self.history);
+        messages.push(Message::User(self.opening(code)));
+        Conversation {
+            system: system_prompt::<S>(),
+            messages,
+            tools: S::tools(),
+        }
+    }
+
+    /// The bytes of rendered code that fit into the first request, for a configured `budget`.
+    pub(crate) fn room_for_code<S: Strategy>(&self, budget: usize) -> usize {
+        let Conversation {
+            system,
+            mut messages,
+            tools,
+        } = self.conversation::<S>("");
+        let messages: usize = messages
+            .iter_mut()
+            .flat_map(texts)
+            .map(|text| text.len())
+            .sum();
+        let tools = tools
+            .iter()
+            .map(|tool| tool.name.len() + tool.description.len() + tool.schema.len());
+        let taken = system.len() + messages + tools.sum::<usize>() + SLACK_BYTES;
+        let exempt = self.goal.len() + render::failures(&self.checks).len();
+        let limit = REQUEST_BYTES.max(budget.saturating_add(FRAME_BYTES));
+        limit.saturating_sub(taken.saturating_sub(exempt))
+    }
+
+    /// The goal comes last, where a model heeds it best after a long prompt.
+    fn opening(&self, code: &str) -> String {
+        let project = render::project(&self.profiles, &self.validation);
+        let mode = if self.read_only {
+            include_str!("../prompts/read-only.md")
+        } else {
+            ""
+        };
+        let sections = [
+            ("Project", &*render::shorten(&project, PROFILE_BYTES)),
+            (
+                "Project instructions",
+                &render::shorten(&self.instructions, INSTRUCTION_BYTES),
+            ),
+            ("Code", code),
+            ("Checks", &render::checks(&self.checks)),
+            ("Mode", mode),
+            ("Goal", &self.goal),
+        ];
+        let sections: Vec<String> = sections
+            .iter()
+            .filter(|(_, text)| !text.trim().is_empty())
+            .map(|(title, text)| format!("# {title}\n\n{}\n", text.trim_matches('\n')))
+            .collect();
+        sections.join("\n")
+    }
+}
+
+/// The system prompt. It holds nothing of one run, so that a vendor can cache it across runs.
+pub fn system_prompt<S: Strategy>() -> String {
+    render::fill(
+        include_str!("../prompts/system.md"),
+        &[("strategy", S::PROMPT)],
+    )
+}
+
+/// The newest messages that fit, from a question on. None takes more than half of the room.
+fn recent(history: &[Message]) -> Vec<Message> {
+    let mut kept = Vec::new();
+    let mut size = 0;
+    for mut message in history.iter().rev().cloned() {
+        for text in texts(&mut message) {
+            *text = render::shorten(text, HISTORY_BYTES / 2).into_owned();
+            size += text.len();
+        }
+        if size > HISTORY_BYTES {
+            break;
+        }
+        kept.push(message);
+    }
+    while kept
+        .pop_if(|oldest| !matches!(oldest, Message::User(_)))
+        .is_some()
+    {}
+    kept.reverse();
+    kept
+}
+
+/// The texts of a message, which can be shortened without breaking its form.
+pub(crate) fn texts(message: &mut Message) -> Vec<&mut String> {
+    match message {
+        Message::User(text) => vec![text],
+        Message::Assistant(turn) => vec![&mut turn.text],
+        Message::ToolResults(results) => results
+            .iter_mut()
+            .map(|result| &mut result.content)
+            .collect(),
+    }
+}
