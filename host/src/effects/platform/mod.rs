@@ -1,6 +1,35 @@
 //! Everything that depends on the operating system. Linux has all of it; other Unix systems run
 //! commands without a sandbox.
+//!
+//! A [`Policy`] says what a command may touch, a [`Confinement`] is that policy made ready for
+//! this kernel, and a [`ProcessTree`] is a running command with all that it starts.
 
+mod keeper;
+mod tree;
 mod user;
 
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod system;
+#[cfg(not(target_os = "linux"))]
+#[path = "other.rs"]
+mod system;
+
+use std::path::PathBuf;
+
+pub use system::{Confinement, Facilities};
+pub use tree::{Activity, ProcessTree, Stream, is_executable};
 pub use user::{create_private_dir, is_private, read_answer};
+
+/// What a command may touch. Paths are canonical. What no field names may be read, not written.
+#[derive(Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub struct Policy {
+    pub repository: PathBuf,
+    pub writable: Vec<PathBuf>,
+    /// Not written, even below a writable folder.
+    pub read_only: Vec<PathBuf>,
+    /// Neither read nor written, even below a writable folder.
+    pub hidden: Vec<PathBuf>,
+    pub network: bool,
+}

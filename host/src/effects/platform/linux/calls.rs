@@ -1,0 +1,112 @@
+//! Takes away the system calls and the powers of root that lead around the other layers.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use rustix::thread::{self, CapabilitySet, CapabilitySets};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, TargetArch,
+};
+
+const DENIED: &[libc::c_long] = &[
+    // Changing the mounts, or opening a file without passing them.
+    libc::SYS_mount,
+    libc::SYS_umount2,
+    libc::SYS_pivot_root,
+    libc::SYS_mount_setattr,
+    libc::SYS_open_tree,
+    libc::SYS_move_mount,
+    libc::SYS_fsopen,
+    libc::SYS_fspick,
+    libc::SYS_open_by_handle_at,
+    // The kernel's key rings hold credentials.
+    libc::SYS_keyctl,
+    libc::SYS_add_key,
+    libc::SYS_request_key,
+];
+
+/// The x32 interface of x86-64 has the same calls under numbers with this bit.
+const X32_BIT: i64 = 0x4000_0000;
+
+/// What root needs to build and test in folders of other users, as is common in containers.
+const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
+    .union(CapabilitySet::DAC_OVERRIDE)
+    .union(CapabilitySet::FOWNER)
+    .union(CapabilitySet::FSETID)
+    .union(CapabilitySet::KILL)
+    .union(CapabilitySet::SETGID)
+    .union(CapabilitySet::SETUID)
+    .union(CapabilitySet::NET_BIND_SERVICE);
+
+#[derive(Clone, Copy)]
+pub(super) enum Network {
+    Open,
+    /// Internet sockets exist, in a namespace where they reach only each other.
+    Private,
+    Closed,
+}
+
+pub(super) fn is_available() -> bool {
+    // SAFETY: the call only reports the current mode.
+    architecture().is_ok() && unsafe { libc::prctl(libc::PR_GET_SECCOMP) } >= 0
+}
+
+pub(super) fn filter(network: Network) -> io::Result<BpfProgram> {
+    build(network).map_err(io::Error::other)
+}
+
+pub(super) fn restrict(filter: &BpfProgram) -> io::Result<()> {
+    seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
+}
+
+/// No later `exec` brings back what this drops.
+pub(super) fn drop_privileges() -> io::Result<()> {
+    thread::set_no_new_privs(true)?;
+    let kept = thread::capabilities(None)?.permitted & KEPT_POWERS;
+    let sets = CapabilitySets {
+        effective: kept,
+        permitted: kept,
+        inheritable: CapabilitySet::empty(),
+    };
+    Ok(thread::set_capabilities(None, sets)?)
+}
+
+fn architecture() -> Result<TargetArch, BackendError> {
+    std::env::consts::ARCH.try_into()
+}
+
+fn build(network: Network) -> Result<BpfProgram, BackendError> {
+    let mut rules: BTreeMap<i64, Vec<SeccompRule>> =
+        DENIED.iter().map(|&call| (call as _, Vec::new())).collect();
+    let families: &[libc::c_int] = match network {
+        Network::Open => &[],
+        Network::Private => &[
+            libc::AF_UNIX,
+            libc::AF_NETLINK,
+            libc::AF_INET,
+            libc::AF_INET6,
+        ],
+        Network::Closed => &[libc::AF_UNIX, libc::AF_NETLINK],
+    };
+    if !families.is_empty() {
+        let differs = |&family| {
+            SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)
+        };
+        let is_other_family =
+            SeccompRule::new(families.iter().map(differs).collect::<Result<_, _>>()?)?;
+        rules.insert(libc::SYS_socket as _, vec![is_other_family]);
+        // A ring opens sockets without the call.
+        rules.insert(libc::SYS_io_uring_setup as _, Vec::new());
+    }
+    if cfg!(target_arch = "x86_64") {
+        rules.extend(
+            rules
+                .clone()
+                .into_iter()
+                .map(|(call, rule)| (call | X32_BIT, rule)),
+        );
+    }
+    let denial = SeccompAction::Errno(libc::EPERM as u32);
+    SeccompFilter::new(rules, SeccompAction::Allow, denial, architecture()?)?.try_into()
+}

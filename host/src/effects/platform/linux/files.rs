@@ -1,0 +1,117 @@
+//! Landlock: which files a command may read and write. It also keeps the command from signalling
+//! or inspecting any process outside its own tree, ours and its environment included.
+
+use std::fs;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope,
+};
+
+use super::{Policy, checked};
+
+/// The first version forbids every move between folders, which no build tool survives.
+pub(super) const FIRST_USABLE_VERSION: i32 = 2;
+pub(super) const FIRST_VERSION_WITH_TRUNCATE: i32 = 3;
+
+/// The rest of `/dev` stays closed: a disk, read raw, holds every hidden file.
+const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+    "/dev/dri",
+];
+
+/// The kernel's Landlock version, or a negative number when it has none.
+pub(super) fn version() -> i32 {
+    const ASK_FOR_VERSION: u32 = 1;
+    // SAFETY: with this flag the call reads no memory.
+    unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            0_usize,
+            0_usize,
+            ASK_FOR_VERSION,
+        ) as i32
+    }
+}
+
+pub(super) fn ruleset(policy: &Policy) -> io::Result<OwnedFd> {
+    build(policy)
+        .map_err(io::Error::other)?
+        .ok_or_else(|| io::Error::other("Landlock made no rule set"))
+}
+
+pub(super) fn restrict(ruleset: &OwnedFd) -> io::Result<()> {
+    // SAFETY: the call takes a descriptor and no pointer.
+    checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0_u32) })
+}
+
+fn build(policy: &Policy) -> Result<Option<OwnedFd>, RulesetError> {
+    let mut everything = AccessFs::from_all(ABI::V3);
+    let mut scopes = BitFlags::from(Scope::Signal);
+    if !policy.network {
+        // A local service could fetch on the command's behalf.
+        everything |= AccessFs::ResolveUnix;
+        scopes |= Scope::AbstractUnixSocket;
+    }
+    let mut closed: Vec<&Path> = policy.hidden.iter().map(PathBuf::as_path).collect();
+    closed.push(Path::new("/dev"));
+    let mut readable = Vec::new();
+    collect_all_but(Path::new("/"), &closed, &mut readable);
+
+    let reading = AccessFs::ReadFile | AccessFs::Execute;
+    let grants = std::iter::once((Path::new("/"), AccessFs::ReadDir.into()))
+        .chain(readable.iter().map(|path| (path.as_path(), reading)))
+        .chain(DEVICES.iter().map(|path| (Path::new(path), everything)))
+        .chain(
+            policy
+                .writable
+                .iter()
+                .map(|path| (path.as_path(), everything)),
+        );
+    let mut ruleset = Ruleset::default()
+        .handle_access(everything)?
+        .scope(scopes)?
+        .create()?;
+    for (path, access) in grants {
+        if let Ok(opened) = PathFd::new(path) {
+            ruleset = ruleset.add_rule(PathBeneath::new(opened, access))?;
+        }
+    }
+    Ok(ruleset.into())
+}
+
+/// Landlock can only allow, so a path is left out by naming everything beside the way to it.
+fn collect_all_but(folder: &Path, closed: &[&Path], readable: &mut Vec<PathBuf>) {
+    let below: Vec<&Path> = closed
+        .iter()
+        .copied()
+        .filter(|path| path.starts_with(folder))
+        .collect();
+    let ways: Vec<_> = below
+        .iter()
+        .filter_map(|path| path.strip_prefix(folder).ok()?.iter().next())
+        .collect();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        // A link needs no rule: the kernel judges its target.
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            continue;
+        }
+        if !ways.contains(&entry.file_name().as_os_str()) {
+            readable.push(path);
+        } else if !below.contains(&path.as_path()) {
+            collect_all_but(&path, &below, readable);
+        }
+    }
+}

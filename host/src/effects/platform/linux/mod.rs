@@ -1,0 +1,177 @@
+//! The Linux sandbox, in layers that each do what the others cannot:
+//!
+//! - [`files`]: Landlock grants reading and writing by folder.
+//! - [`namespaces`]: mounts take paths out of a granted folder; a private network replaces ours.
+//! - [`calls`]: seccomp and the loss of root's powers keep a command from undoing either.
+//!
+//! All is prepared in our own process, so that entering it after the fork needs system calls only.
+
+mod calls;
+mod children;
+mod files;
+mod namespaces;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use seccompiler::BpfProgram;
+
+use super::Policy;
+pub(super) use children::{adopt_orphans, close_all_but_stdin, die_with_parent, kill_children};
+use namespaces::{Namespaces, Route};
+
+/// A policy made ready for a child to enter.
+pub struct Confinement {
+    namespaces: Option<Namespaces>,
+    ruleset: Option<OwnedFd>,
+    filter: Option<BpfProgram>,
+}
+
+impl Confinement {
+    pub fn prepare(
+        policy: &Policy,
+        facilities: Facilities,
+        directory: &Path,
+    ) -> io::Result<Confinement> {
+        let network = match (policy.network, facilities.namespaces) {
+            (true, _) => calls::Network::Open,
+            (false, Some(_)) => calls::Network::Private,
+            (false, None) => calls::Network::Closed,
+        };
+        let namespaces = facilities
+            .namespaces
+            .map(|route| Namespaces::prepare(route, policy, directory));
+        Ok(Confinement {
+            namespaces: namespaces.transpose()?,
+            ruleset: facilities
+                .landlock
+                .then(|| files::ruleset(policy))
+                .transpose()?,
+            filter: facilities
+                .seccomp
+                .then(|| calls::filter(network))
+                .transpose()?,
+        })
+    }
+
+    /// Confines the calling process for good. Landlock forbids mounting, so the order matters.
+    pub(super) fn enter(&self) -> io::Result<()> {
+        if let Some(namespaces) = &self.namespaces {
+            namespaces.enter()?;
+        }
+        calls::drop_privileges()?;
+        if let Some(ruleset) = &self.ruleset {
+            files::restrict(ruleset)?;
+        }
+        self.filter.as_ref().map_or(Ok(()), calls::restrict)
+    }
+}
+
+/// The parts of the sandbox that this kernel offers to this user.
+#[derive(Clone, Copy)]
+pub struct Facilities {
+    landlock: bool,
+    namespaces: Option<Route>,
+    seccomp: bool,
+}
+
+impl Facilities {
+    pub fn detect(policy: &Policy) -> Facilities {
+        Facilities {
+            landlock: files::version() >= files::FIRST_USABLE_VERSION,
+            namespaces: Route::detect(policy),
+            seccomp: calls::is_available(),
+        }
+    }
+
+    /// What `policy` asks for and these facilities cannot enforce.
+    pub fn gaps(self, policy: &Policy) -> Vec<String> {
+        let mut gaps = Vec::new();
+        if !self.landlock {
+            gaps.push(
+                "commands may write wherever you may (Landlock is off; it needs Linux 5.19)"
+                    .to_owned(),
+            );
+        } else if files::version() < files::FIRST_VERSION_WITH_TRUNCATE {
+            gaps.push("commands can empty files that they may not write (Landlock stops that from Linux 6.2)".to_owned());
+        }
+        if self.namespaces.is_none() {
+            if policy
+                .read_only
+                .iter()
+                .any(|path| policy.is_below_writable(path))
+            {
+                gaps.push(
+                    ".git is not read-only, so a change to its config or hooks is only reported (user namespaces are off)"
+                        .to_owned(),
+                );
+            }
+            let is_exposed = |path: &&PathBuf| {
+                path.exists() && (!self.landlock || policy.is_below_writable(path))
+            };
+            let exposed: Vec<_> = policy
+                .hidden
+                .iter()
+                .filter(is_exposed)
+                .map(|path| path.to_string_lossy())
+                .collect();
+            if !exposed.is_empty() {
+                gaps.push(format!(
+                    "commands can reach {} (user namespaces are off)",
+                    exposed.join(", ")
+                ));
+            }
+        }
+        if !self.seccomp {
+            let is_network_open = !policy.network && self.namespaces.is_none();
+            let consequence = if is_network_open {
+                ", and the network stays on"
+            } else {
+                ""
+            };
+            gaps.push(format!(
+                "system calls are not filtered{consequence} (seccomp is off)"
+            ));
+        }
+        if !children::can_list() {
+            gaps.push(
+                "a process that detaches outlives its command (/proc lists no children)".to_owned(),
+            );
+        }
+        gaps
+    }
+
+    /// These facilities as an ordinary user has them, even when root runs the tests.
+    #[cfg(test)]
+    pub fn through_user_namespace(self) -> Facilities {
+        Facilities {
+            namespaces: Some(Route::UserNamespace),
+            ..self
+        }
+    }
+
+    /// These facilities as on a system with user namespaces turned off.
+    #[cfg(test)]
+    pub fn without_namespaces(self) -> Facilities {
+        Facilities {
+            namespaces: None,
+            ..self
+        }
+    }
+}
+
+impl Policy {
+    fn is_below_writable(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
+    }
+}
+
+/// The outcome of a raw system call.
+fn checked(result: impl Into<i64>) -> io::Result<()> {
+    if result.into() < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
+}

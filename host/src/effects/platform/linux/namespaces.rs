@@ -1,0 +1,264 @@
+//! A command's own view of the mounts, and of the network when that is off.
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, CString};
+use std::fs;
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::process::{getegid, geteuid};
+
+use super::{Policy, checked};
+
+/// How a process comes by the right to mount.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    /// Root has it already.
+    Direct,
+    UserNamespace,
+}
+
+impl Route {
+    /// The route that works here, found by trying it once in a child.
+    pub(super) fn detect(policy: &Policy) -> Option<Route> {
+        static WORKS: [[OnceLock<bool>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+        let works = |route: Route| {
+            let known = &WORKS[route as usize][usize::from(policy.network)];
+            known
+                .get_or_init(|| route.try_out(policy.network).is_ok())
+                .then_some(route)
+        };
+        if !geteuid().is_root() {
+            return works(Route::UserNamespace);
+        }
+        // Inside a user namespace, root could no longer write to a checkout of another user.
+        let is_own = || fs::metadata(&policy.repository).is_ok_and(|metadata| metadata.uid() == 0);
+        works(Route::Direct).or_else(|| is_own().then(|| works(Route::UserNamespace))?)
+    }
+
+    /// Some systems grant the namespace and then refuse to mount in it, so this mounts too.
+    fn try_out(self, network: bool) -> io::Result<()> {
+        let trial = Namespaces::new(
+            self,
+            network,
+            vec![(Mount::ReadOnly, c"/proc".into())],
+            c"/".into(),
+        );
+        let mut child = Command::new("/");
+        // SAFETY: the child makes system calls only, and exits before it would run anything.
+        unsafe { child.pre_exec(move || trial.enter().map(|()| libc::_exit(0))) };
+        let succeeded = child.status()?.success();
+        if succeeded {
+            Ok(())
+        } else {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+    }
+}
+
+/// The steps into a command's namespaces.
+pub(super) struct Namespaces {
+    /// What to write where, so that the user keeps their identity in a user namespace.
+    identity: Vec<(&'static CStr, String)>,
+    network: bool,
+    mounts: Vec<(Mount, CString)>,
+    directory: CString,
+}
+
+#[derive(Clone, Copy)]
+enum Mount {
+    /// A mount point cannot be renamed, so what lies below cannot be swapped for a copy.
+    Pin,
+    ReadOnly,
+    EmptyFolder,
+    EmptyFile,
+}
+
+impl Namespaces {
+    pub(super) fn prepare(
+        route: Route,
+        policy: &Policy,
+        directory: &Path,
+    ) -> io::Result<Namespaces> {
+        let hidden: BTreeSet<&Path> = policy
+            .hidden
+            .iter()
+            .map(PathBuf::as_path)
+            .filter(|path| path.exists())
+            .collect();
+        let is_outermost = |path: &&Path| {
+            !path
+                .ancestors()
+                .skip(1)
+                .any(|parent| hidden.contains(parent))
+        };
+        let covered: Vec<&Path> = hidden.iter().copied().filter(is_outermost).collect();
+        let read_only = || policy.read_only.iter().map(PathBuf::as_path);
+        let movable: BTreeSet<&Path> = (covered.iter().copied().chain(read_only()))
+            .flat_map(|path| path.ancestors().skip(1))
+            .filter(|folder| {
+                folder
+                    .parent()
+                    .is_some_and(|parent| policy.is_below_writable(parent))
+            })
+            .collect();
+        let terminals = terminals();
+
+        let cover = |path: &Path| {
+            if path.is_dir() {
+                Mount::EmptyFolder
+            } else {
+                Mount::EmptyFile
+            }
+        };
+        let mounts = (movable.into_iter().map(|folder| (Mount::Pin, folder)))
+            .chain(read_only().map(|path| (Mount::ReadOnly, path)))
+            .chain(covered.into_iter().map(|path| (cover(path), path)))
+            .chain(
+                terminals
+                    .iter()
+                    .map(|path| (Mount::EmptyFile, path.as_path())),
+            )
+            .map(|(mount, path)| Ok((mount, c_path(path)?)))
+            .collect::<io::Result<_>>()?;
+        Ok(Namespaces::new(
+            route,
+            policy.network,
+            mounts,
+            c_path(&directory.canonicalize()?)?,
+        ))
+    }
+
+    fn new(
+        route: Route,
+        network: bool,
+        mounts: Vec<(Mount, CString)>,
+        directory: CString,
+    ) -> Namespaces {
+        let identity = match route {
+            Route::Direct => Vec::new(),
+            Route::UserNamespace => vec![
+                (c"/proc/self/setgroups", "deny".to_owned()),
+                (
+                    c"/proc/self/gid_map",
+                    format!("{0} {0} 1", getegid().as_raw()),
+                ),
+                (
+                    c"/proc/self/uid_map",
+                    format!("{0} {0} 1", geteuid().as_raw()),
+                ),
+            ],
+        };
+        Namespaces {
+            identity,
+            network,
+            mounts,
+            directory,
+        }
+    }
+
+    pub(super) fn enter(&self) -> io::Result<()> {
+        let user = if self.identity.is_empty() {
+            0
+        } else {
+            libc::CLONE_NEWUSER
+        };
+        let network = if self.network { 0 } else { libc::CLONE_NEWNET };
+        // SAFETY: none of these flags touches the descriptor table.
+        checked(unsafe { libc::unshare(libc::CLONE_NEWNS | user | network) })?;
+        for (file, line) in &self.identity {
+            let file = rustix::fs::open(*file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
+            rustix::io::write(file, line.as_bytes())?;
+        }
+        // Without this, root's mounts would show up outside the namespace too.
+        mount::mount_change(
+            c"/",
+            MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
+        )?;
+        for (mount, path) in &self.mounts {
+            mount.place(path)?;
+        }
+        if !self.network {
+            raise_loopback()?;
+        }
+        // The working folder still points below the new mounts.
+        Ok(rustix::process::chdir(self.directory.as_c_str())?)
+    }
+}
+
+impl Mount {
+    fn place(self, path: &CStr) -> io::Result<()> {
+        match self {
+            Mount::Pin => mount::mount_bind_recursive(path, path)?,
+            Mount::ReadOnly => {
+                mount::mount_bind_recursive(path, path)?;
+                make_read_only(path)?;
+            }
+            Mount::EmptyFolder => {
+                mount::mount(c"tmpfs", path, c"tmpfs", MountFlags::RDONLY, c"mode=500")?
+            }
+            Mount::EmptyFile => mount::mount_bind(c"/dev/null", path)?,
+        }
+        Ok(())
+    }
+}
+
+/// A remount would have to repeat every flag that the namespace has locked; this call need not.
+fn make_read_only(path: &CStr) -> io::Result<()> {
+    let change = libc::mount_attr {
+        attr_set: libc::MOUNT_ATTR_RDONLY,
+        attr_clr: 0,
+        propagation: 0,
+        userns_fd: 0,
+    };
+    let (call, size) = (libc::SYS_mount_setattr, size_of_val(&change));
+    // SAFETY: both pointers outlive the call, and `size` is that of `change`.
+    checked(unsafe {
+        libc::syscall(
+            call,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            libc::AT_RECURSIVE,
+            &raw const change,
+            size,
+        )
+    })
+}
+
+/// Tests that start a server and talk to it go on working with the network off.
+fn raise_loopback() -> io::Result<()> {
+    // SAFETY: the descriptor is new and ours, all zeroes is a valid request, and it outlives the call.
+    unsafe {
+        let socket = libc::socket(libc::AF_INET, libc::SOCK_DGRAM, 0);
+        checked(socket)?;
+        let socket = OwnedFd::from_raw_fd(socket);
+        let mut request: libc::ifreq = std::mem::zeroed();
+        request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+        request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+        checked(libc::ioctl(
+            socket.as_raw_fd(),
+            libc::SIOCSIFFLAGS as _,
+            &raw const request,
+        ))
+    }
+}
+
+/// The terminals that we are attached to. A command may open new ones, but not write to these.
+fn terminals() -> BTreeSet<PathBuf> {
+    (0..=2)
+        .filter_map(|descriptor| fs::read_link(format!("/proc/self/fd/{descriptor}")).ok())
+        .filter(|path| path.starts_with("/dev/pts") && path.exists())
+        .collect()
+}
+
+fn c_path(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
+}

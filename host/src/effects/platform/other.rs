@@ -1,0 +1,49 @@
+//! Unix systems other than Linux: no sandbox, and no way to find a detached process.
+
+use std::io;
+use std::path::Path;
+
+use super::Policy;
+
+/// The parts of the sandbox that this system offers, which is none.
+#[derive(Clone, Copy)]
+pub struct Facilities;
+
+impl Facilities {
+    pub fn detect(_policy: &Policy) -> Facilities {
+        Facilities
+    }
+
+    /// What `policy` asks for and this system cannot enforce.
+    pub fn gaps(self, _policy: &Policy) -> Vec<String> {
+        let gap = "commands are not confined, and one that detaches outlives the run (the sandbox needs Linux)";
+        vec![gap.to_owned()]
+    }
+}
+
+/// Confines nothing.
+pub struct Confinement;
+
+impl Confinement {
+    pub fn prepare(
+        _policy: &Policy,
+        _facilities: Facilities,
+        _directory: &Path,
+    ) -> io::Result<Confinement> {
+        Ok(Confinement)
+    }
+
+    pub(super) fn enter(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) fn adopt_orphans() {}
+
+pub(super) fn die_with_parent() {}
+
+pub(super) fn kill_children() {}
+
+pub(super) unsafe fn close_all_but_stdin() -> bool {
+    false
+}
