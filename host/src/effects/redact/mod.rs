@@ -1,0 +1,280 @@
+//! Masks secrets in text that leaves for a model, an event or a log, and puts them back into a patch.
+//!
+//! `tokens`, `assignments` and `private_keys` find secrets, with no regular expression to compile
+//! at start-up. The [`Redactor`] gives each value its mask and remembers it for the run.
+
+mod assignments;
+mod private_keys;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use memchr::memmem;
+use regex::{Regex, RegexBuilder};
+
+const MASK_START: &str = "[REDACTED";
+/// The longest text after [`MASK_START`] that still counts as part of a mask.
+const MAX_LABEL_BYTES: usize = 32;
+/// Each costs a search of every later text.
+const MAX_FOLLOWED_VALUES: usize = 128;
+
+/// Replaces secrets with masks such as `[REDACTED-1a2b3c4d]`, one for each value.
+pub struct Redactor {
+    enabled: bool,
+    patterns: Vec<Regex>,
+    keys: Vec<String>,
+    /// Keyed anew for each run, so that a mask neither betrays its value nor can be planted in a file.
+    labeller: RandomState,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    /// The value behind each mask.
+    values: HashMap<String, String>,
+    /// Values that are masked wherever they turn up again, with or without a label.
+    followed: Vec<String>,
+    /// Provider keys and look-alikes of masks that stood in a file, and so may be written to one.
+    in_files: HashSet<String>,
+}
+
+/// A patch holds a mask that stands for nothing that may be written.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error(
+    "the patch contains {0}, which stands for no value from a file; copy a masked value exactly as it was shown, or leave its line alone"
+)]
+pub struct UnknownMask(String);
+
+impl Redactor {
+    /// `keys` are provider keys, which are masked even when redaction is not `enabled`. Also returns
+    /// a warning for each pattern that had to be skipped.
+    pub fn new(
+        enabled: bool,
+        additional_patterns: &[String],
+        keys: &[String],
+    ) -> (Redactor, Vec<String>) {
+        let mut patterns = Vec::new();
+        let mut warnings = Vec::new();
+        for pattern in additional_patterns.iter().filter(|_| enabled) {
+            match RegexBuilder::new(pattern).case_insensitive(true).build() {
+                Ok(regex) => patterns.push(regex),
+                Err(error) => {
+                    let error = error.to_string();
+                    let reason = error
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: ");
+                    warnings.push(format!(
+                        "redaction.additionalPatterns: skipped `{pattern}`: {reason}"
+                    ));
+                }
+            }
+        }
+        let keys = keys
+            .iter()
+            .map(|key| key.trim().to_owned())
+            .filter(|key| !is_dummy_key(key))
+            .collect();
+        (
+            Redactor {
+                enabled,
+                patterns,
+                keys,
+                labeller: RandomState::new(),
+                memory: Mutex::default(),
+            },
+            warnings,
+        )
+    }
+
+    /// Masks every secret in `text`. The number of lines stays, and so do masks that are there already.
+    pub fn mask(&self, text: &str) -> String {
+        let mut secrets = if self.enabled {
+            secret_ranges(text)
+        } else {
+            Vec::new()
+        };
+        let mut memory = self.memory();
+        for secret in &secrets {
+            memory.follow(&text[secret.clone()]);
+        }
+        secrets.extend(
+            self.patterns
+                .iter()
+                .flat_map(|pattern| pattern.find_iter(text))
+                .map(|found| found.range()),
+        );
+        for value in self
+            .keys
+            .iter()
+            .chain(&memory.followed)
+            .filter(|value| value.len() <= text.len())
+        {
+            secrets.extend(
+                memmem::find_iter(text.as_bytes(), value).map(|start| start..start + value.len()),
+            );
+        }
+
+        let mut masked = String::with_capacity(text.len());
+        let mut copied = 0;
+        let pieces: Vec<_> = merged(secrets)
+            .into_iter()
+            .flat_map(|secret| memory.pieces(text, secret))
+            .collect();
+        for secret in pieces {
+            masked.push_str(&text[copied..secret.start]);
+            copied = secret.end;
+            masked.push_str(&self.issue(&text[secret], &mut memory));
+        }
+        masked + &text[copied..]
+    }
+
+    /// [`Self::mask`] for text from a file of the repository. A patch may then repeat what it holds,
+    /// even a provider key or a literal `[REDACTED]`.
+    pub fn mask_file(&self, text: &str) -> String {
+        let keys = self.keys.iter().filter(|key| text.contains(*key)).cloned();
+        self.memory().in_files.extend(
+            mask_ranges(text)
+                .map(|range| text[range].to_owned())
+                .chain(keys),
+        );
+        self.mask(text)
+    }
+
+    /// Puts the real values back. Fails rather than let a mask or the provider key into a file.
+    pub fn unmask(&self, text: &str) -> Result<String, UnknownMask> {
+        let memory = self.memory();
+        let has_foreign_key = |value: &str| {
+            self.keys
+                .iter()
+                .any(|key| value.contains(key) && !memory.in_files.contains(key))
+        };
+        let mut restored = String::with_capacity(text.len());
+        let mut copied = 0;
+        for range in mask_ranges(text) {
+            let mask = &text[range.clone()];
+            let value = match memory.values.get(mask) {
+                Some(value) if !has_foreign_key(value) => value,
+                // While nothing was masked, the word cannot stand for a secret.
+                None if memory.values.is_empty() || memory.in_files.contains(mask) => mask,
+                _ => return Err(UnknownMask(mask.to_owned())),
+            };
+            restored.push_str(&text[copied..range.start]);
+            restored.push_str(value);
+            copied = range.end;
+        }
+        Ok(restored + &text[copied..])
+    }
+
+    fn issue(&self, value: &str, memory: &mut Memory) -> String {
+        let mut label = self.labeller.hash_one(value) as u32;
+        loop {
+            let mask = format!("{MASK_START}-{label:08x}]");
+            if memory
+                .values
+                .entry(mask.clone())
+                .or_insert_with(|| value.to_owned())
+                == value
+            {
+                return mask;
+            }
+            label = label.wrapping_add(1);
+        }
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Memory {
+    /// A password such as `postgres` is an ordinary word elsewhere, so only unusual values qualify.
+    fn follow(&mut self, value: &str) {
+        let is_unusual =
+            value.len() >= 8 && tokens::has_letter_and_digit(value) && !value.contains(MASK_START);
+        if is_unusual
+            && self.followed.len() < MAX_FOLLOWED_VALUES
+            && !self.followed.iter().any(|known| known == value)
+        {
+            self.followed.push(value.to_owned());
+        }
+    }
+
+    /// The parts of `secret` that each get a mask: those between line endings and our own masks.
+    fn pieces(&self, text: &str, secret: Range<usize>) -> Vec<Range<usize>> {
+        let reach = MASK_START.len() + MAX_LABEL_BYTES;
+        let from = text.floor_char_boundary(secret.start.saturating_sub(reach));
+        let nearby = &text[from..text.ceil_char_boundary(secret.end + reach)];
+        let masks =
+            mask_ranges(nearby).filter(|mask| self.values.contains_key(&nearby[mask.clone()]));
+        let endings = nearby.match_indices(['\r', '\n']).map(|(at, _)| at..at + 1);
+        let gaps = merged(
+            masks
+                .chain(endings)
+                .map(|gap| from + gap.start..from + gap.end)
+                .collect(),
+        );
+
+        let mut pieces = Vec::new();
+        let mut start = secret.start;
+        for gap in gaps {
+            pieces.push(start..gap.start.min(secret.end));
+            start = start.max(gap.end);
+        }
+        pieces.push(start..secret.end);
+        pieces.retain(|piece| !piece.is_empty());
+        pieces
+    }
+}
+
+/// Where the built-in rules find secrets in `text`, in order and without overlaps.
+pub fn secret_ranges(text: &str) -> Vec<Range<usize>> {
+    let mut found = private_keys::find(text);
+    found.extend(tokens::url_passwords(text));
+    let mut at = 0;
+    while let Some(word) = tokens::next_word(text, at) {
+        at = word.end;
+        if let Some(secret) =
+            tokens::find(text, word.clone()).or_else(|| assignments::find(text, word))
+        {
+            at = at.max(secret.end);
+            found.push(secret);
+        }
+    }
+    merged(found)
+}
+
+/// Where `text` holds something that looks like a mask, ours or not.
+fn mask_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
+    memmem::find_iter(text.as_bytes(), MASK_START).filter_map(|start| {
+        let label = &text.as_bytes()[start + MASK_START.len()..];
+        let length = label
+            .iter()
+            .take(MAX_LABEL_BYTES)
+            .position(|byte| matches!(byte, b']' | b'[' | b'\n'))?;
+        (label[length] == b']').then_some(start..start + MASK_START.len() + length + 1)
+    })
+}
+
+fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let overlaps = next.start < last.end;
+        if overlaps {
+            last.end = last.end.max(next.end);
+        }
+        overlaps
+    });
+    ranges
+}
+
+/// Local servers take any key, and masking `x` or `ollama` everywhere would wreck the text.
+fn is_dummy_key(key: &str) -> bool {
+    key.len() < 5 || (key.len() < 8 && key.bytes().all(|byte| byte.is_ascii_alphabetic()))
+}
