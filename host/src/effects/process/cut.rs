@@ -1,0 +1,88 @@
+//! Makes text of a piece of output without cutting a secret in two, or off from its label, since
+//! masking would no longer recognise it.
+
+use std::ops::Range;
+
+use memchr::{memchr, memrchr};
+
+use crate::effects::redact::secret_ranges;
+use crate::effects::text::strip_escapes;
+
+/// This much is given up at a cut within a line: room to see what the cut runs through.
+pub(super) const MARGIN: usize = 256;
+/// A longer run without a separator is filler, of which only the outer end is kept.
+const LONGEST_SECRET: usize = 8 * 1024;
+const KEPT_OF_FILLER: usize = 32;
+const ELLIPSIS: &str = "[…]";
+
+/// Which ends of a piece lie within a line.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cuts {
+    pub(super) start: bool,
+    pub(super) end: bool,
+}
+
+pub(super) fn to_text(bytes: &[u8], cuts: Cuts) -> String {
+    let decoded = String::from_utf8_lossy(bytes);
+    let clean = strip_escapes(&decoded);
+    let start = if cuts.start { safe_start(&clean) } else { 0 };
+    let rest = &clean[start..];
+    let kept = if cuts.end {
+        &rest[..safe_end(rest)]
+    } else {
+        rest
+    };
+    let mark = |is_cut| if is_cut { ELLIPSIS } else { "" };
+    [mark(cuts.start), kept, mark(cuts.end)].concat()
+}
+
+/// The line around `at`, without its line feed.
+pub(super) fn line_at(bytes: &[u8], at: usize) -> Range<usize> {
+    let start = memrchr(b'\n', &bytes[..at]).map_or(0, |newline| newline + 1);
+    start..memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length)
+}
+
+fn safe_start(text: &str) -> usize {
+    let earliest = text.ceil_char_boundary(MARGIN);
+    if let Some(line_end) = text[..earliest].find('\n') {
+        return line_end;
+    }
+    let mut start = text[earliest..]
+        .find(is_separator)
+        .map_or(text.len(), |length| earliest + length);
+    if start - earliest > LONGEST_SECRET {
+        return text.ceil_char_boundary(start - KEPT_OF_FILLER);
+    }
+    let nearby = &text[..text.ceil_char_boundary(start + LONGEST_SECRET)];
+    if let Some(secret) = secret_ranges(nearby)
+        .into_iter()
+        .find(|secret| secret.end > start)
+        && secret.start < start + MARGIN
+    {
+        start = secret.end;
+    }
+    start
+}
+
+fn safe_end(text: &str) -> usize {
+    let latest = text.floor_char_boundary(text.len().saturating_sub(MARGIN));
+    if let Some(length) = text[latest..].rfind('\n') {
+        return latest + length + 1;
+    }
+    let end = text[..latest].rfind(is_separator).unwrap_or(0);
+    if latest - end > LONGEST_SECRET {
+        return text.floor_char_boundary(end + KEPT_OF_FILLER);
+    }
+    secret_ranges(text)
+        .into_iter()
+        .find(|secret| secret.contains(&end))
+        .map_or(end, |secret| secret.start)
+}
+
+/// Characters that no token holds, whether or not masking knows its form.
+fn is_separator(character: char) -> bool {
+    matches!(
+        character,
+        ' ' | '\t' | '\n' | '"' | '\'' | ',' | ';' | '(' | ')' | '[' | ']' | '{' | '}' | '<' | '>'
+    )
+}

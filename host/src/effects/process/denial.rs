@@ -1,0 +1,90 @@
+//! Recognises a failure that the sandbox probably caused, and names the setting that lifts it.
+
+use std::path::Path;
+
+use super::Finished;
+use crate::effects::platform::Policy;
+
+/// 128 + SIGSYS, with which seccomp ends a program built for another architecture.
+const KILLED_BY_FILTER: i32 = 159;
+
+const READ_ONLY_SIGNS: &[&str] = &["read-only file system", "erofs"];
+const FILE_SIGNS: &[&str] = &[
+    "permission denied",
+    "eacces",
+    "operation not permitted",
+    "eperm",
+];
+const NETWORK_SIGNS: &[&str] = &[
+    "network is unreachable",
+    "enetunreach",
+    "connection refused",
+    "econnrefused",
+    "could not resolve",
+    "couldn't resolve",
+    "couldn't connect",
+    "failed to connect",
+    "name resolution",
+    "eai_again",
+    "enotfound",
+    "dns error",
+    "dial tcp",
+];
+
+pub(super) fn explain(finished: &Finished, policy: &Policy) -> Option<String> {
+    if finished.exit_code == 0 {
+        return None;
+    }
+    let output = format!("{}\n{}", finished.stderr, finished.stdout);
+    let lowercase = output.to_ascii_lowercase();
+    let line_with = |signs: &[&str]| {
+        let at = signs.iter().find_map(|sign| lowercase.find(sign))?;
+        let start = output[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        output[start..].lines().next()
+    };
+    let read_only_line = line_with(READ_ONLY_SIGNS);
+    let named_credential = || {
+        policy
+            .hidden
+            .iter()
+            .find(|path| path.to_str().is_some_and(|path| output.contains(path)))
+    };
+
+    let advice = if finished.exit_code == KILLED_BY_FILTER {
+        "it runs only programs built for this machine's own architecture".to_owned()
+    } else if let Some(path) = named_credential() {
+        format!(
+            "it hides {}; naming a credential's path in sandbox.writable opens it",
+            path.display()
+        )
+    } else if read_only_line.is_some_and(|line| line.contains(".git")) {
+        "it keeps .git read-only; add \".git\" to sandbox.writable".to_owned()
+    } else if !policy.network && line_with(NETWORK_SIGNS).is_some() {
+        "the network is off; set sandbox.network to true".to_owned()
+    } else {
+        let line = read_only_line.or_else(|| line_with(FILE_SIGNS))?;
+        match closed_path(line, policy) {
+            Some(path) => format!("add {path} or its folder to sandbox.writable"),
+            None if policy.network => "add the folder that it needs to sandbox.writable".to_owned(),
+            None => {
+                "add the folder that it needs to sandbox.writable, or set sandbox.network to true"
+                    .to_owned()
+            }
+        }
+    };
+    Some(format!(
+        "the sandbox may have caused this failure: {advice} (--no-sandbox turns the sandbox off)"
+    ))
+}
+
+/// The last absolute path in `line` that commands may not write to.
+fn closed_path<'a>(line: &'a str, policy: &Policy) -> Option<&'a str> {
+    line.rsplit([' ', '\'', '"', '`', '‘', '’', ':', ',', '(', ')'])
+        .filter(|word| word.starts_with('/') && !word.starts_with("//"))
+        .find(|word| {
+            !policy
+                .writable
+                .iter()
+                .any(|folder| Path::new(word).starts_with(folder))
+        })
+}

@@ -1,0 +1,84 @@
+//! Environment variables: those that we inherited, and those that a command gets.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::Command;
+use crate::effects::platform;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+#[derive(Clone)]
+pub(super) struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub(super) fn inherited() -> Environment {
+        env::vars_os().collect()
+    }
+
+    /// Drops the key variables, and any other variable that holds a copy of one's value.
+    pub(super) fn for_command(&self, command: &Command) -> Environment {
+        /// A shorter value, such as a local server's dummy key, may be an ordinary setting too.
+        const SHORTEST_REAL_KEY: usize = 16;
+
+        let mut variables = self.0.clone();
+        variables.extend(
+            command
+                .extra_env
+                .iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        variables.insert("CI".into(), "true".into());
+        variables.insert("PWD".into(), command.directory.into());
+        for name in command.withheld_env {
+            if let Some(key) = variables.remove(OsStr::new(name))
+                && key.len() >= SHORTEST_REAL_KEY
+            {
+                variables.retain(|_, value| *value != key);
+            }
+        }
+        Environment(variables)
+    }
+
+    pub(super) fn into_variables(self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.0.into_iter()
+    }
+
+    /// The absolute path in a variable; the first, when it holds a list.
+    pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
+        env::split_paths(self.0.get(OsStr::new(name))?)
+            .next()
+            .filter(|path| path.is_absolute())
+    }
+
+    pub(super) fn home(&self) -> Option<PathBuf> {
+        self.path("HOME").or_else(env::home_dir)
+    }
+
+    pub(super) fn find_program(&self, name: &str, directory: &Path) -> Option<PathBuf> {
+        let directory = std::path::absolute(directory).ok()?;
+        if name.contains('/') {
+            return Some(directory.join(name)).filter(|path| platform::is_executable(path));
+        }
+        let folders = self
+            .0
+            .get(OsStr::new("PATH"))
+            .map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str);
+        env::split_paths(folders)
+            .map(|folder| directory.join(folder).join(name))
+            .find(|path| platform::is_executable(path))
+    }
+}
+
+impl<Name: Into<OsString>, Value: Into<OsString>> FromIterator<(Name, Value)> for Environment {
+    fn from_iter<Pairs: IntoIterator<Item = (Name, Value)>>(pairs: Pairs) -> Environment {
+        Environment(
+            pairs
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,254 @@
+//! Runs a project's command: as argv with no shell, inside the sandbox, with bounded output, and
+//! leaving no process behind.
+//!
+//! [`run`] is the entry. `policy` and `places` decide what a [`Sandbox`] permits, `capture` keeps
+//! what matters of the output, and `denial` and `git` write the notes of a [`Finished`] command.
+
+mod capture;
+mod cut;
+mod denial;
+mod environment;
+mod git;
+mod places;
+mod pnpm;
+mod policy;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::effects::interrupt;
+use crate::effects::platform::{Activity, Confinement, Facilities, Policy, ProcessTree, Stream};
+use capture::Capture;
+use environment::Environment;
+
+/// The code of `timeout(1)`.
+const TIMED_OUT: i32 = 124;
+const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// One command to run.
+pub struct Command<'a> {
+    pub argv: &'a [String],
+    pub directory: &'a Path,
+    pub timeout: Duration,
+    pub sandbox: Option<&'a Sandbox>,
+    /// Set for the command. These never widen the sandbox.
+    pub extra_env: &'a [(String, String)],
+    /// The variables that hold provider keys.
+    pub withheld_env: &'a [String],
+}
+
+/// The user's part of the sandbox. The temporary folder, package caches and credentials are known.
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    pub repository: PathBuf,
+    /// Further paths, absolute or relative to the repository or to `~`. Naming a credential opens it.
+    pub writable: Vec<PathBuf>,
+    pub network: bool,
+    /// Our own folders, which are neither read nor written wherever they lie.
+    pub hidden: Vec<PathBuf>,
+}
+
+/// A command that ran, whatever its exit code. Its output is free of escapes but not yet masked.
+#[derive(Debug)]
+pub struct Finished {
+    pub exit_code: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub timed_out: bool,
+    /// For the user: a likely sandbox denial with its setting, or a change to git's config or hooks.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProcessError {
+    #[error("`{0}` was not found: install it, or add its folder to PATH")]
+    NotFound(String),
+    #[error("interrupted by a signal")]
+    Interrupted,
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Runs a command to its end. Several threads may do so at once. `progress` gets the latest whole
+/// line of output, at most ten times a second.
+pub fn run(command: &Command, progress: &mut dyn FnMut(&str)) -> Result<Finished, ProcessError> {
+    Surroundings::real().run(command, progress)
+}
+
+/// What `sandbox` asks for and is not in force on this system, one clause each.
+pub fn sandbox_gaps(sandbox: &Sandbox) -> Vec<String> {
+    Surroundings::real().gaps(sandbox)
+}
+
+/// The file that a command starting with `name` would run in `directory`.
+pub fn find_program(name: &str, directory: &Path) -> Option<PathBuf> {
+    Environment::inherited().find_program(name, directory)
+}
+
+/// What a run takes from the process and the system around it; tests supply their own.
+struct Surroundings {
+    environment: Environment,
+    facilities: fn(&Policy) -> Facilities,
+    signal: fn() -> Option<i32>,
+}
+
+impl Surroundings {
+    fn real() -> Surroundings {
+        Surroundings {
+            environment: Environment::inherited(),
+            facilities: Facilities::detect,
+            signal: interrupt::signal,
+        }
+    }
+
+    fn gaps(&self, sandbox: &Sandbox) -> Vec<String> {
+        let policy = policy::resolve(sandbox, &self.environment);
+        let mut gaps = (self.facilities)(&policy).gaps(&policy);
+        gaps.extend(policy::gaps(sandbox, &policy));
+        gaps
+    }
+
+    fn run(
+        &self,
+        command: &Command,
+        progress: &mut dyn FnMut(&str),
+    ) -> Result<Finished, ProcessError> {
+        if (self.signal)().is_some() {
+            return Err(ProcessError::Interrupted);
+        }
+        let process = self.describe(command)?;
+        let policy = command.sandbox.map(|sandbox| {
+            policy::create_folders(sandbox, &self.environment);
+            policy::resolve(sandbox, &self.environment)
+        });
+        let git_before = policy
+            .as_ref()
+            .map(|policy| git::Snapshot::take(&policy.repository));
+        let mut finished = self
+            .start(process, command.directory, policy.as_ref())
+            .and_then(|tree| self.watch(tree, command.timeout, progress))
+            .map_err(|error| could_not_run(command, &error))?;
+        if (self.signal)().is_some() {
+            return Err(ProcessError::Interrupted);
+        }
+        finished
+            .notes
+            .extend(policy.and_then(|policy| denial::explain(&finished, &policy)));
+        finished
+            .notes
+            .extend(git_before.and_then(|before| before.report_changes()));
+        Ok(finished)
+    }
+
+    fn describe(&self, command: &Command) -> Result<std::process::Command, ProcessError> {
+        let Some((name, arguments)) = command.argv.split_first() else {
+            return Err(ProcessError::Failed("the command is empty".to_owned()));
+        };
+        let directory = command.directory;
+        if !directory.is_dir() {
+            let message = format!(
+                "cannot run `{name}` in {}, which is not a folder",
+                directory.display()
+            );
+            return Err(ProcessError::Failed(message));
+        }
+        let environment = self.environment.for_command(command);
+        let program = environment
+            .find_program(name, directory)
+            .ok_or_else(|| ProcessError::NotFound(name.clone()))?;
+        let mut process = std::process::Command::new(program);
+        process
+            .args(arguments)
+            .current_dir(directory)
+            .env_clear()
+            .envs(environment.into_variables());
+        if let Some(sandbox) = command.sandbox {
+            process.envs(pnpm::store_variables(
+                command,
+                &sandbox.repository,
+                &self.environment,
+            ));
+        }
+        Ok(process)
+    }
+
+    fn start(
+        &self,
+        process: std::process::Command,
+        directory: &Path,
+        policy: Option<&Policy>,
+    ) -> io::Result<ProcessTree> {
+        let confinement =
+            policy.map(|policy| Confinement::prepare(policy, (self.facilities)(policy), directory));
+        ProcessTree::spawn(process, confinement.transpose()?)
+    }
+
+    fn watch(
+        &self,
+        mut tree: ProcessTree,
+        timeout: Duration,
+        progress: &mut dyn FnMut(&str),
+    ) -> io::Result<Finished> {
+        let started = Instant::now();
+        let mut reported = started;
+        let mut captures = [Capture::default(), Capture::default()];
+        let mut unreported = None;
+        let mut timed_out = false;
+        let exit_code = loop {
+            let mut keep = |stream: Stream, bytes: &[u8]| {
+                captures[stream as usize].push(bytes);
+                unreported = Some(stream);
+            };
+            if let Activity::Ended { exit_code } = tree.wait(interrupt::POLL_INTERVAL, &mut keep)? {
+                break if timed_out { TIMED_OUT } else { exit_code };
+            }
+            timed_out = started.elapsed() >= timeout;
+            if timed_out || (self.signal)().is_some() {
+                tree.stop();
+            }
+            if reported.elapsed() >= PROGRESS_INTERVAL
+                && let Some(line) = unreported
+                    .take()
+                    .and_then(|stream| captures[stream as usize].latest_line())
+            {
+                progress(&line);
+                reported = Instant::now();
+            }
+        };
+        let [stdout, stderr] = captures.map(Capture::finish);
+        Ok(Finished {
+            exit_code,
+            stdout,
+            stderr,
+            timed_out,
+            notes: Vec::new(),
+        })
+    }
+}
+
+fn could_not_run(command: &Command, error: &io::Error) -> ProcessError {
+    let name = command.argv.first().map_or("", String::as_str);
+    let hint = match error.kind() {
+        // The program itself was found a moment ago.
+        io::ErrorKind::NotFound => "; check that the interpreter in its first line is installed",
+        io::ErrorKind::InvalidInput => "",
+        _ if command.sandbox.is_some() => {
+            "; if the sandbox is the cause, --no-sandbox runs without it"
+        }
+        _ => "",
+    };
+    ProcessError::Failed(format!("cannot run `{name}`: {error}{hint}"))
+}
+
+/// The start of a file that a command may have made. Opening a planted pipe would wait for ever.
+fn read_regular_file(path: &Path) -> Option<Vec<u8>> {
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    let mut bytes = Vec::new();
+    file.take(MAX_SETTINGS_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}

@@ -1,0 +1,112 @@
+//! Turns a [`Sandbox`] and the environment into the exact paths that the kernel is to enforce.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::environment::Environment;
+use super::{Sandbox, git, places};
+use crate::effects::platform::{self, Policy};
+
+pub(super) fn resolve(sandbox: &Sandbox, environment: &Environment) -> Policy {
+    let locate_all = |places: &'static [&str]| {
+        places
+            .iter()
+            .filter_map(|place| places::locate(place, environment))
+    };
+    let repository = sandbox
+        .repository
+        .canonicalize()
+        .unwrap_or_else(|_| sandbox.repository.clone());
+    let granted = existing(granted_paths(sandbox, environment));
+
+    // A variable that points at the home folder or above must not open all of it.
+    let home = existing(environment.home());
+    let caches = places::TOOLS
+        .iter()
+        .flat_map(|tool| tool.locate_caches(environment));
+    let mut writable = existing(caches);
+    writable.retain(|cache| !home.iter().any(|home| home.starts_with(cache)));
+    writable.extend(existing(locate_all(places::SCRATCH)));
+    writable.extend(granted.iter().cloned());
+    writable.push(repository.clone());
+
+    let mut hidden = existing(locate_all(places::CREDENTIALS));
+    hidden.retain(|credential| !granted.iter().any(|path| path.starts_with(credential)));
+    hidden.extend(existing(sandbox.hidden.iter().cloned()));
+    // `KUBECONFIG=/dev/null` is a common way to have none.
+    hidden.retain(|path| !repository.starts_with(path) && !path.starts_with("/dev/null"));
+    writable.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
+
+    let mut read_only = existing(git::places(&repository));
+    read_only.retain(|path| !granted.contains(path) && !repository.starts_with(path));
+    Policy {
+        repository,
+        writable,
+        read_only,
+        hidden,
+        network: sandbox.network,
+    }
+}
+
+/// What [`resolve`] had to leave out for a command to run at all.
+pub(super) fn gaps(sandbox: &Sandbox, policy: &Policy) -> Vec<String> {
+    let around = existing(sandbox.hidden.iter().cloned())
+        .into_iter()
+        .filter(|path| policy.repository.starts_with(path));
+    around
+        .map(|path| {
+            format!(
+                "commands can reach {} (the repository lies inside it)",
+                path.display()
+            )
+        })
+        .collect()
+}
+
+/// A rule can name only what exists. A folder that cannot be made stays without one, and a command
+/// that needs it fails with a note.
+pub(super) fn create_folders(sandbox: &Sandbox, environment: &Environment) {
+    for tool in places::TOOLS {
+        let missing: Vec<_> = tool
+            .locate_caches(environment)
+            .filter(|cache| !cache.exists())
+            .collect();
+        let is_installed = |program: &&str| {
+            environment
+                .find_program(program, &sandbox.repository)
+                .is_some()
+        };
+        if !missing.is_empty() && tool.programs.iter().any(is_installed) {
+            for cache in missing {
+                let _ = fs::create_dir_all(cache);
+            }
+        }
+    }
+    for folder in granted_paths(sandbox, environment).filter(|path| !path.exists()) {
+        let _ = fs::create_dir_all(folder);
+    }
+    // Otherwise a command could be first to create one of our folders, and fill it.
+    for folder in sandbox.hidden.iter().filter(|path| !path.exists()) {
+        let _ = platform::create_private_dir(folder);
+    }
+}
+
+fn granted_paths(sandbox: &Sandbox, environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    sandbox
+        .writable
+        .iter()
+        .filter_map(|path| match path.strip_prefix(Path::new("~")) {
+            Ok(rest) => Some(environment.home()?.join(rest)),
+            Err(_) => Some(sandbox.repository.join(path)),
+        })
+}
+
+/// The canonical form of those paths that exist.
+fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    // Most are missing, and one failed lookup is cheaper than resolving each part of the way.
+    paths
+        .into_iter()
+        .filter(|path| path.exists())
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
+}

@@ -1,0 +1,116 @@
+//! Real processes in scratch folders. Every secret is made up and every server is the test's own.
+
+mod capture;
+#[cfg(target_os = "linux")]
+mod sandbox;
+#[cfg(target_os = "linux")]
+mod tools;
+mod tree;
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::*;
+
+/// A repository, a home and our own folder, side by side.
+struct Scene {
+    root: TempDir,
+    sandbox: Sandbox,
+    variables: Vec<(String, String)>,
+    facilities: fn(&Policy) -> Facilities,
+    signal: fn() -> Option<i32>,
+    timeout: Duration,
+}
+
+impl Scene {
+    /// Beside the test binary, since commands may write anywhere in the temporary folder.
+    fn new() -> Scene {
+        let is_temporary = |path: &PathBuf| {
+            ["/tmp", "/var/tmp"]
+                .iter()
+                .any(|folder| path.starts_with(folder))
+        };
+        let beside_binary = std::env::current_exe()
+            .unwrap()
+            .parent()
+            .map(Path::to_owned);
+        Scene::below(
+            &beside_binary
+                .filter(|path| !is_temporary(path))
+                .or_else(std::env::home_dir)
+                .unwrap(),
+        )
+    }
+
+    fn below(folder: &Path) -> Scene {
+        let root = tempfile::tempdir_in(folder.canonicalize().unwrap()).unwrap();
+        let [repository, home] = ["work", "home"].map(|name| root.path().join(name));
+        fs::create_dir_all(&repository).unwrap();
+        fs::create_dir_all(&home).unwrap();
+        Scene {
+            sandbox: Sandbox {
+                repository,
+                writable: Vec::new(),
+                network: true,
+                hidden: vec![home.join(".cache/brass-agent")],
+            },
+            variables: vec![
+                ("PATH".into(), std::env::var("PATH").unwrap()),
+                ("HOME".into(), home.display().to_string()),
+            ],
+            facilities: Facilities::detect,
+            signal: || None,
+            timeout: Duration::from_secs(120),
+            root,
+        }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn set(&mut self, name: &str, value: impl AsRef<Path>) {
+        self.variables
+            .push((name.to_owned(), value.as_ref().display().to_string()));
+    }
+
+    fn surroundings(&self) -> Surroundings {
+        Surroundings {
+            environment: self.variables.iter().cloned().collect(),
+            facilities: self.facilities,
+            signal: self.signal,
+        }
+    }
+
+    fn run(
+        &self,
+        argv: &[&str],
+        sandbox: Option<&Sandbox>,
+        progress: &mut dyn FnMut(&str),
+    ) -> Result<Finished, ProcessError> {
+        let command = Command {
+            argv: &argv.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            directory: &self.sandbox.repository,
+            timeout: self.timeout,
+            sandbox,
+            extra_env: &[("EXTRA".into(), "given".into())],
+            withheld_env: &["MODEL_KEY".into()],
+        };
+        self.surroundings().run(&command, progress)
+    }
+
+    fn confined(&self, script: &str) -> Finished {
+        self.run(&["sh", "-c", script], Some(&self.sandbox), &mut |_| {})
+            .unwrap()
+    }
+
+    fn unconfined(&self, script: &str) -> Finished {
+        self.run(&["sh", "-c", script], None, &mut |_| {}).unwrap()
+    }
+}
