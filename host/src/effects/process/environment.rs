@@ -31,6 +31,8 @@ impl Environment {
                 .map(|(name, value)| (name.into(), value.into())),
         );
         variables.insert("CI".into(), "true".into());
+        // Python trusts bytecode by size and whole seconds, so a quick patch would be tested stale.
+        variables.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
         variables.insert("PWD".into(), command.directory.into());
         for name in command.withheld_env {
             if let Some(key) = variables.remove(OsStr::new(name))
