@@ -1,0 +1,236 @@
+//! The hunks of a unified diff whose counts cannot be trusted to say where each one ends.
+
+use super::{Fence, Scanner, envelope, search_replace};
+use crate::effects::edit::header::{Header, Numbers, starts_with_related_names};
+use crate::effects::edit::hunk::{FileEdit, Hunk, is_newline_note};
+use crate::effects::edit::{EditError, unusable};
+
+pub fn is_hunk_start(line: &str) -> bool {
+    line.strip_prefix("@@")
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '-', '.', '@']))
+}
+
+impl<'a> Scanner<'a, '_> {
+    /// Reads the hunks that follow a file header.
+    pub(super) fn unified(&mut self, header: Header) -> Result<(), EditError> {
+        let block = self.at;
+        let mut hunks = Vec::new();
+        loop {
+            let gap = self.lines[self.at..]
+                .iter()
+                .take_while(|line| line.is_empty())
+                .count();
+            let next = self.lines.get(self.at + gap).copied().unwrap_or_default();
+            let mut hunk = Hunk {
+                block,
+                ..Hunk::default()
+            };
+            if is_hunk_start(next) {
+                self.at += gap + 1;
+                hunk.numbers = Numbers::parse(next);
+                hunk.headings.extend(heading(next));
+            } else if !hunks.is_empty()
+                || gap > 0
+                || !next.starts_with([' ', '+', '-'])
+                || self.starts_other_edit(self.at)
+            {
+                break;
+            }
+            self.hunk_body(&mut hunk, header.path())?;
+            let is_empty_file =
+                header.old.is_none() && hunk.numbers.is_some_and(|numbers| numbers.new.count == 0);
+            if hunk.lines.is_empty() && !is_empty_file && header.new.is_some() {
+                return cut_off(header.path());
+            }
+            hunks.push(hunk);
+        }
+        // Only its mode line tells an empty new file from one whose text is missing.
+        let ends_early = self.at == self.lines.len()
+            && self.lines[self.at - 1].starts_with("+++ ")
+            && header.new.is_some();
+        if hunks.is_empty() && (header.needs_hunks() || ends_early) {
+            return cut_off(header.path());
+        }
+        self.push_edit(FileEdit { header, hunks });
+        Ok(())
+    }
+
+    fn hunk_body(&mut self, hunk: &mut Hunk<'a>, path: &str) -> Result<(), EditError> {
+        let start = self.at;
+        let mut left = hunk.numbers.map(Left::new);
+        let mut is_counted = false;
+        // Up to here, lines without a sign are known to have changes after them.
+        let mut changes_until = 0;
+        while let Some(&line) = self.lines.get(self.at) {
+            let is_complete = left.is_some_and(Left::is_none);
+            is_counted |= is_complete && line.is_empty();
+            if self.ends_hunk(left) || (is_complete && self.only_prose_follows()) {
+                break;
+            }
+            let has_sign =
+                line.is_empty() || line.starts_with([' ', '+', '-']) || is_newline_note(line);
+            if !has_sign && self.fence.is_none() && self.at >= changes_until {
+                match self
+                    .next_change(self.at)
+                    .filter(|_| !is_counted && !is_complete)
+                {
+                    Some(change) => changes_until = change,
+                    None => break,
+                }
+            }
+            is_counted &= line.is_empty();
+            left = left.map(|left| left.after(line));
+            hunk.push(line);
+            self.at += 1;
+        }
+        let body = &self.lines[start..self.at];
+        let separators = body.iter().rev().take_while(|line| line.is_empty()).count();
+        let is_counted = is_counted || left.is_some_and(Left::is_none);
+        let blanks = hunk.trim_blank_context();
+        let uncounted = left
+            .filter(|_| is_counted)
+            .map_or(separators, |left| left.old.unsigned_abs());
+        hunk.blanks_after = blanks.saturating_sub(uncounted);
+        hunk.crlf = !body.is_empty() && self.has_crlf[start] && !self.has_crlf[start - 1];
+
+        if self.at == self.lines.len()
+            && !is_counted
+            && let Some(left) = left
+        {
+            // Counts that are too small are merely wrong. Those that are too large may be right.
+            let (old, new) = (
+                left.old + separators.cast_signed(),
+                left.new + separators.cast_signed(),
+            );
+            if old >= 0 && new >= 0 {
+                if old != new {
+                    return cut_off(path);
+                }
+                hunk.missing_context = old.unsigned_abs();
+            }
+        }
+        let closes = |fence: Fence| {
+            self.lines
+                .get(self.at)
+                .is_some_and(|line| fence.is_closed_by(line))
+        };
+        if !is_counted && self.fence.is_some_and(closes) && self.block_goes_on() {
+            return unusable(format!(
+                "{path}: a hunk goes on after a code fence; start every line of context with a \
+                 space, fences included"
+            ));
+        }
+        Ok(())
+    }
+
+    fn ends_hunk(&self, left: Option<Left>) -> bool {
+        let rest = &self.lines[self.at..];
+        // A removed `-- x` and an added `++ y` look like a header, but they complete the counts.
+        let completes = left.is_some_and(|left| (left.old, left.new) == (1, 1));
+        if completes && rest[0].starts_with("--- ") && !starts_with_related_names(rest) {
+            return false;
+        }
+        let is_fence = match self.fence {
+            Some(fence) => fence.is_closed_by(rest[0]),
+            None => rest[0].starts_with("```"),
+        };
+        is_fence || is_hunk_start(rest[0]) || self.starts_other_edit(self.at)
+    }
+
+    fn starts_other_edit(&self, at: usize) -> bool {
+        let line = self.lines[at];
+        ["diff -", "Index: ", "*** End Patch"]
+            .iter()
+            .any(|start| line.starts_with(start))
+            || envelope::is_start(line)
+            || search_replace::is_start(line)
+            || !matches!(Header::parse(&self.lines[at..]), Ok(None))
+    }
+
+    /// After a hunk that has met its counts: a mail signature, or a list or a rule in the prose.
+    fn only_prose_follows(&self) -> bool {
+        match self.lines[self.at..] {
+            ["-- ", version, ..] => version.starts_with(|letter: char| letter.is_ascii_digit()),
+            ["", ..] => self.fence.is_none() && self.next_change(self.at).is_none(),
+            _ => false,
+        }
+    }
+
+    /// The next line that can only be a change, unless another edit or block comes first.
+    fn next_change(&self, from: usize) -> Option<usize> {
+        let in_reach = |&at: &usize| {
+            let line = self.lines[at];
+            !line.starts_with("```") && !is_hunk_start(line) && !self.starts_other_edit(at)
+        };
+        (from..self.lines.len())
+            .take_while(in_reach)
+            .find(|&at| is_surely_change(self.lines[at]))
+    }
+
+    /// Whether the fence at hand is followed by more of the diff, and so was a line of context.
+    fn block_goes_on(&self) -> bool {
+        let Some(change) = self.next_change(self.at + 1) else {
+            return false;
+        };
+        let is_diff = |line: &&str| line.is_empty() || line.starts_with([' ', '+', '-']);
+        self.lines[self.at + 1..change].iter().all(is_diff)
+    }
+}
+
+/// The lines that a hunk's counts still promise; negative once they are exceeded.
+#[derive(Clone, Copy)]
+struct Left {
+    old: isize,
+    new: isize,
+}
+
+impl Left {
+    fn new(numbers: Numbers) -> Self {
+        Left {
+            old: numbers.old.count.cast_signed(),
+            new: numbers.new.count.cast_signed(),
+        }
+    }
+
+    fn after(self, line: &str) -> Self {
+        let counts =
+            |other_sign| isize::from(!line.starts_with(other_sign) && !is_newline_note(line));
+        Left {
+            old: self.old - counts('+'),
+            new: self.new - counts('-'),
+        }
+    }
+
+    fn is_none(self) -> bool {
+        self.old == 0 && self.new == 0
+    }
+}
+
+/// Whether `line` starts with a sign and is neither an item of a list nor a rule.
+fn is_surely_change(line: &str) -> bool {
+    line.strip_prefix(['+', '-']).is_some_and(|rest| {
+        let is_item = rest
+            .strip_prefix(' ')
+            .is_some_and(|item| !item.starts_with([' ', '\t']));
+        let is_rule = rest.len() >= 2 && rest.bytes().all(|byte| byte == b'-');
+        !is_item && !is_rule
+    })
+}
+
+/// The text of `@@ -1 +1 @@ text`, `@@ text @@` or `@@ text`.
+pub fn heading(line: &str) -> Option<&str> {
+    let rest = line.trim_start_matches('@');
+    let text = match rest.split_once("@@") {
+        Some((_, after)) if !after.trim().is_empty() => after,
+        Some((inside, _)) => inside,
+        None => rest,
+    };
+    let text = text.trim();
+    (text.contains(char::is_alphabetic) && !text.starts_with('-')).then_some(text)
+}
+
+fn cut_off<T>(path: &str) -> Result<T, EditError> {
+    unusable(format!(
+        "{path}: the patch is cut off before its hunk is complete; send all of it"
+    ))
+}
