@@ -8,8 +8,8 @@ use brass_agent_sdk::provider::wire::{
     stopped_early, text,
 };
 use brass_agent_sdk::provider::{
-    AssistantTurn, Auth, Conversation, Failure, HttpRequest, Message, Service, Settings,
-    StopReason, Tool, Usage,
+    AssistantTurn, Auth, Conversation, Failure, FailureKind, HttpRequest, Message, Service,
+    Settings, StopReason, Tool, Usage,
 };
 
 /// Code takes three to four bytes a token. Guessing too many tokens only costs memory.
@@ -37,6 +37,10 @@ impl Format for Ollama {
     }
 
     fn request(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure> {
+        if settings.model.is_empty() {
+            let message = "there is no default model; `ollama list` shows those that are pulled";
+            return Err(Failure::new(FailureKind::UnknownModel, message));
+        }
         let mut body = object([
             ("model", settings.model.as_str().into()),
             ("stream", true.into()),

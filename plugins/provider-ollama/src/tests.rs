@@ -43,6 +43,16 @@ fn a_reply_that_was_cut_off_runs_no_tool() {
 }
 
 #[test]
+fn a_model_must_be_named() {
+    let unnamed = Settings {
+        model: String::new(),
+        ..settings()
+    };
+    let failure = Ollama::request(&unnamed, &question()).unwrap_err();
+    assert_eq!(failure.kind, FailureKind::UnknownModel);
+}
+
+#[test]
 fn the_context_fits_the_prompt_unless_configured() {
     let long = Conversation::new("S", "x".repeat(72 * 1024));
     assert_eq!(

@@ -22,9 +22,9 @@ impl Format for Chat {
     const NAME: &str = "openai-compatible";
     const SUMMARY: &str = "Chat Completions: OpenRouter, Azure, vLLM, LM Studio, llama.cpp";
 
-    /// The server may be anyone's, so OPENAI_API_KEY is not among the key variables.
+    /// The server may be anyone's; the host keeps OpenAI's key from other vendors.
     fn describe() -> Service {
-        Service::new(None, Some("gpt-6.2-sol"), Auth::Bearer, &[])
+        Service::new(None, Some("gpt-6.2-sol"), Auth::Bearer, &["OPENAI_API_KEY"])
     }
 
     fn request(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure> {

@@ -106,10 +106,15 @@ fn end(response: &Value, ending: &str, draft: &mut Draft) -> Result<(), Failure>
         draft.state = items(&response["output"]).to_vec();
     }
     let refused = read_items(draft);
-    draft.stop = Some(if refused { StopReason::Refusal } else { stop });
     draft.usage = response["usage"]
         .is_object()
         .then(|| usage(&response["usage"]));
+    draft.stop = Some(match stop {
+        _ if refused => StopReason::Refusal,
+        // llama.cpp calls a reply completed even when the limit cut it off.
+        StopReason::Complete if draft.reached_limit() => StopReason::Length,
+        stop => stop,
+    });
     draft.done = true;
     Ok(())
 }

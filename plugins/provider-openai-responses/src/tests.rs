@@ -1,4 +1,4 @@
-use brass_agent_sdk::provider::FailureKind;
+use brass_agent_sdk::provider::{FailureKind, Provider};
 use wire_testkit::{self as kit, after_tools, decode, decode_any_way, question, request, settings};
 
 use super::*;
@@ -84,6 +84,19 @@ fn a_reply_that_is_not_whole_says_so() {
     let refusal =
         json!({"output": [{"type": "message", "content": [{"type": "refusal", "refusal": "no"}]}]});
     assert_eq!(ending("completed", refusal), Ok(StopReason::Refusal));
+}
+
+#[test]
+fn a_completed_reply_that_reached_the_limit_was_cut_off() {
+    for (limit, stop) in [(4, StopReason::Length), (5, StopReason::ToolUse)] {
+        let settings = Settings {
+            max_output_tokens: Some(limit),
+            ..settings()
+        };
+        let (mut attempt, _) = Streamed::<Responses>::start(&settings, &question()).unwrap();
+        attempt.feed(STREAM.as_bytes()).unwrap();
+        assert_eq!(attempt.finish().unwrap().stop, stop);
+    }
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::request::saved_form;
-use crate::provider::{AssistantTurn, Conversation, Delta, Reply, StopReason, ToolCall, Usage};
+use crate::provider::{
+    AssistantTurn, Conversation, Delta, Reply, Settings, StopReason, ToolCall, Usage,
+};
 
 const THINK_OPEN: &str = "<think>";
 const THINK_CLOSE: &str = "</think>";
@@ -23,6 +25,7 @@ pub struct Draft {
     /// Nothing more is expected, so the host need not wait for the connection to close.
     pub done: bool,
     turn: usize,
+    output_limit: Option<u32>,
     text: String,
     shown: usize,
     reasoning: String,
@@ -41,8 +44,9 @@ enum Place {
 }
 
 impl Draft {
-    pub(super) fn after(conversation: &Conversation) -> Self {
+    pub(super) fn new(settings: &Settings, conversation: &Conversation) -> Self {
         Self {
+            output_limit: settings.max_output_tokens,
             turn: conversation.messages.len(),
             ..Self::default()
         }
@@ -90,6 +94,12 @@ impl Draft {
     /// Whether any text has been said.
     pub fn has_text(&self) -> bool {
         self.place != Place::Start || !self.held.is_empty()
+    }
+
+    /// Whether the reply took exactly the tokens that the user allowed it.
+    pub fn reached_limit(&self) -> bool {
+        let used = self.usage.map(|usage| usage.output_tokens);
+        used.is_some() && used == self.output_limit.map(u64::from)
     }
 
     /// Whether `id` was made up here, because the server gave a tool call none.

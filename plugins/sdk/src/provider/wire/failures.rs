@@ -115,6 +115,8 @@ fn classify(status: u16, error: &Value, body: &str) -> Failure {
     let kind = match status {
         401 => FailureKind::Auth,
         _ if status == 402 || says(QUOTA) || spent_daily_quota(error) => FailureKind::Quota,
+        // One request that is over the allowance for a whole minute will never pass.
+        429 if says(&["request too large"]) => FailureKind::ContextTooLong,
         429 => FailureKind::RateLimited,
         _ if status == 413 || says(TOO_LONG) => FailureKind::ContextTooLong,
         _ if says(NO_MODEL) => FailureKind::UnknownModel,

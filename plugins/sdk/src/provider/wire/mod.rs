@@ -55,7 +55,6 @@ pub struct Streamed<F> {
     format: F,
     model: String,
     status: u16,
-    should_retry: Option<bool>,
     opening: Vec<u8>,
     frames: Frames,
     draft: Draft,
@@ -77,20 +76,15 @@ impl<F: Format> Provider for Streamed<F> {
             format: F::default(),
             model: settings.model.clone(),
             status: 200,
-            should_retry: None,
             opening: Vec::new(),
             frames: Frames::default(),
-            draft: Draft::after(conversation),
+            draft: Draft::new(settings, conversation),
         };
         Ok((attempt, Some(F::request(settings, conversation)?)))
     }
 
-    fn head(&mut self, status: u16, headers: &[(String, String)]) {
+    fn head(&mut self, status: u16, _headers: &[(String, String)]) {
         self.status = status;
-        self.should_retry = headers
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case("x-should-retry"))
-            .and_then(|(_, value)| value.parse().ok());
     }
 
     fn feed(&mut self, bytes: &[u8]) -> Result<Delta, Failure> {
@@ -139,17 +133,8 @@ impl<F: Format> Streamed<F> {
     fn rejection(&self) -> Failure {
         let body = String::from_utf8_lossy(&self.opening);
         let mut failure = failures::http_failure(self.status, &body);
-        let transient = matches!(
-            failure.kind,
-            FailureKind::RateLimited | FailureKind::Unavailable
-        );
-        match self.should_retry {
-            Some(true) if !transient => failure.kind = FailureKind::Unavailable,
-            Some(false) if transient => failure.kind = FailureKind::BadResponse,
-            _ if failure.kind == FailureKind::BadRequest => {
-                failure.retry_hint = F::retry_hint(&body.to_ascii_lowercase()).map(String::from);
-            }
-            _ => {}
+        if failure.kind == FailureKind::BadRequest {
+            failure.retry_hint = F::retry_hint(&body.to_ascii_lowercase()).map(String::from);
         }
         failure
     }

@@ -19,7 +19,7 @@ impl HttpRequest {
         Ok(Self {
             path: path.to_owned(),
             auth: None,
-            headers: vec![("content-type".to_owned(), "application/json".to_owned())],
+            headers: Vec::new(),
             body: body.to_string().into_bytes(),
         })
     }

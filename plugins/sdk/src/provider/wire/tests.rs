@@ -121,6 +121,7 @@ fn errors_are_sorted_by_what_the_user_can_do() {
         (400, r#"{"object":"error","message":"This model's maximum context length is 8"}"#, ContextTooLong),
         (400, r#"{"error":{"message":"prompt is too long: 9 tokens"}}"#, ContextTooLong),
         (500, r#"{"error":"the input is longer than the context length"}"#, ContextTooLong),
+        (429, "Request too large for m on tokens per min", ContextTooLong),
         (413, "<html>too large</html>", ContextTooLong),
         (408, "", Unavailable),
         (529, r#"{"error":{"type":"overloaded_error"}}"#, Unavailable),
@@ -142,18 +143,6 @@ fn a_failure_keeps_the_vendors_words_and_delay() {
     assert_eq!(failure.retry_after_ms, Some(34_500));
     let page = answer(502, &"é".repeat(100_000)).unwrap_err();
     assert!(page.message.chars().count() < 700);
-}
-
-#[test]
-fn the_server_may_overrule_the_status() {
-    for (status, advice, kind) in [
-        (400, "true", FailureKind::Unavailable),
-        (500, "false", FailureKind::BadResponse),
-    ] {
-        let mut attempt = start(&[]).unwrap().0;
-        attempt.head(status, &[("X-Should-Retry".into(), advice.into())]);
-        assert_eq!(attempt.finish().unwrap_err().kind, kind);
-    }
 }
 
 #[test]
