@@ -22,6 +22,10 @@ pub struct Block {
     pub owner: String,
     /// The line that opens the definition, in its first block.
     pub signature: Option<usize>,
+    /// The first line of the class or long function that this block is part of, or else its own.
+    pub family: usize,
+    /// How much of the block is comments and documentation strings.
+    pub comment_bytes: usize,
 }
 
 pub fn blocks(text: &str) -> Vec<Block> {
@@ -65,6 +69,7 @@ struct Parent<'a> {
     name: &'a str,
     owner: &'a str,
     signature: Option<usize>,
+    family: Option<usize>,
     depth: usize,
 }
 
@@ -94,11 +99,13 @@ impl<'a> Cutter<'a> {
                 name: found.name,
                 owner: parent.name,
                 signature: Some(at),
+                family: parent.family,
                 depth: parent.depth + 1,
             };
             (start, at) = (lines.end, lines.end);
             if found.has_members || self.bytes(&lines).len() > MAX_FUNCTION_BYTES {
-                self.cut(lines, child);
+                let family = Some(lines.start);
+                self.cut(lines, Parent { family, ..child });
             } else {
                 self.push(lines, child);
             }
@@ -153,7 +160,17 @@ impl<'a> Cutter<'a> {
             self.bytes(&lines),
             parent.signature.filter(|at| lines.contains(at)),
         );
+        let is_comment = |line: &&Line| {
+            line.indent.is_none() || line.text.trim_ascii_start().starts_with(['#', '/', '*'])
+        };
+        let comment_bytes = self.lines[lines.clone()]
+            .iter()
+            .filter(is_comment)
+            .map(|line| line.text.len())
+            .sum();
         self.blocks.push(Block {
+            family: parent.family.unwrap_or(lines.start),
+            comment_bytes,
             lines,
             bytes,
             name: parent.name.to_owned(),

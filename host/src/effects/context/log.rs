@@ -13,6 +13,8 @@ const MAX_LINE_BYTES: usize = 500;
 const SHORT_OUTPUT_BYTES: usize = 2048;
 const LINES_BEFORE: usize = 8;
 const LINES_AFTER: usize = 30;
+/// A line is a repeat when it has appeared before with this many equal lines on each side.
+const PASSAGE_LINES: usize = 3;
 const HEAD_LINES: usize = 4;
 const TAIL_LINES: usize = 12;
 /// The most that the note for a gap can take.
@@ -79,8 +81,14 @@ pub fn distinct_errors(output: &str) -> BTreeSet<String> {
 
 fn rank_lines(lines: &[&str]) -> Vec<Rank> {
     let mut ranks = vec![DROPPED; lines.len()];
+    let mut seen_passages = FxHashSet::default();
+    let mut is_new = |at: usize| {
+        seen_passages.insert(
+            &lines[at.saturating_sub(PASSAGE_LINES)..lines.len().min(at + PASSAGE_LINES + 1)],
+        )
+    };
     let signal: Vec<usize> = (0..lines.len())
-        .filter(|&at| !is_noise(lines[at]))
+        .filter(|&at| !is_noise(lines[at]) && is_new(at))
         .collect();
     let (mut seen_shapes, mut seen_errors) = (FxHashSet::default(), FxHashSet::default());
     let mut lower = |at: usize, rank: Rank| ranks[at] = ranks[at].min(rank);

@@ -8,6 +8,7 @@
 //! inside this module they are relative to the repository. No text is redacted here.
 
 mod blocks;
+mod candidate;
 mod definitions;
 mod errors;
 mod evidence;
@@ -21,6 +22,7 @@ mod query;
 mod rank;
 mod reader;
 mod scan;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -38,6 +40,7 @@ pub use lookup::{instructions, paths, search};
 
 use evidence::Evidence;
 use query::Query;
+use rank::Ranking;
 use reader::Reader;
 use scan::Scan;
 use walk::Entry;
@@ -113,14 +116,8 @@ impl Survey {
             Scan::new(&self.reader, &self.files, query)
         });
         let scan = with_failures.as_ref().unwrap_or(&self.scan);
-        let candidates = rank::rank(
-            &self.reader,
-            &self.files,
-            scan,
-            &evidence,
-            named,
-            budget_bytes,
-        );
+        let candidates = Ranking::new(&self.reader, &self.files, scan, &evidence)
+            .candidates(named, budget_bytes);
         pack::pack(&candidates, &self.scope, budget_bytes)
     }
 }

@@ -1,8 +1,6 @@
 //! Fits the best blocks into a budget, merges those that touch, and outlines what was left out.
 
-use std::fmt;
-
-use super::rank::{Candidate, Reason, Scored};
+use super::candidate::{Candidate, Scored};
 use super::{Excerpt, Scope, Selection};
 
 /// What a prompt spends on an excerpt besides its path and text.
@@ -11,7 +9,9 @@ pub const HEADER_BYTES: usize = 40;
 const OUTLINE_DIVISOR: usize = 40;
 const OUTLINE_LINES_PER_FILE: usize = 6;
 /// Of two blocks with the same score the shorter goes first, as it leaves room for more.
-const SIZE_PENALTY: f32 = 0.25;
+const SIZE_PENALTY: f32 = 0.125;
+const PROSE_PENALTY: f32 = 0.5;
+const CROWDING: f32 = 0.5;
 const USUAL_BLOCK_BYTES: f32 = 500.0;
 
 pub fn pack(candidates: &[Candidate], scope: &Scope, budget_bytes: usize) -> Selection {
@@ -61,6 +61,12 @@ fn choose(candidates: &[Candidate], scope: &Scope, mut room: usize) -> Vec<Vec<b
         order.extend(scored.map(|(at, scored)| (candidate.is_named, priority(scored), file, at)));
     }
     order.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
+    let mut ahead = vec![0; candidates.len()];
+    for (_, priority, file, at) in &mut order {
+        *priority /= 1.0 + CROWDING * ahead[*file] as f32 / 65536.0;
+        ahead[*file] += candidates[*file].blocks[*at].block.bytes.len();
+    }
+    order.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
 
     let mut files_left = scope.max_files.unwrap_or(usize::MAX);
     let mut excerpts_left = scope.max_search_results.unwrap_or(usize::MAX);
@@ -91,7 +97,10 @@ fn choose(candidates: &[Candidate], scope: &Scope, mut room: usize) -> Vec<Vec<b
 }
 
 fn priority(scored: &Scored) -> f32 {
-    scored.score / (USUAL_BLOCK_BYTES + scored.block.bytes.len() as f32).powf(SIZE_PENALTY)
+    scored.score
+        * (1.0
+            - PROSE_PENALTY * scored.block.comment_bytes as f32 / scored.block.bytes.len() as f32)
+        / (USUAL_BLOCK_BYTES + scored.block.bytes.len() as f32).powf(SIZE_PENALTY)
 }
 
 fn excerpts(candidate: &Candidate, taken: &[bool]) -> Vec<Excerpt> {
@@ -161,19 +170,4 @@ fn outline(candidates: &[Candidate], taken: &[Vec<bool>], room: usize) -> String
         }
     }
     outline
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Reason::Named => write!(formatter, "requested by name"),
-            Reason::InFailure => write!(formatter, "named in the failure output"),
-            Reason::InGoal => write!(formatter, "named in the goal"),
-            Reason::ImportedBy(path) => write!(formatter, "imported by {path}"),
-            Reason::Defines(name) => write!(formatter, "defines {name}"),
-            Reason::UsedBy(name) => write!(formatter, "called by {name}"),
-            Reason::Terms => write!(formatter, "matches the search terms"),
-            Reason::SmallProject => write!(formatter, "the whole project fits"),
-        }
-    }
 }

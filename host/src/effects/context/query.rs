@@ -9,6 +9,7 @@ const TITLE_WEIGHT: f32 = 3.0;
 const FAILURE_WEIGHT: f32 = 0.5;
 /// Two words in a row stand for a compound identifier or a quoted message.
 const PAIR_WEIGHT: f32 = 0.5;
+const COMPOUND_WEIGHT: f32 = 1.0;
 /// A word of prose may be an identifier by chance.
 const PLAIN_NAME_WEIGHT: f32 = 0.3;
 /// Bounds the memory that a file's counts can take.
@@ -86,6 +87,20 @@ impl Query {
         words
     }
 
+    /// The terms at either end of words that are run together, as in `showfixtures`.
+    pub fn fused_terms(&self, label: &str) -> impl Iterator<Item = Term> {
+        const SHORTEST: usize = 4;
+        let words = label
+            .split(|character: char| !character.is_ascii_lowercase())
+            .map(str::as_bytes);
+        let halves = words.flat_map(|word| {
+            (SHORTEST..=word.len().saturating_sub(SHORTEST)).map(|at| word.split_at(at))
+        });
+        halves
+            .flat_map(|(head, tail)| [head, tail])
+            .filter_map(|half| self.terms.get(&key(half)).copied())
+    }
+
     /// The position in [`Query::names`] of an identifier.
     pub fn find_name(&self, identifier: &str) -> Option<usize> {
         self.name_positions.get(&name_key(identifier)).copied()
@@ -108,6 +123,7 @@ impl Query {
                 .split_whitespace()
                 .filter(|token| !token.contains("://"))
             {
+                let mut is_compound = false;
                 for_each_word(token, |word| {
                     let is_stop = stop_words.contains(&word);
                     count(word, if is_stop { 0.0 } else { 1.0 });
@@ -115,9 +131,14 @@ impl Query {
                         let stops = u8::from(was_stop) + u8::from(is_stop);
                         count(
                             pair(first, word),
-                            PAIR_WEIGHT * (1.0 - f32::from(stops) / 2.0),
+                            if is_compound {
+                                COMPOUND_WEIGHT
+                            } else {
+                                PAIR_WEIGHT * (1.0 - f32::from(stops) / 2.0)
+                            },
                         );
                     }
+                    is_compound = true;
                 });
             }
         }

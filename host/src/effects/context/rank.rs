@@ -1,21 +1,22 @@
 //! Scores files, and then the blocks of the best files.
 //!
-//! Matching terms earn a block about 1 at most. Each stronger kind of evidence adds more than the
-//! one below it, and the block keeps the strongest as its reason.
+//! Matching terms earn a block about 1 at most. The weights below are on that scale.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::blocks::{Block, blocks};
+use super::blocks::Block;
+use super::candidate::{Candidate, Reason, Scored};
 use super::evidence::Evidence;
 use super::kind::{Kind, looks_generated};
-use super::map_in_parallel;
+use super::pack::HEADER_BYTES;
 use super::places::Place;
 use super::reader::{Reader, join, split};
-use super::scan::{Counts, Scan};
+use super::scan::{Bm25, Scan, ScannedFile, usual_words};
 use super::walk::Entry;
 use super::words::identifiers;
+use super::{map_in_parallel, spread};
 
 const NAMED_FILE: f32 = 1000.0;
 const FAILURE_PLACE: f32 = 8.0;
@@ -24,212 +25,122 @@ const FAILURE_FILE: f32 = 1.0;
 const GOAL_FILE: f32 = 0.3;
 const IMPORTED: f32 = 1.0;
 const DEFINITION: f32 = 0.5;
-const MEMBER: f32 = 0.2;
-const CALLED: f32 = 0.3;
-const NEIGHBOUR: f32 = 0.2;
-/// What a block earns from its file alone, as a share of the best match.
+const MEMBER: f32 = 0.3;
+/// What a block earns from its file alone.
 const FILE_SHARE: f32 = 0.1;
-const FILE_POWER: f32 = 1.0;
-const FILE_DEFINITION: f32 = 1.0;
+
+const FILE_DEFINITION: f32 = 2.0;
 const PATH_TERMS: f32 = 0.5;
-const NAME_TERMS: f32 = 0.5;
-const BEST_BLOCK: f32 = 0.5;
-const TEST_WEIGHT: f32 = 0.3;
-const CALLERS: f32 = 10.0;
-const USUAL_BLOCK_WORDS: f32 = 100.0;
+const NAME_TERMS: f32 = 1.0;
+const OWNER_TERMS: f32 = 0.5;
+const BEST_BLOCK: f32 = 0.25;
+const NOT_SOURCE: f32 = 0.3;
+
+const SMALL_BYTES: f32 = 8000.0;
+
+const FULL_NAME: f32 = 3.0;
 /// How many files are cut into blocks on the strength of their terms alone.
-const MAX_RANKED_FILES: f32 = 40.0;
+const MAX_RANKED_FILES: usize = 40;
 const MAX_PLACED_FILES: usize = 200;
+const CONSTRUCTORS: &[&str] = &["__init__", "__new__", "constructor", "new", "initialize"];
 
-/// A file that may be sent, in whole or in part.
-pub struct Candidate {
-    /// Relative to the workspace.
-    pub path: String,
-    pub text: String,
-    pub blocks: Vec<Scored>,
-    pub is_named: bool,
-}
-
-pub struct Scored {
-    pub block: Block,
-    pub score: f32,
-    pub reason: Reason,
-    /// How much the reason added to the score.
-    strongest: f32,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Reason {
-    Named,
-    InFailure,
-    InGoal,
-    ImportedBy(String),
-    Defines(String),
-    UsedBy(String),
-    Terms,
-    SmallProject,
-}
-
-impl Scored {
-    fn add(&mut self, score: f32, reason: impl FnOnce() -> Reason) {
-        self.score += score;
-        if score > self.strongest {
-            (self.strongest, self.reason) = (score, reason());
-        }
-    }
-}
-
-/// The `named` files, and then every file with some evidence for it.
-pub fn rank(
-    reader: &Reader,
-    files: &[Entry],
-    scan: &Scan,
-    evidence: &Evidence,
-    named: &[String],
-    budget_bytes: usize,
-) -> Vec<Candidate> {
-    let ranking = Ranking {
-        reader,
-        files,
-        scan,
-        evidence,
-        file_scores: score_files(reader, files, scan),
-    };
-    let small_project = ranking.small_project(budget_bytes);
-    let mut named_paths: Vec<String> = Vec::new();
-    for path in named
-        .iter()
-        .filter_map(|path| join(&reader.workspace, path))
-    {
-        if !named_paths.contains(&path) {
-            named_paths.push(path);
-        }
-    }
-    let mut chosen = ranking.shortlist();
-    chosen.extend(&small_project);
-    let chosen: Vec<usize> = chosen
-        .into_iter()
-        .filter(|&file| !named_paths.iter().any(|path| **path == *files[file].path))
-        .collect();
-    let read = map_in_parallel(&chosen, |&file| {
-        let Entry { path, kind } = &files[file];
-        let text = reader
-            .read(path)
-            .filter(|text| *kind != Kind::Generated && !looks_generated(text, *kind))?;
-        Some((file, ranking.match_terms(path, text)))
-    });
-    let (positions, mut candidates): (Vec<usize>, Vec<Candidate>) =
-        read.into_iter().flatten().unzip();
-
-    let weights: Vec<f32> = positions
-        .iter()
-        .map(|&file| weight(reader, &files[file]))
-        .collect();
-    let best_match = candidates
-        .iter()
-        .zip(&weights)
-        .map(|(candidate, weight)| weight * candidate.best_score())
-        .fold(f32::MIN_POSITIVE, f32::max);
-    for ((&file, candidate), &weight) in positions.iter().zip(&mut candidates).zip(&weights) {
-        ranking.weigh_terms(file, candidate, weight, best_match);
-        ranking.add_places(file, candidate);
-    }
-    add_callees(&mut candidates, &weights);
-    for (file, candidate) in positions.iter().zip(&mut candidates) {
-        add_neighbours(&mut candidate.blocks);
-        if small_project.contains(file) {
-            candidate
-                .blocks
-                .iter_mut()
-                .for_each(|scored| scored.add(0.01, || Reason::SmallProject));
-        }
-    }
-    candidates.sort_by(|a, b| b.best_score().total_cmp(&a.best_score()));
-
-    let named = named_paths.iter().filter_map(|path| {
-        let mut candidate = ranking.match_terms(path, reader.read(path)?);
-        candidate.is_named = true;
-        if let Ok(file) = files.binary_search_by(|file| (*file.path).cmp(path)) {
-            ranking.weigh_terms(file, &mut candidate, 1.0, best_match);
-            ranking.add_places(file, &mut candidate);
-        }
-        candidate
-            .blocks
-            .iter_mut()
-            .for_each(|scored| scored.add(NAMED_FILE, || Reason::Named));
-        Some(candidate)
-    });
-    named.chain(candidates).collect()
-}
-
-impl Candidate {
-    fn best_score(&self) -> f32 {
-        self.blocks
-            .iter()
-            .map(|scored| scored.score)
-            .fold(0.0, f32::max)
-    }
-}
-
-/// A patch most often changes source, and cannot leave the workspace.
-fn weight(reader: &Reader, file: &Entry) -> f32 {
-    let by_kind = match file.kind {
-        Kind::Source => 1.0,
-        _ => TEST_WEIGHT,
-    };
-    if reader.is_in_workspace(&file.path) {
-        by_kind
-    } else {
-        by_kind / 2.0
-    }
-}
-
-/// From 0 to 1, by the terms in each file's text and path and the names that it defines.
-fn score_files(reader: &Reader, files: &[Entry], scan: &Scan) -> Vec<f32> {
-    let (count, words) = scan
-        .files
-        .iter()
-        .flatten()
-        .fold((0.0, 0.0), |(count, words), file| {
-            (count + 1.0, words + file.counts.words as f32)
-        });
-    let score = |(entry, file): (&Entry, &Option<super::scan::ScannedFile>)| {
-        let Some(file) = file else { return 0.0 };
-        let path = entry
-            .path
-            .rsplit_once('.')
-            .map_or(&*entry.path, |(stem, _)| stem);
-        let in_path = scan.score_label(path) + scan.score_label(split(path).1);
-        let defined: f32 = file
-            .defines
-            .iter()
-            .map(|&name| scan.name_values[name])
-            .sum();
-        weight(reader, entry)
-            * (scan.score(&file.counts, words / count)
-                + PATH_TERMS * in_path
-                + FILE_DEFINITION * defined)
-    };
-    let scores: Vec<f32> = files.iter().zip(&scan.files).map(score).collect();
-    let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-    scores.into_iter().map(|score| score / best).collect()
-}
-
-struct Ranking<'a> {
+pub struct Ranking<'a> {
     reader: &'a Reader,
     files: &'a [Entry],
     scan: &'a Scan,
     evidence: &'a Evidence,
+    name_values: Vec<f32>,
+    /// From 0 to 1, by the terms in each file's text and path and the names that it defines.
     file_scores: Vec<f32>,
+    bm25: Bm25<'a>,
 }
 
-impl Ranking<'_> {
+impl<'a> Ranking<'a> {
+    pub fn new(
+        reader: &'a Reader,
+        files: &'a [Entry],
+        scan: &'a Scan,
+        evidence: &'a Evidence,
+    ) -> Ranking<'a> {
+        let name_values = scan.name_values();
+        let counts = || scan.files.iter().flatten().map(|file| &file.counts);
+        let (bm25, usual_words) = (Bm25::new(&scan.query, counts()), usual_words(counts()));
+        let score = |(entry, file): (&Entry, &Option<ScannedFile>)| {
+            let Some(file) = file else { return 0.0 };
+            let path = entry
+                .path
+                .rsplit_once('.')
+                .map_or(&*entry.path, |(stem, _)| stem);
+            let in_path = bm25.score_label(path) + bm25.score_label(split(path).1);
+            let defined: f32 = file.defines.iter().map(|&name| name_values[name]).sum();
+            weight(reader, &entry.path, file.kind)
+                * (bm25.score(&file.counts, usual_words)
+                    + PATH_TERMS * in_path
+                    + FILE_DEFINITION * defined)
+        };
+        let mut file_scores: Vec<f32> = files.iter().zip(&scan.files).map(score).collect();
+        let best = file_scores
+            .iter()
+            .copied()
+            .fold(f32::MIN_POSITIVE, f32::max);
+        file_scores.iter_mut().for_each(|score| *score /= best);
+        Ranking {
+            reader,
+            files,
+            scan,
+            evidence,
+            name_values,
+            file_scores,
+            bm25,
+        }
+    }
+
+    /// The `named` files, and then every file with some evidence for it, best first.
+    pub fn candidates(&self, named: &[String], budget_bytes: usize) -> Vec<Candidate> {
+        let mut candidates = self.read_named(named);
+        let named_count = candidates.len();
+        let small_project = self.small_project(budget_bytes);
+        let mut shortlist: Vec<usize> = self.shortlist().union(&small_project).copied().collect();
+        shortlist.retain(|&file| candidates.iter().all(|named| named.file != Some(file)));
+        candidates.extend(
+            map_in_parallel(&shortlist, |&file| self.read_listed(file))
+                .into_iter()
+                .flatten(),
+        );
+
+        let matches = self.match_terms(&candidates);
+        for (candidate, matches) in candidates.iter_mut().zip(matches) {
+            self.add_terms_and_names(candidate, &matches);
+            add_places(
+                candidate,
+                &self.evidence.in_failures,
+                FAILURE_PLACE,
+                &Reason::InFailure,
+            );
+            add_places(
+                candidate,
+                &self.evidence.in_goal,
+                GOAL_PLACE,
+                &Reason::InGoal,
+            );
+        }
+        spread::along_references(&mut candidates);
+        for candidate in &mut candidates {
+            spread::within_file(candidate);
+            if candidate.is_named {
+                candidate.add_to_all(NAMED_FILE, &Reason::Named);
+            } else if candidate
+                .file
+                .is_some_and(|file| small_project.contains(&file))
+            {
+                candidate.add_to_all(0.01, &Reason::SmallProject);
+            }
+        }
+        candidates[named_count..].sort_by(|a, b| b.best_score().total_cmp(&a.best_score()));
+        candidates
+    }
+
     fn shortlist(&self) -> BTreeSet<usize> {
-        let mut best: Vec<usize> = (0..self.files.len())
-            .filter(|&file| self.file_scores[file] > 0.0)
-            .collect();
-        best.sort_by(|&a, &b| self.file_scores[b].total_cmp(&self.file_scores[a]));
-        best.truncate(MAX_RANKED_FILES as usize);
         let mut chosen = BTreeSet::new();
         for place in self
             .evidence
@@ -241,21 +152,25 @@ impl Ranking<'_> {
                 chosen.insert(place.file);
             }
         }
-        chosen.extend(best);
+        let mut best: Vec<usize> = (0..self.files.len())
+            .filter(|&file| self.file_scores[file] > 0.0)
+            .collect();
+        best.sort_by(|&a, &b| self.file_scores[b].total_cmp(&self.file_scores[a]));
+        chosen.extend(best.into_iter().take(MAX_RANKED_FILES));
         chosen.extend(self.evidence.imported.keys());
         chosen
     }
 
-    /// The workspace's code if all of it fits, with its manifests and settings if they fit too.
+    /// The workspace's source if all of it fits, with its tests, manifests and settings if they fit too.
     fn small_project(&self, budget_bytes: usize) -> BTreeSet<usize> {
         let fitting = |wanted: fn(Kind) -> bool| {
             let (mut chosen, mut bytes) = (BTreeSet::new(), 0);
             for (at, (entry, file)) in self.files.iter().zip(&self.scan.files).enumerate() {
                 if let Some(file) = file
                     .as_ref()
-                    .filter(|_| wanted(entry.kind) && self.reader.is_in_workspace(&entry.path))
+                    .filter(|file| wanted(file.kind) && self.reader.is_in_workspace(&entry.path))
                 {
-                    bytes += file.bytes + entry.path.len() + super::pack::HEADER_BYTES;
+                    bytes += file.bytes + entry.path.len() + HEADER_BYTES;
                     (bytes <= budget_bytes).then(|| chosen.insert(at))?;
                 }
             }
@@ -267,31 +182,82 @@ impl Ranking<'_> {
             .unwrap_or_default()
     }
 
-    /// Cuts a file into blocks, each with the raw score of its terms.
-    fn match_terms(&self, path: &str, text: String) -> Candidate {
-        let score = |block: Block| {
-            let counts = Counts::new(&text[block.bytes.clone()], &self.scan.query);
-            let label = format!("{} {}", block.owner, block.name);
-            let score = self.scan.score(&counts, USUAL_BLOCK_WORDS)
-                + NAME_TERMS * self.scan.score_label(&label);
-            Scored {
-                block,
-                score,
-                reason: Reason::Terms,
-                strongest: 0.0,
-            }
+    /// A file that is asked for by name is sent even when it is ignored or generated.
+    fn read_named(&self, named: &[String]) -> Vec<Candidate> {
+        let mut seen = BTreeSet::new();
+        let paths = named
+            .iter()
+            .filter_map(|path| join(&self.reader.workspace, path))
+            .filter(|path| seen.insert(path.clone()));
+        let read = |path: String| {
+            let candidate = Candidate::new(
+                self.reader.to_workspace(&path),
+                self.reader.read(&path)?,
+                &self.scan.query,
+            );
+            let file = self
+                .files
+                .binary_search_by(|file| (*file.path).cmp(&path))
+                .ok();
+            Some(Candidate {
+                file,
+                is_named: true,
+                ..candidate
+            })
         };
-        let blocks = blocks(&text).into_iter().map(score).collect();
-        Candidate {
-            path: self.reader.to_workspace(path),
-            text,
-            blocks,
-            is_named: false,
-        }
+        paths.filter_map(read).collect()
     }
 
-    /// Turns raw scores into ones that count the file around a block and the names that it defines.
-    fn weigh_terms(&self, file: usize, candidate: &mut Candidate, weight: f32, best_match: f32) {
+    fn read_listed(&self, file: usize) -> Option<Candidate> {
+        let Entry { path, kind } = &self.files[file];
+        let kind = self.scan.files[file]
+            .as_ref()
+            .map_or(*kind, |scanned| scanned.kind);
+        let text = self
+            .reader
+            .read(path)
+            .filter(|text| kind != Kind::Generated && !looks_generated(text, kind))?;
+        let candidate = Candidate::new(self.reader.to_workspace(path), text, &self.scan.query);
+        Some(Candidate {
+            file: Some(file),
+            weight: weight(self.reader, path, kind),
+            ..candidate
+        })
+    }
+
+    /// How well each block matches the terms, from 0 to 1.
+    fn match_terms(&self, candidates: &[Candidate]) -> Vec<Vec<f32>> {
+        let blocks = candidates.iter().flat_map(|candidate| &candidate.blocks);
+        let (bm25, usual_words) = (&self.bm25, usual_words(blocks.map(|scored| &scored.counts)));
+        let score = |Scored { block, counts, .. }: &Scored| {
+            let score = bm25.score(counts, usual_words)
+                + NAME_TERMS * bm25.score_label(&block.name)
+                + OWNER_TERMS * bm25.score_label(&block.owner);
+            if block.owner == "tests" {
+                NOT_SOURCE * score
+            } else {
+                score
+            }
+        };
+        let mut matches: Vec<Vec<f32>> = candidates
+            .iter()
+            .map(|candidate| candidate.blocks.iter().map(score).collect())
+            .collect();
+        let weighed = candidates
+            .iter()
+            .zip(&matches)
+            .flat_map(|(candidate, scores)| scores.iter().map(|score| candidate.weight * score));
+        let best = weighed.fold(f32::MIN_POSITIVE, f32::max);
+        matches
+            .iter_mut()
+            .flatten()
+            .for_each(|score| *score = (*score / best).min(1.0));
+        matches
+    }
+
+    /// A block's own merit, multiplied by the evidence for its file.
+    fn add_terms_and_names(&self, candidate: &mut Candidate, matches: &[f32]) {
+        let Some(file) = candidate.file else { return };
         let is_in = |places: &[Place]| {
             places
                 .iter()
@@ -303,50 +269,93 @@ impl Ranking<'_> {
             is_in(&self.evidence.in_failures),
             is_in(&self.evidence.in_goal),
         );
-        let import = self.evidence.imported.get(&file);
-        let imported = import.map_or(0.0, |import| IMPORTED / f32::from(import.steps));
-        let best_block = weight * candidate.best_score() / best_match;
-        let by_terms = ((1.0 - BEST_BLOCK) * self.file_scores[file] + BEST_BLOCK * best_block)
-            .powf(FILE_POWER);
-        let name_value = |name: &str| {
-            let found = self.scan.query.find_name(name);
-            found.map_or(0.0, |at| (self.scan.name_values[at] / 3.0).min(1.0))
-        };
-        for scored in &mut candidate.blocks {
-            let matched = (std::mem::take(&mut scored.score) / best_match).min(1.0) + FILE_SHARE;
-            let (name, owner) = (scored.block.name.clone(), scored.block.owner.clone());
-            let (defines, member) = (DEFINITION * name_value(&name), MEMBER * name_value(&owner));
-            let all = matched + defines + member;
-            scored.add(by_terms * matched, || Reason::Terms);
-            scored.add(by_terms * defines, || Reason::Defines(name));
-            scored.add(by_terms * member, || Reason::Defines(owner));
-            scored.add(FAILURE_FILE * in_failure * all, || Reason::InFailure);
-            scored.add(GOAL_FILE * in_goal * all, || Reason::InGoal);
-            if let Some(import) = import {
-                scored.add(imported * all, || {
+        let best_block = candidate.weight * matches.iter().copied().fold(0.0, f32::max);
+        let by_terms = ((1.0 - BEST_BLOCK) * self.file_scores[file] + BEST_BLOCK * best_block);
+        let mut class_bytes: FxHashMap<usize, usize> = FxHashMap::default();
+        for Scored { block, .. } in &candidate.blocks {
+            *class_bytes.entry(block.family).or_default() += block.bytes.len();
+        }
+
+        for (scored, matched) in candidate.blocks.iter_mut().zip(matches) {
+            let (defined, name) =
+                self.definition_value(&scored.block, class_bytes[&scored.block.family]);
+            let merit = FILE_SHARE + matched + defined;
+            scored.add(by_terms * merit, || {
+                if defined > 0.0 {
+                    Reason::Defines(name)
+                } else {
+                    Reason::Terms
+                }
+            });
+            scored.add(FAILURE_FILE * in_failure * merit, || Reason::InFailure);
+            scored.add(GOAL_FILE * in_goal * merit, || Reason::InGoal);
+            if let Some(import) = self.evidence.imported.get(&file) {
+                let origin = || {
                     Reason::ImportedBy(self.reader.to_workspace(&self.files[import.origin].path))
-                });
+                };
+                scored.add(IMPORTED / f32::from(import.steps) * merit, origin);
             }
         }
     }
 
-    fn add_places(&self, file: usize, candidate: &mut Candidate) {
-        let sources = [
-            (&self.evidence.in_failures, FAILURE_PLACE, Reason::InFailure),
-            (&self.evidence.in_goal, GOAL_PLACE, Reason::InGoal),
-        ];
-        for (places, value, reason) in sources {
-            let mut certainties: FxHashMap<usize, f32> = FxHashMap::default();
-            for place in places.iter().filter(|place| place.file == file) {
-                for at in blocks_at(place, &candidate.blocks) {
-                    let certainty = certainties.entry(at).or_default();
-                    *certainty = certainty.max(place.certainty);
-                }
-            }
-            for (at, certainty) in certainties {
-                candidate.blocks[at].add(value * certainty, || reason.clone());
-            }
+    /// What a block earns for defining a wanted name, or for belonging to a class that does, and that name.
+    fn definition_value(&self, block: &Block, class_bytes: usize) -> (f32, String) {
+        let value = |name: &str| {
+            self.scan
+                .query
+                .find_name(name)
+                .map_or(0.0, |at| (self.name_values[at] / FULL_NAME).min(1.0))
+        };
+        let own = DEFINITION * value(&block.name);
+        let share = if CONSTRUCTORS.contains(&block.name.as_str()) {
+            DEFINITION
+        } else {
+            MEMBER * smallness(class_bytes)
+        };
+        let inherited = share * value(&block.owner);
+        (
+            own + inherited,
+            if own >= inherited {
+                block.name.clone()
+            } else {
+                block.owner.clone()
+            },
+        )
+    }
+}
+
+/// A patch most often changes source, and cannot leave the workspace.
+fn weight(reader: &Reader, path: &str, kind: Kind) -> f32 {
+    let by_kind = if kind == Kind::Source {
+        1.0
+    } else {
+        NOT_SOURCE
+    };
+    if reader.is_in_workspace(path) {
+        by_kind
+    } else {
+        by_kind / 2.0
+    }
+}
+
+/// Near 1 for a small class and near 0 for a huge one, where evidence for the whole says little about a part.
+fn smallness(bytes: usize) -> f32 {
+    SMALL_BYTES / (SMALL_BYTES + bytes as f32)
+}
+
+fn add_places(candidate: &mut Candidate, places: &[Place], value: f32, reason: &Reason) {
+    let mut certainties: BTreeMap<usize, f32> = BTreeMap::new();
+    for place in places
+        .iter()
+        .filter(|place| Some(place.file) == candidate.file)
+    {
+        for at in blocks_at(place, &candidate.blocks) {
+            let certainty = certainties.entry(at).or_default();
+            *certainty = certainty.max(place.certainty);
         }
+    }
+    for (at, certainty) in certainties {
+        candidate.blocks[at].add(value * certainty, || reason.clone());
     }
 }
 
@@ -375,68 +384,4 @@ fn blocks_at(place: &Place, blocks: &[Scored]) -> Vec<usize> {
         .into_iter()
         .chain(by_name.filter(|_| !at_line.as_ref().is_some_and(is_named)))
         .collect()
-}
-
-/// The fault is often one call below the code that matches best.
-fn add_callees(candidates: &mut [Candidate], weights: &[f32]) {
-    let mut definitions: FxHashMap<&str, Vec<(usize, usize)>> = FxHashMap::default();
-    let mut callers = Vec::new();
-    for (file, candidate) in candidates.iter().enumerate() {
-        for (at, scored) in candidate.blocks.iter().enumerate() {
-            if scored.block.signature.is_some() {
-                definitions
-                    .entry(&scored.block.name)
-                    .or_default()
-                    .push((file, at));
-            }
-            callers.push((file, scored));
-        }
-    }
-    callers.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
-    let mut gains: FxHashMap<(usize, usize), (f32, String)> = FxHashMap::default();
-    for &(file, caller) in callers.iter().take(CALLERS as usize) {
-        let text = &candidates[file].text[caller.block.bytes.clone()];
-        let calls = identifiers(text).filter(|(at, name)| {
-            text[at + name.len()..].starts_with('(') && *name != caller.block.name
-        });
-        for found in calls.filter_map(|(_, name)| definitions.get(name)) {
-            let local: Vec<_> = found
-                .iter()
-                .copied()
-                .filter(|&(other, _)| other == file)
-                .collect();
-            let targets = if local.is_empty() { found } else { &local };
-            for &target in targets {
-                let gain =
-                    CALLED * weights[target.0] * caller.score.min(2.0) / targets.len() as f32;
-                if gains.get(&target).is_none_or(|(known, _)| gain > *known) {
-                    let user = if caller.block.name.is_empty() {
-                        &candidates[file].path
-                    } else {
-                        &caller.block.name
-                    };
-                    gains.insert(target, (gain, user.clone()));
-                }
-            }
-        }
-    }
-    for ((file, at), (gain, user)) in gains {
-        candidates[file].blocks[at].add(gain, || Reason::UsedBy(user));
-    }
-}
-
-/// Related code sits together, and a piece of a function is of little use without the next.
-fn add_neighbours(blocks: &mut [Scored]) {
-    let before: Vec<(f32, Reason)> = blocks
-        .iter()
-        .map(|scored| (scored.score, scored.reason.clone()))
-        .collect();
-    for (at, scored) in blocks.iter_mut().enumerate() {
-        let beside = [at.wrapping_sub(1), at + 1]
-            .into_iter()
-            .filter_map(|at| before.get(at));
-        if let Some((score, reason)) = beside.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            scored.add(NEIGHBOUR * score, || reason.clone());
-        }
-    }
 }

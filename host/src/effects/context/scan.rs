@@ -9,7 +9,7 @@ use super::walk::Entry;
 
 /// Larger data and prose files are dumps, not something that a goal asks to edit.
 const MAX_DATA_BYTES: u64 = 256 * 1024;
-/// BM25's usual constants.
+/// BM25's two constants.
 const SATURATION: f32 = 1.2;
 const LENGTH_BIAS: f32 = 0.75;
 
@@ -17,85 +17,78 @@ pub struct Scan {
     pub query: Query,
     /// One for each listed file; `None` where it is not searched.
     pub files: Vec<Option<ScannedFile>>,
-    /// For each term, its weight in the query times its rarity in the repository.
-    term_values: Vec<f32>,
-    /// For each name, its weight in the query, shared among the files that define it.
-    pub name_values: Vec<f32>,
 }
 
 pub struct ScannedFile {
+    /// As the path says, unless the text shows the file to be a test.
+    pub kind: Kind,
     pub bytes: usize,
     pub counts: Counts,
     /// Positions in the query's names.
     pub defines: Box<[usize]>,
 }
 
-/// The terms that occur in a text.
-pub struct Counts {
-    pub words: u32,
-    terms: Box<[(Term, u16)]>,
-}
-
 impl Scan {
     pub fn new(reader: &Reader, entries: &[Entry], query: Query) -> Scan {
-        let files = map_in_parallel(entries, |entry| scan_file(reader, entry, &query));
-        let mut holders = vec![0.0_f32; query.weights.len()];
-        let mut definers = vec![0.0_f32; query.names.len()];
-        let mut total = 0.0;
-        for (file, entry) in files.iter().zip(entries) {
-            let Some(file) = file else { continue };
-            total += 1.0;
-            file.counts
-                .terms
-                .iter()
-                .for_each(|&(term, _)| holders[usize::from(term)] += 1.0);
-            if entry.kind == Kind::Source {
-                file.defines.iter().for_each(|&name| definers[name] += 1.0);
-            }
-        }
-        let rarity = |holders: f32| (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
-        let term_values = query
-            .weights
-            .iter()
-            .zip(holders)
-            .map(|(weight, holders)| weight * rarity(holders))
-            .collect();
-        let name_values = query
-            .names
-            .iter()
-            .zip(definers)
-            .map(|(name, definers)| name.weight / definers.max(1.0).sqrt())
-            .collect();
         Scan {
+            files: map_in_parallel(entries, |entry| scan_file(reader, entry, &query)),
             query,
-            files,
-            term_values,
-            name_values,
         }
     }
 
-    /// BM25, among texts of `usual_words` words.
-    pub fn score(&self, counts: &Counts, usual_words: f32) -> f32 {
-        let damping = SATURATION
-            * (1.0 - LENGTH_BIAS + LENGTH_BIAS * counts.words as f32 / usual_words.max(1.0));
-        let score = |&(term, times): &(Term, u16)| {
-            let times = f32::from(times);
-            self.term_values[usize::from(term)] * times / (times + damping)
-        };
-        counts.terms.iter().map(score).sum()
+    /// For each of the query's names, its weight, shared among the files that define it.
+    pub fn name_values(&self) -> Vec<f32> {
+        let mut definers = vec![0.0_f32; self.query.names.len()];
+        for &name in self.files.iter().flatten().flat_map(|file| &file.defines) {
+            definers[name] += 1.0;
+        }
+        let names = self.query.names.iter().zip(definers);
+        names
+            .map(|(name, definers)| name.weight / definers.max(1.0).sqrt())
+            .collect()
     }
+}
 
-    /// The value of the terms in a name or a path, each counted once.
-    pub fn score_label(&self, label: &str) -> f32 {
-        let mut terms = Vec::new();
-        self.query.for_each_term(label, |term| terms.push(term));
-        terms.sort_unstable();
-        terms.dedup();
-        terms
+fn scan_file(reader: &Reader, entry: &Entry, query: &Query) -> Option<ScannedFile> {
+    let limit = match entry.kind {
+        Kind::Source | Kind::Test | Kind::Sample => MAX_FILE_BYTES,
+        Kind::Data | Kind::Prose => MAX_DATA_BYTES,
+        Kind::Other | Kind::Generated => return None,
+    };
+    let text = reader
+        .read_listed(&entry.path, limit)
+        .filter(|text| !looks_generated(text, entry.kind))?;
+    let (mut kind, mut defines) = (entry.kind, Vec::new());
+    if kind == Kind::Source {
+        let names: Vec<&str> = text
+            .lines()
+            .filter_map(|line| Some(definition(line)?.name))
+            .collect();
+        let tests = names
             .iter()
-            .map(|&term| self.term_values[usize::from(term)])
-            .sum()
+            .filter(|name| name.starts_with("test_"))
+            .count();
+        // A Rust file holds its own tests, however many there are.
+        if 3 * tests > names.len() && !entry.path.ends_with(".rs") {
+            kind = Kind::Test;
+        } else {
+            defines.extend(names.into_iter().filter_map(|name| query.find_name(name)));
+            defines.sort_unstable();
+            defines.dedup();
+        }
     }
+    Some(ScannedFile {
+        kind,
+        bytes: text.len(),
+        counts: Counts::new(&text, query),
+        defines: defines.into(),
+    })
+}
+
+/// The terms that occur in a text.
+pub struct Counts {
+    words: u32,
+    terms: Box<[(Term, u16)]>,
 }
 
 impl Counts {
@@ -115,27 +108,62 @@ impl Counts {
     }
 }
 
-fn scan_file(reader: &Reader, entry: &Entry, query: &Query) -> Option<ScannedFile> {
-    let limit = match entry.kind {
-        Kind::Source | Kind::Test | Kind::Sample => MAX_FILE_BYTES,
-        Kind::Data | Kind::Prose => MAX_DATA_BYTES,
-        Kind::Other | Kind::Generated => return None,
-    };
-    let text = reader
-        .read_listed(&entry.path, limit)
-        .filter(|text| !looks_generated(text, entry.kind))?;
-    let mut defines = Vec::new();
-    if entry.kind == Kind::Source {
-        defines.extend(
-            text.lines()
-                .filter_map(|line| query.find_name(definition(line)?.name)),
-        );
-        defines.sort_unstable();
-        defines.dedup();
-    }
-    Some(ScannedFile {
-        bytes: text.len(),
-        counts: Counts::new(&text, query),
-        defines: defines.into(),
-    })
+/// The mean length of some texts.
+pub fn usual_words<'a>(texts: impl Iterator<Item = &'a Counts>) -> f32 {
+    let (count, words) = texts.fold((0.0, 0.0), |(count, words), text| {
+        (count + 1.0, words + text.words as f32)
+    });
+    f32::max(words / count, 1.0)
 }
+
+pub struct Bm25<'a> {
+    query: &'a Query,
+    /// For each term, its weight in the query times its rarity among the files.
+    values: Vec<f32>,
+}
+
+impl<'a> Bm25<'a> {
+    pub fn new(query: &'a Query, files: impl Iterator<Item = &'a Counts>) -> Bm25<'a> {
+        let (mut total, mut holders) = (0.0, vec![0.0_f32; query.weights.len()]);
+        for counts in files {
+            total += 1.0;
+            counts
+                .terms
+                .iter()
+                .for_each(|&(term, _)| holders[usize::from(term)] += 1.0);
+        }
+        let rarity = |holders: f32| (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
+        let values = query
+            .weights
+            .iter()
+            .zip(holders)
+            .map(|(weight, holders)| weight * rarity(holders))
+            .collect();
+        Bm25 { query, values }
+    }
+
+    pub fn score(&self, counts: &Counts, usual_words: f32) -> f32 {
+        let length = 1.0 - LENGTH_BIAS + LENGTH_BIAS * counts.words as f32 / usual_words;
+        let score = |&(term, times): &(Term, u16)| {
+            let times = f32::from(times);
+            self.values[usize::from(term)] * times / (times + SATURATION * length)
+        };
+        counts.terms.iter().map(score).sum()
+    }
+
+    /// The value of the terms in a name or a path, each counted once.
+    pub fn score_label(&self, label: &str) -> f32 {
+        let mut terms = Vec::new();
+        self.query.for_each_term(label, |term| terms.push(term));
+        if FUSED > 0.0 {
+            terms.extend(self.query.fused_terms(label));
+        }
+        terms.sort_unstable();
+        terms.dedup();
+        terms
+            .iter()
+            .map(|&term| self.values[usize::from(term)])
+            .sum()
+    }
+}
+const FUSED: f32 = 1.0;

@@ -1,0 +1,264 @@
+//! What is sent, and in which order.
+
+use super::{BUDGET, PROJECTS, Repository, log};
+
+/// The faulty line is sent for `reason` within a small budget, also when the project is a nested package.
+fn assert_finds_the_fault(tool: &str, reason: &str) {
+    for folder in ["", "packages/shop/"] {
+        let repository = Repository::large(&[]);
+        for (path, text) in PROJECTS
+            .split("\n== ")
+            .filter_map(|file| file.split_once('\n'))
+        {
+            if let Some(path) = path.strip_prefix(&format!("{tool}/")) {
+                repository.write(&format!("{folder}{path}"), text);
+            }
+        }
+        let selection = repository.select("fix the failing tests", log(tool), &[], 2048);
+        let fault = selection
+            .excerpts
+            .iter()
+            .find(|excerpt| excerpt.text.contains(" fault"));
+        let fault =
+            fault.unwrap_or_else(|| panic!("{tool} in {folder:?}: only {:?}", selection.paths()));
+        assert!(
+            fault.reason.starts_with(reason),
+            "{tool} in {folder:?}: {}",
+            fault.reason
+        );
+    }
+}
+
+#[test]
+fn javascript_faults_are_found() {
+    assert_finds_the_fault("node", "imported by");
+    assert_finds_the_fault("jest", "named in the failure");
+    assert_finds_the_fault("eslint", "named in the failure");
+}
+
+#[test]
+fn typescript_faults_are_found() {
+    assert_finds_the_fault("vitest", "imported by");
+    assert_finds_the_fault("tsc", "named in the failure");
+}
+
+#[test]
+fn rust_faults_are_found() {
+    assert_finds_the_fault("rustc", "named in the failure");
+    assert_finds_the_fault("panic", "imported by");
+}
+
+#[test]
+fn python_faults_are_found() {
+    assert_finds_the_fault("python", "named in the failure");
+    assert_finds_the_fault("pytest", "imported by");
+}
+
+#[test]
+fn go_faults_are_found() {
+    assert_finds_the_fault("go", "imported by");
+    assert_finds_the_fault("go-build", "named in the failure");
+}
+
+#[test]
+fn a_line_deep_in_a_long_file_is_found_in_every_notation() {
+    let source: String = (1..=5000)
+        .map(|n| format!("register(item{n});\n"))
+        .collect();
+    let repository = Repository::new(&[("lib/big list.js", &source)]);
+    for place in [
+        "    at run (/srv/app/lib/big list.js:4000:7)",
+        "    at file:///srv/app/lib/big%20list.js:4000:7",
+        r"C:\app\lib\big list.js(4000,7): error",
+        "  File \"./lib/big list.js\", line 4000, in run",
+        "/srv/app/lib/big list.js\n  10:1  error  a\n  4000:7  error  b",
+    ] {
+        assert!(
+            repository
+                .select("help", place, &[], 8192)
+                .holds("(item4000)"),
+            "{place}"
+        );
+        assert!(
+            repository.select(place, "", &[], 8192).holds("(item4000)"),
+            "{place}"
+        );
+    }
+}
+
+#[test]
+fn a_trace_from_another_version_finds_the_function_by_name() {
+    let source: String = (0..400)
+        .map(|n| format!("def step{n}(x):\n    return x + {n}\n\n"))
+        .collect();
+    let repository = Repository::new(&[("src/shop/steps.py", &source)]);
+    let goal =
+        "It crashes\n  File \"/usr/lib/python3/site-packages/shop/steps.py\", line 7, in step300";
+    assert!(
+        repository
+            .select(goal, "", &[], 512)
+            .holds("return x + 300")
+    );
+}
+
+#[test]
+fn a_dependency_or_a_passing_test_is_no_place() {
+    let repository = Repository::large(&[("lib/index.js", "one();\n"), ("a.test.js", "two();\n")]);
+    let failures = "PASS a.test.js\nError: in /app/node_modules/x/lib/index.js:1:1";
+    let selection = repository.select("help", failures, &[], BUDGET);
+    assert!(
+        selection
+            .excerpts
+            .iter()
+            .all(|excerpt| !excerpt.reason.contains("failure"))
+    );
+}
+
+#[test]
+fn a_definition_ranks_above_its_uses_tests_and_docs() {
+    let uses = "parseHeader(a);\nparseHeader(b);\n";
+    let repository = Repository::large(&[
+        (
+            "src/wire.js",
+            "function parseHeader(text) {\n  return text;\n}\n",
+        ),
+        ("src/app.js", uses),
+        ("test/wire.test.js", uses),
+        ("docs/wire.md", uses),
+    ]);
+    let selection = repository.ask("parseHeader drops the last field");
+    assert_eq!(selection.paths()[..2], ["src/wire.js", "src/app.js"]);
+    assert_eq!(selection.excerpts[0].reason, "defines parseHeader");
+}
+
+#[test]
+fn words_match_split_identifiers_and_paths() {
+    let repository = Repository::large(&[
+        ("a.py", "x = HTTPRetryPolicy()\n"),
+        ("billing/refunds.go", "package x\n"),
+    ]);
+    assert_eq!(repository.ask("retries over http").paths(), ["a.py"]);
+    assert_eq!(
+        repository.ask("a refund is late").paths(),
+        ["billing/refunds.go"]
+    );
+}
+
+#[test]
+fn a_small_project_goes_whole() {
+    let files = [
+        ("a.rs", "fn a() {}\n\nfn b() {}\n"),
+        ("Cargo.toml", "[package]\n"),
+        ("hello.txt", "old\n"),
+        ("x.odd", "1\n"),
+    ];
+    let repository = Repository::new(&files);
+    let selection = repository.ask("change hello.txt and x.odd.");
+    for (path, text) in files {
+        assert!(
+            selection
+                .excerpts
+                .iter()
+                .any(|excerpt| excerpt.path == path && excerpt.text == text),
+            "{path}"
+        );
+    }
+    assert_eq!(selection.outline, "");
+}
+
+#[test]
+fn functions_go_whole_and_the_rest_is_outlined() {
+    let function = |n| {
+        format!(
+            "def ship{n}(parcel):\n{}    return {n}\n\n",
+            "    weigh(parcel)\n".repeat(20)
+        )
+    };
+    let source: String = (0..100).map(function).collect();
+    let selection = Repository::new(&[("post.py", &source)]).select("ship a parcel", "", &[], 8192);
+    let lines: Vec<&str> = source.split_inclusive('\n').collect();
+    assert!(
+        selection.holds("def ship") && selection.outline.starts_with("post.py: ship"),
+        "{}",
+        selection.outline
+    );
+    for excerpt in &selection.excerpts {
+        assert_eq!(
+            excerpt.text,
+            lines[excerpt.first_line as usize - 1..excerpt.last_line as usize].concat()
+        );
+        assert!(excerpt.text.starts_with("def ") && excerpt.text.ends_with("\n\n"));
+        assert_eq!(excerpt.total_lines as usize, lines.len());
+    }
+    assert!(
+        selection
+            .excerpts
+            .windows(2)
+            .all(|pair| pair[0].last_line + 1 < pair[1].first_line)
+    );
+}
+
+#[test]
+fn named_files_come_first_even_when_ignored_or_too_long() {
+    let long: String = (0..9000).map(|n| format!("row {n}\n")).collect();
+    let repository = Repository::large(&[
+        (".gitignore", "out\n"),
+        ("out/z.odd", "kumquat\n"),
+        ("long.txt", &long),
+    ]);
+    let selection = repository.select(
+        "failing test",
+        "",
+        &["./out/z.odd", "long.txt", "out/z.odd", "missing"],
+        8192,
+    );
+    assert_eq!(selection.paths()[..2], ["out/z.odd", "long.txt"]);
+}
+
+#[test]
+fn every_budget_is_kept() {
+    let repository = Repository::large(&[("é.js", "// ünï 新\n")]);
+    for budget in [0, 1, 45, 100, 1000, 10_000] {
+        let selection = repository.select(
+            "failing 新 é.js:0 é.js:99999999999999999999",
+            log("node"),
+            &["é.js"],
+            budget,
+        );
+        assert_eq!(selection.excerpts.is_empty(), budget < 100);
+    }
+}
+
+#[test]
+fn the_workspace_ranks_above_the_rest_of_the_repository() {
+    let source = "function tally() {}\n";
+    let repository =
+        Repository::new(&[("apps/a/x.js", source), ("apps/b/x.js", source)]).in_workspace("apps/b");
+    assert_eq!(repository.ask("tally").paths(), ["x.js", "../a/x.js"]);
+}
+
+#[test]
+fn settings_narrow_the_search() {
+    let text = "function tally() {}\n";
+    let mut repository = Repository::new(&[
+        ("a.js", text),
+        ("b.ts", text),
+        ("old/c.ts", text),
+        ("src/d.ts", text),
+    ]);
+    repository.scope.globs = Some(vec!["*.ts".into()]);
+    repository.scope.exclude_globs = vec!["**/old/**".into()];
+    assert_eq!(repository.ask("tally").paths(), ["b.ts", "src/d.ts"]);
+    repository.scope.max_files = Some(1);
+    assert_eq!(repository.ask("tally").paths(), ["b.ts"]);
+    (
+        repository.scope.max_files,
+        repository.scope.max_search_results,
+    ) = (None, Some(1));
+    assert_eq!(repository.ask("tally").excerpts.len(), 1);
+    repository.scope.max_search_queries = Some(0);
+    assert_eq!(
+        repository.ask("tally").excerpts[0].reason,
+        "matches the search terms"
+    );
+}
