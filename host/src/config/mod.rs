@@ -1,0 +1,321 @@
+//! Settings, in layers: the user's file, the repository's file and env files, the environment.
+//!
+//! [`Settings::load`] reads them, takes out what an untrusted repository may not set
+//! ([`privileges`], [`trust`]) and merges the rest. Flags are the command line's business.
+
+mod batch;
+mod file;
+pub mod folders;
+mod model;
+mod permissions;
+mod privileges;
+mod schema;
+pub mod text;
+mod trust;
+mod values;
+mod variables;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use clap::ValueEnum;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use batch::{BatchFile, ItemFields, PatchFileMode};
+pub use file::schema as json_schema;
+pub use folders::Folders;
+pub use model::{ModelFlags, ModelSettings, ServiceDefaults};
+pub use permissions::{Answer, Decision, PatchRule, Permissions, Question, Risk};
+pub use schema::{Config, PackageManager, PinnedPlugin, Project, RollbackStrategy, RollbackWhen};
+pub use trust::Trust;
+pub use values::{Approval, Language, Mode, Preset};
+pub use variables::{ENV_FILE_NAMES, KEY_VARIABLES};
+pub use workspace::{CONFIG_NAMES, Workspace, relative};
+
+use file::ConfigFile;
+use variables::{EnvFile, Variables};
+
+/// Lists that a higher layer adds to, so that it cannot drop a rule of a lower one.
+const ADDITIVE_KEYS: &[&str] = &[
+    "allow",
+    "ask",
+    "deny",
+    "writable",
+    "additionalPatterns",
+    "plugins",
+];
+
+/// Which files to read.
+#[derive(Clone, Default)]
+pub struct Sources {
+    pub config: Source,
+    pub env_file: Source,
+    /// Trust the repository for this run.
+    pub trust: bool,
+}
+
+#[derive(Clone, Default)]
+pub enum Source {
+    #[default]
+    Usual,
+    Named(PathBuf),
+    None,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub config: Config,
+    /// The merged files as they were written, for output that echoes them.
+    pub json: Value,
+    pub workspace: Workspace,
+    pub folders: Folders,
+    pub config_path: Option<PathBuf>,
+    pub env_files: Vec<PathBuf>,
+    pub trust: Trust,
+    pub warnings: Vec<String>,
+    layers: model::Layers,
+}
+
+impl Settings {
+    pub fn load(workspace: Workspace, folders: Folders, sources: &Sources) -> Result<Self> {
+        let mut warnings = Vec::new();
+        // A file that the user names is their own, unless it came with the repository.
+        let is_own = |source: &Source, path: &Path| {
+            let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            matches!(source, Source::Named(_)) && !real.starts_with(&workspace.repository)
+        };
+
+        let mut user_json = match sources.config {
+            Source::None => json!({}),
+            _ => user_json(&folders, &mut warnings)?,
+        };
+        let config_path = config_path(&workspace, &sources.config);
+        let mut repository_file = config_path
+            .as_deref()
+            .map(|path| ConfigFile::read(path, &mut warnings))
+            .transpose()?;
+        if let Some(own) = repository_file.take_if(|file| is_own(&sources.config, &file.path)) {
+            merge(&mut user_json, &own.json);
+        }
+        let user = Config::deserialize(&user_json)?;
+        let whole_json = repository_file
+            .as_ref()
+            .map_or(json!({}), |file| file.json.clone());
+        let whole = Config::deserialize(&whole_json)?;
+
+        let key_names: Vec<_> = [&user, &whole]
+            .into_iter()
+            .flat_map(model::named_key_variables)
+            .collect();
+        let env_paths = env_paths(&workspace, &sources.env_file);
+        let mut env_files = env_paths
+            .iter()
+            .map(|path| EnvFile::read(path, &key_names))
+            .collect::<Result<Vec<_>>>()?;
+        let own_files = env_files.extract_if(.., |file| is_own(&sources.env_file, &file.path));
+        let environment: Variables = Variables::of_process()
+            .0
+            .into_iter()
+            .chain(own_files.flat_map(|file| file.variables.0))
+            .collect();
+        let flatten = |files: &[EnvFile]| -> Variables {
+            files
+                .iter()
+                .flat_map(|file| file.variables.0.clone())
+                .collect()
+        };
+        let whole_variables = flatten(&env_files);
+
+        let mut privileges = Vec::new();
+        if let Some(file) = &mut repository_file {
+            privileges = privileges::strip_config(file, &user, &workspace.root);
+        }
+        privileges.extend(
+            env_files
+                .iter_mut()
+                .flat_map(|file| privileges::strip_env(file, &user)),
+        );
+        let providers: Vec<_> = whole
+            .llm
+            .provider
+            .into_iter()
+            .chain(whole_variables.trimmed("BRASS_LLM_PROVIDER"))
+            .collect();
+        let mut trust = Trust::look_up(privileges, &providers, &workspace, &folders)?;
+        trust.is_granted |= sources.trust;
+        if let Some(ignored) = trust.withheld(false) {
+            warnings.push(format!("ignored until you trust this repository: {ignored}. Review it with `brass-agent trust`."));
+        }
+
+        let (repository_json, repository_variables) = if trust.is_granted {
+            (whole_json, whole_variables)
+        } else {
+            (
+                repository_file.map_or(json!({}), |file| file.json),
+                flatten(&env_files),
+            )
+        };
+        let layers = model::Layers {
+            user_file: user.llm,
+            repository_file: Config::deserialize(&repository_json)?.llm,
+            repository_variables,
+            environment,
+        };
+        let mut json = user_json;
+        merge(&mut json, &repository_json);
+        let config = Config::deserialize(&json)?;
+        Ok(Self {
+            config,
+            json,
+            workspace,
+            folders,
+            config_path,
+            env_files: env_paths,
+            trust,
+            warnings,
+            layers,
+        })
+    }
+
+    /// Trusts a config file as `text` reads, whatever else the workspace holds.
+    pub fn trust_text(
+        workspace: &Workspace,
+        folders: &Folders,
+        path: &Path,
+        text: &str,
+    ) -> Result<()> {
+        let user = Config::deserialize(user_json(folders, &mut Vec::new())?)?;
+        let mut file = ConfigFile::parse(path, text, &mut Vec::new())?;
+        let providers = Vec::from_iter(Config::deserialize(&file.json)?.llm.provider);
+        let privileges = privileges::strip_config(&mut file, &user, &workspace.root);
+        if privileges.is_empty() {
+            return Ok(());
+        }
+        Trust::look_up(privileges, &providers, workspace, folders)?.grant()
+    }
+
+    /// Stops a run whose repository would move the key or load code without trust.
+    pub fn require_trust(&self) -> Result<()> {
+        match self.trust.withheld(true) {
+            Some(withheld) => bail!(
+                "this repository would choose where your key goes or what code is loaded: {withheld}.\n\
+                 Review and accept that with `brass-agent trust`, or pass --trust for one run."
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// The process's value, else an env file's.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.layers
+            .environment
+            .get(name)
+            .or(self.layers.repository_variables.get(name))
+    }
+
+    /// What env files add to the environment of commands.
+    pub fn loaded_variables(&self) -> Vec<(String, String)> {
+        let layers = [&self.layers.environment, &self.layers.repository_variables];
+        let all: Variables = layers
+            .into_iter()
+            .flat_map(|layer| layer.0.clone())
+            .collect();
+        all.0
+            .into_iter()
+            .filter(|(name, _)| std::env::var_os(name).is_none())
+            .collect()
+    }
+
+    /// The approval strategy, from the flag, the environment and the config in that order.
+    pub fn approval(&self, flag: Option<Approval>) -> Result<Approval> {
+        let chosen = |approval: &Approval| *approval != Approval::Auto;
+        let named = self.variable("BRASS_AGENT_APPROVAL").map(|name| {
+            Approval::from_str(name.trim(), true).map_err(|_| {
+                anyhow!(
+                    "BRASS_AGENT_APPROVAL is \"{name}\". Use auto, interactive, approve or deny."
+                )
+            })
+        });
+        let always = self
+            .variable("BRASS_AGENT_AUTO_APPROVE")
+            .is_some_and(is_truthy)
+            .then_some(Approval::Approve);
+        let strategy = flag
+            .filter(chosen)
+            .or(always)
+            .or(named.transpose()?.filter(chosen));
+        Ok(strategy.or(flag).unwrap_or(self.config.approval))
+    }
+
+    /// The files that hold our settings, which no patch may touch.
+    pub fn protected_paths(&self) -> Vec<PathBuf> {
+        let paths = self
+            .config_path
+            .iter()
+            .chain(&self.env_files)
+            .cloned()
+            .chain(self.folders.all());
+        paths
+            .map(|path| path.canonicalize().unwrap_or(path))
+            .collect()
+    }
+}
+
+fn is_truthy(value: &str) -> bool {
+    ["1", "true", "yes"]
+        .iter()
+        .any(|word| value.trim().eq_ignore_ascii_case(word))
+}
+
+fn user_json(folders: &Folders, warnings: &mut Vec<String>) -> Result<Value> {
+    let path = folders.user_config();
+    Ok(if path.exists() {
+        ConfigFile::read(&path, warnings)?.json
+    } else {
+        json!({})
+    })
+}
+
+fn config_path(workspace: &Workspace, source: &Source) -> Option<PathBuf> {
+    match source {
+        Source::None => None,
+        Source::Named(path) => Some(workspace.root.join(path)),
+        Source::Usual => workspace
+            .root
+            .ancestors()
+            .flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)))
+            .find(|path| path.is_file()),
+    }
+}
+
+fn env_paths(workspace: &Workspace, source: &Source) -> Vec<PathBuf> {
+    let candidates = match source {
+        Source::None => Vec::new(),
+        Source::Named(path) => vec![workspace.root.join(path)],
+        Source::Usual => ENV_FILE_NAMES
+            .map(|name| workspace.root.join(name))
+            .to_vec(),
+    };
+    candidates
+        .into_iter()
+        .filter(|path| path.is_file())
+        .collect()
+}
+
+fn merge(lower: &mut Value, higher: &Value) {
+    let (Value::Object(lower), Value::Object(higher)) = (&mut *lower, higher) else {
+        return higher.clone_into(lower);
+    };
+    for (key, value) in higher {
+        match (lower.entry(key).or_insert(Value::Null), value) {
+            (Value::Array(kept), Value::Array(added)) if ADDITIVE_KEYS.contains(&key.as_str()) => {
+                kept.extend_from_slice(added)
+            }
+            // A rule is replaced whole: half of each layer's would be one that neither wrote.
+            (slot, _) if key == "patchApply" => value.clone_into(slot),
+            (slot, _) => merge(slot, value),
+        }
+    }
+}

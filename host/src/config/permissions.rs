@@ -1,0 +1,144 @@
+//! The `permissions` section of the config.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Permissions {
+    pub shell: ShellRules,
+    /// Whether a patch may be written or rolled back: `allow`, `ask` (the default), `deny`, or
+    /// `{decision, reason, risk, defaultAnswer}`.
+    pub patch_apply: PatchRule,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ShellRules {
+    /// Allow the usual test, type check and lint commands, and those of each detector.
+    pub inherit_defaults: bool,
+    /// Commands that may run. `*` stays within one argument unless it ends the pattern.
+    pub allow: Vec<String>,
+    /// Commands that need approval: patterns, or `{pattern, reason, risk, defaultAnswer}`.
+    pub ask: Vec<AskRule>,
+    /// Commands that never run. Here and in `ask`, `*` crosses arguments.
+    pub deny: Vec<String>,
+}
+
+impl Default for ShellRules {
+    fn default() -> Self {
+        Self {
+            inherit_defaults: true,
+            allow: Vec::new(),
+            ask: Vec::new(),
+            deny: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected a pattern, or {pattern, reason?, risk?: low|medium|high, defaultAnswer?: approve|reject}"
+)]
+pub enum AskRule {
+    Pattern(String),
+    Detailed {
+        pattern: String,
+        #[serde(flatten)]
+        question: Question,
+    },
+}
+
+impl AskRule {
+    pub fn pattern(&self) -> &str {
+        match self {
+            Self::Pattern(pattern) | Self::Detailed { pattern, .. } => pattern,
+        }
+    }
+
+    pub fn question(&self) -> Question {
+        match self {
+            Self::Pattern(_) => Question::default(),
+            Self::Detailed { question, .. } => question.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected allow, ask, deny, or {decision?, reason?, risk?: low|medium|high, defaultAnswer?: approve|reject}"
+)]
+pub enum PatchRule {
+    Decision(Decision),
+    Detailed {
+        #[serde(default)]
+        decision: Decision,
+        #[serde(flatten)]
+        question: Question,
+    },
+}
+
+impl Default for PatchRule {
+    fn default() -> Self {
+        Self::Decision(Decision::Ask)
+    }
+}
+
+impl PatchRule {
+    pub fn decision(&self) -> Decision {
+        match self {
+            Self::Decision(decision) | Self::Detailed { decision, .. } => *decision,
+        }
+    }
+
+    pub fn question(&self) -> Question {
+        match self {
+            Self::Decision(_) => Question::default(),
+            Self::Detailed { question, .. } => question.clone(),
+        }
+    }
+}
+
+/// Ordered from the strictest.
+#[derive(
+    Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Decision {
+    Deny,
+    #[default]
+    Ask,
+    Allow,
+}
+
+/// How an approval is asked for.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Question {
+    pub reason: Option<String>,
+    pub risk: Risk,
+    pub default_answer: Answer,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Risk {
+    Low,
+    Medium,
+    #[default]
+    High,
+}
+
+/// Ordered from the strictest.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    #[default]
+    Reject,
+    Approve,
+}

@@ -1,0 +1,353 @@
+//! Every config key with its type and default. The doc comments here become the JSON Schema and
+//! the config reference.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::batch::BatchItem;
+use super::permissions::Permissions;
+use super::values::{Approval, Count, Language, Mode, StrictCount};
+
+/// The settings of brass-agent.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    /// What a run may do.
+    pub mode: Mode,
+    /// Who answers when an action needs approval. `auto` asks at a terminal and denies elsewhere.
+    pub approval: Approval,
+    /// The planner plugin; `pipeline` when unset.
+    pub planner: Option<String>,
+    pub llm: Llm,
+    pub project: Project,
+    pub context: Context,
+    pub patch_quality: PatchQuality,
+    pub rollback: Rollback,
+    pub permissions: Permissions,
+    pub sandbox: Sandbox,
+    /// Limits by action type. `shell.exec` and `llm.complete` are the ones that have an effect.
+    pub tools: BTreeMap<String, Tool>,
+    pub batch: Batch,
+    pub redaction: Redaction,
+    pub language: LanguageChoice,
+    /// Plugins kept with the project, as `{path, sha256}`. The path is relative to this file.
+    pub plugins: Vec<PinnedPlugin>,
+    /// Settings for detectors and planners, by plugin name.
+    pub plugin_options: BTreeMap<String, Options>,
+}
+
+pub type Options = BTreeMap<String, String>;
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Llm {
+    /// The provider plugin; when unset, the first whose key is set.
+    pub provider: Option<String>,
+    /// The model; the provider's default when unset.
+    pub model: Option<String>,
+    /// The address under which requests go.
+    pub base_url: Option<String>,
+    /// The whole address of a request, in place of `baseUrl`.
+    pub endpoint: Option<String>,
+    /// The environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// The reply of the `fake` provider.
+    pub fake_response: Option<String>,
+    /// The version in Google's request path.
+    pub api_version: Option<String>,
+    /// Added to Google's system instruction.
+    pub system_instruction: Option<String>,
+    /// Sent only when set.
+    pub temperature: Option<f64>,
+    /// Sent only when set.
+    pub top_p: Option<f64>,
+    /// Sent only when set.
+    pub top_k: Option<f64>,
+    /// The longest reply, in tokens.
+    pub max_output_tokens: Option<Count>,
+    pub prices: Option<Prices>,
+    /// Settings that stay with one provider, whichever is chosen.
+    pub providers: BTreeMap<String, ProviderSection>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ProviderSection {
+    /// As `llm.model`.
+    pub model: Option<String>,
+    /// As `llm.baseUrl`.
+    pub base_url: Option<String>,
+    /// As `llm.endpoint`.
+    pub endpoint: Option<String>,
+    /// As `llm.apiKeyEnv`.
+    pub api_key_env: Option<String>,
+    /// As `llm.temperature`.
+    pub temperature: Option<f64>,
+    /// As `llm.maxOutputTokens`.
+    pub max_output_tokens: Option<Count>,
+    pub prices: Option<Prices>,
+    /// Passed to the plugin as they are.
+    pub options: Options,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Prices {
+    /// The price of a million input tokens. A run shows its cost only when prices are set.
+    pub input: f64,
+    /// The price of a million cached input tokens; `input` when unset.
+    pub cached_input: Option<f64>,
+    /// The price of a million output tokens.
+    pub output: f64,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Project {
+    /// The package manager of a Node project.
+    pub package_manager: PackageManager,
+    /// The exact checks to run, in place of detection. Quotes are honoured; there is no shell.
+    pub validation_commands: Option<Vec<String>>,
+    /// The test scripts to look for, best first; `test`, `test:ci`, `test:unit` when unset.
+    pub test_script_names: Option<Vec<String>>,
+    /// Run the type check whatever the goal says.
+    pub include_typecheck: bool,
+    /// Run the linter whatever the goal says.
+    pub include_lint: bool,
+    /// The most checks that detection selects for one package.
+    pub max_validation_commands: Count,
+}
+
+impl Default for Project {
+    fn default() -> Self {
+        Self {
+            package_manager: PackageManager::Auto,
+            validation_commands: None,
+            test_script_names: None,
+            include_typecheck: false,
+            include_lint: false,
+            max_validation_commands: Count(2),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum PackageManager {
+    Auto,
+    Npm,
+    Pnpm,
+    Yarn,
+    Bun,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Context {
+    /// Send the model the code that seems relevant.
+    pub enabled: bool,
+    /// The most code in a first request, in bytes.
+    pub max_bytes: Count,
+    /// The most files that code is taken from.
+    pub max_files: Option<Count>,
+    /// The most terms of the goal that are searched for.
+    pub max_search_queries: Option<Count>,
+    /// The most places that are sent.
+    pub max_search_results: Option<Count>,
+    /// Search only these files; every source language when unset.
+    pub globs: Option<Vec<String>>,
+    /// Never send these files.
+    pub exclude_globs: Vec<String>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            max_bytes: Count(64 * 1024),
+            max_files: None,
+            max_search_queries: None,
+            max_search_results: None,
+            globs: None,
+            exclude_globs: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PatchQuality {
+    /// Ask for a repair when checks fail after a patch.
+    pub enabled: bool,
+    /// The most repairs in a run.
+    pub max_repair_attempts: StrictCount,
+}
+
+impl Default for PatchQuality {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            max_repair_attempts: StrictCount(1),
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rollback {
+    /// Restore the files when checks still fail at the end.
+    pub enabled: bool,
+    /// Like `enabled`; both must be true.
+    pub on_final_validation_failure: bool,
+    /// `worse` keeps a patch when no passing check broke and no failing one gained an error.
+    pub when: RollbackWhen,
+    /// Restore every patch of the run, or the last alone.
+    pub strategy: RollbackStrategy,
+    /// The most patches that are restored.
+    pub max_rollback_depth: StrictCount,
+    /// Run the checks once more after restoring.
+    pub run_validation_after_rollback: bool,
+    /// Roll back a patch file too.
+    pub allow_for_supplied_patches: bool,
+}
+
+impl Default for Rollback {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            on_final_validation_failure: true,
+            when: RollbackWhen::Failing,
+            strategy: RollbackStrategy::All,
+            max_rollback_depth: StrictCount(8),
+            run_validation_after_rollback: true,
+            allow_for_supplied_patches: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RollbackWhen {
+    Failing,
+    Worse,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RollbackStrategy {
+    All,
+    Last,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Sandbox {
+    /// Confine each command.
+    pub enabled: bool,
+    /// Stop when the system cannot enforce all of it.
+    pub required: bool,
+    /// Let commands use the network.
+    pub network: bool,
+    /// More folders that commands may write to. `~/` is the home folder.
+    pub writable: Vec<String>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            required: false,
+            network: true,
+            writable: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Tool {
+    /// How long a command may run (30 minutes), or a model stay silent (5 minutes).
+    pub timeout_ms: Option<Count>,
+    /// How often a failed model request is sent again (2).
+    pub retries: Option<Count>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Batch {
+    /// What to run when the command line names no goal.
+    pub goals: Vec<BatchItem>,
+    /// Stop at the first run that fails; as `--ci` when unset.
+    pub stop_on_failure: Option<bool>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Redaction {
+    /// Mask tokens in prompts and output. Provider keys are masked regardless.
+    pub enabled: bool,
+    /// More regular expressions to mask, in any letter case.
+    pub additional_patterns: Vec<String>,
+}
+
+impl Default for Redaction {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            additional_patterns: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LanguageChoice {
+    /// The language of the answer.
+    pub response: Language,
+    /// The language's name, for `custom`.
+    pub custom: Option<String>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct PinnedPlugin {
+    pub path: String,
+    pub sha256: String,
+}
+
+impl Config {
+    pub fn command_timeout(&self) -> Duration {
+        self.timeout("shell.exec")
+            .unwrap_or(Duration::from_mins(30))
+    }
+
+    pub fn model_silence(&self) -> Duration {
+        self.timeout("llm.complete")
+            .unwrap_or(Duration::from_mins(5))
+    }
+
+    pub fn model_retries(&self) -> u32 {
+        self.tools
+            .get("llm.complete")
+            .and_then(|tool| tool.retries)
+            .map_or(2, |count| count.0)
+    }
+
+    pub fn options_for(&self, plugin: &str) -> Vec<(String, String)> {
+        self.plugin_options
+            .get(plugin)
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+            .collect()
+    }
+
+    fn timeout(&self, action: &str) -> Option<Duration> {
+        Some(Duration::from_millis(
+            self.tools.get(action)?.timeout_ms?.0.into(),
+        ))
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads the files that people write, however their editor saved them.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+
+const MAX_BYTES: u64 = 8 << 20;
+
+/// The text of a config, env or batch file.
+pub fn read(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path, MAX_BYTES)?;
+    decode(&bytes).with_context(|| format!("{} is not text. Save it as UTF-8.", path.display()))
+}
+
+/// The bytes of a file or pipe that the user named, up to a limit.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let name = path.display();
+    let too_large = || format!("{name} is larger than the limit of {} MiB", limit >> 20);
+    let size = fs::metadata(path)
+        .with_context(|| format!("cannot read {name}"))?
+        .len();
+    ensure!(size <= limit, too_large());
+    let mut bytes = Vec::with_capacity(size as usize);
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {name}"))?;
+    ensure!(bytes.len() as u64 <= limit, too_large());
+    Ok(bytes)
+}
+
+/// UTF-8, UTF-16 or Latin-1 as text without a byte order mark; `None` for binary data.
+pub fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect();
+        String::from_utf16(&units).ok()
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        [1..0x80, 0, 1..0x80, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0, 1..0x80, 0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
+        _ => {
+            let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+            str::from_utf8(bytes).map_or_else(
+                |_| bytes.iter().map(|&byte| char::from(byte)).collect(),
+                str::to_owned,
+            )
+        }
+    };
+    (!text.contains('\0')).then_some(text)
+}
+
+/// Parses JSON with comments and trailing commas. An error gives file, line and key.
+pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    let name = path.display();
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut plain = text.clone().into_bytes();
+    // What this cannot read is left for the parser to locate.
+    let _ = json_strip_comments::strip_slice(&mut plain);
+    // It blanks comments in place, line feeds too, and without them errors would name wrong lines.
+    text.match_indices('\n')
+        .for_each(|(index, _)| plain[index] = b'\n');
+    let mut parser = serde_json::Deserializer::from_slice(&plain);
+    let describe = |key: String, error: serde_json::Error| {
+        let place = format!(" at line {} column {}", error.line(), error.column());
+        let key = if error.is_data() && key != "." {
+            format!("{key}: ")
+        } else {
+            String::new()
+        };
+        anyhow!(
+            "{name}:{}:{}: {key}{}",
+            error.line(),
+            error.column(),
+            error.to_string().replace(&place, "")
+        )
+    };
+    let value = serde_path_to_error::deserialize(&mut parser)
+        .map_err(|error| describe(error.path().to_string(), error.into_inner()))?;
+    parser
+        .end()
+        .map_err(|error| describe(String::new(), error))?;
+    Ok(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_encoding_reads_alike() {
+        let text = "{\"é\": 1}\r\n";
+        let units = |bom: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            format!("{bom}{text}")
+                .encode_utf16()
+                .flat_map(bytes)
+                .collect()
+        };
+        for bytes in [
+            format!("\u{feff}{text}").into_bytes(),
+            units("\u{feff}", u16::to_le_bytes),
+            units("\u{feff}", u16::to_be_bytes),
+            units("", u16::to_le_bytes),
+            b"{\"\xe9\": 1}\r\n".to_vec(),
+        ] {
+            assert_eq!(decode(&bytes).as_deref(), Some(text));
+        }
+        assert_eq!(decode(b"\x7fELF\0\0"), None);
+    }
+
+    #[test]
+    fn comments_do_not_shift_the_line_of_an_error() {
+        let text = "/* one\n two */\n[1, // three\n \"x\",\n]";
+        let error = parse_json::<Vec<u8>>(Path::new("f"), text)
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("f:4:") && error.contains("[1]: invalid type"),
+            "{error}"
+        );
+    }
+}
