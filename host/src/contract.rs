@@ -1,0 +1,41 @@
+//! The types and traits of `wit/`, generated. The three worlds share one copy of each type.
+
+/// The newest version of `brass:agent` that this host implements, as major and minor.
+pub const VERSION: (u64, u64) = (1, 0);
+
+pub use detector_world::brass::agent::{log, project, repository};
+pub use detector_world::exports::brass::agent::detector;
+pub use planner_world::brass::agent::{commands, files, gate, model, patches, task};
+pub use provider_world::brass::agent::chat;
+pub use provider_world::exports::brass::agent::provider;
+
+pub mod detector_world {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "detector-plugin",
+        imports: { default: trappable },
+        additional_derives: [PartialEq],
+    });
+}
+
+pub mod provider_world {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "provider-plugin",
+        imports: { default: trappable },
+        with: { "brass:agent/log": super::log },
+    });
+}
+
+pub mod planner_world {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "planner-plugin",
+        imports: { default: trappable },
+        with: {
+            "brass:agent/log": super::log,
+            "brass:agent/project": super::project,
+            "brass:agent/chat": super::chat,
+        },
+    });
+}

@@ -1,0 +1,277 @@
+//! Reading the repository. Every path that a plugin or a patch names is resolved here.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use cap_std::fs::{Dir, MetadataExt};
+
+use crate::config::Workspace;
+
+/// The largest file that is read or patched.
+pub const MAX_FILE_BYTES: u64 = 32 << 20;
+
+pub struct Files {
+    repository: Dir,
+    workspace: Workspace,
+    /// Our own settings and state, within the repository.
+    protected: Vec<PathBuf>,
+}
+
+/// A path within the repository that passes through no symlink. It need not exist.
+#[derive(Clone, PartialEq)]
+pub struct Resolved(PathBuf);
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("lies outside the repository")]
+    Outside,
+    #[error("may hold secrets, so it is neither read nor changed")]
+    Secret,
+    #[error("belongs to git")]
+    Git,
+    #[error("does not exist")]
+    NotFound,
+    #[error("is not a regular file")]
+    NotAFile,
+    #[error("is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("is not text")]
+    NotText,
+    #[error("cannot be read: {0}")]
+    Unreadable(io::Error),
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Self::NotFound,
+            _ => Self::Unreadable(error),
+        }
+    }
+}
+
+impl Files {
+    pub fn open(workspace: &Workspace, protected: &[PathBuf]) -> anyhow::Result<Self> {
+        let root = &workspace.repository;
+        let repository = Dir::open_ambient_dir(root, cap_std::ambient_authority())
+            .with_context(|| format!("cannot open {}", root.display()))?;
+        let protected = protected
+            .iter()
+            .filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()))
+            .collect();
+        Ok(Self {
+            repository,
+            workspace: workspace.clone(),
+            protected,
+        })
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// Follows a path from the workspace. Neither its name nor its target may be a secret or git's.
+    pub fn resolve(&self, path: &str) -> Result<Resolved, FileError> {
+        let named = self.within_repository(&normalized(&self.workspace.root.join(path)))?;
+        let full = self.workspace.repository.join(&named);
+        let existing = full
+            .ancestors()
+            .find(|part| part.symlink_metadata().is_ok())
+            .ok_or(FileError::NotFound)?;
+        // A link that leads nowhere cannot be shown to stay inside.
+        let real = existing.canonicalize().map_err(|_| FileError::Outside)?;
+        let missing = full.strip_prefix(existing).unwrap_or(Path::new(""));
+        self.within_repository(&normalized(&real.join(missing)))
+            .map(Resolved)
+    }
+
+    pub fn absolute(&self, path: &Resolved) -> PathBuf {
+        normalized(&self.workspace.repository.join(&path.0))
+    }
+
+    pub fn is_protected(&self, path: &Resolved) -> bool {
+        self.protected
+            .iter()
+            .any(|protected| path.0.starts_with(protected))
+    }
+
+    pub fn exists(&self, path: &Resolved) -> bool {
+        self.repository.exists(path.in_dir())
+    }
+
+    /// The bytes of a file, and whether it is executable.
+    pub fn read(&self, path: &Resolved) -> Result<(Vec<u8>, bool), FileError> {
+        // Looked at before opening, because opening a named pipe would wait for its writer.
+        let metadata = self.repository.metadata(path.in_dir())?;
+        if !metadata.is_file() {
+            return Err(FileError::NotAFile);
+        }
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(FileError::TooLarge);
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        self.repository
+            .open(path.in_dir())?
+            .take(MAX_FILE_BYTES)
+            .read_to_end(&mut bytes)?;
+        Ok((bytes, metadata.mode() & 0o100 != 0))
+    }
+
+    pub fn read_text(&self, path: &Resolved) -> Result<String, FileError> {
+        // An env file can have any name when the user points to it.
+        if self.is_protected(path)
+            && !crate::config::CONFIG_NAMES
+                .iter()
+                .any(|name| path.0.ends_with(name))
+        {
+            return Err(FileError::Secret);
+        }
+        crate::config::text::decode(&self.read(path)?.0).ok_or(FileError::NotText)
+    }
+
+    /// The names in a folder, sorted, each with whether it is a folder itself.
+    pub fn entries(&self, path: &Resolved) -> Result<Vec<(String, bool)>, FileError> {
+        let mut entries: Vec<_> = (self.repository.read_dir(path.in_dir())?)
+            .flatten()
+            .filter_map(|entry| {
+                Some((
+                    entry.file_name().into_string().ok()?,
+                    entry.file_type().ok()?.is_dir(),
+                ))
+            })
+            .filter(|(name, _)| check_name(&path.0.join(name)).is_ok())
+            .collect();
+        entries.sort();
+        Ok(entries)
+    }
+
+    fn within_repository(&self, absolute: &Path) -> Result<PathBuf, FileError> {
+        let path = absolute
+            .strip_prefix(&self.workspace.repository)
+            .map_err(|_| FileError::Outside)?;
+        check_name(path)?;
+        Ok(path.to_owned())
+    }
+}
+
+impl Resolved {
+    fn in_dir(&self) -> &Path {
+        if self.0.as_os_str().is_empty() {
+            Path::new(".")
+        } else {
+            &self.0
+        }
+    }
+}
+
+fn check_name(path: &Path) -> Result<(), FileError> {
+    if path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        Err(FileError::Git)
+    } else if is_secret(&path.to_string_lossy()) {
+        Err(FileError::Secret)
+    } else {
+        Ok(())
+    }
+}
+
+/// An absolute path without `.` and `..`, by its text alone.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            std::path::Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+/// Whether a file exists to hold credentials. Such a file reaches no plugin and no prompt.
+pub fn is_secret(path: &str) -> bool {
+    const FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube", ".azure", ".secrets"];
+    const NAMES: &[&str] = &[
+        ".npmrc",
+        ".pypirc",
+        ".netrc",
+        "_netrc",
+        ".pgpass",
+        ".htpasswd",
+        ".git-credentials",
+        ".dockercfg",
+        ".vault-token",
+        ".dev.vars",
+        "credentials",
+        "kubeconfig",
+    ];
+    const KEY_STEMS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+    const EXTENSIONS: &[&str] = &[
+        "env", "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfvars",
+        "tfstate",
+    ];
+    // `credentials.json` holds secrets, where `credentials.py` is code that handles them.
+    const DATA_STEMS: &[&str] = &[
+        "credentials",
+        "secret",
+        "service-account",
+        "service_account",
+        "client_secret",
+    ];
+    const DATA_EXTENSIONS: &[&str] = &[
+        "",
+        "json",
+        "yml",
+        "yaml",
+        "toml",
+        "ini",
+        "txt",
+        "xml",
+        "csv",
+        "properties",
+    ];
+
+    let path = path.to_ascii_lowercase();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_data = DATA_EXTENSIONS.contains(&extension);
+    name.starts_with(".env")
+        || NAMES.contains(&name)
+        || EXTENSIONS.contains(&extension)
+        || KEY_STEMS.iter().any(|stem| name.starts_with(stem))
+        || (is_data
+            && !extension.is_empty()
+            && DATA_STEMS
+                .iter()
+                .any(|stem| name.trim_start_matches('.').starts_with(stem)))
+        || folders
+            .split('/')
+            .any(|folder| FOLDERS.contains(&folder) || (is_data && folder == "secrets"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_secret_and_code_about_them_is_not() {
+        for path in [
+            ".env",
+            "app/.ENV.production",
+            "tls/server.key",
+            "id_ed25519",
+            "config/secrets.yml",
+            ".aws/config",
+        ] {
+            assert!(is_secret(path), "{path}");
+        }
+        for path in [
+            "src/credentials.py",
+            "secrets/mod.rs",
+            "src/env.ts",
+            "keyboard.json",
+            "docs/secrets.md",
+        ] {
+            assert!(!is_secret(path), "{path}");
+        }
+    }
+}
