@@ -1,0 +1,87 @@
+//! Matches a command against a permission pattern, in which only `*` is special.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Star {
+    /// For allow rules: `npm run *check*` must not admit `npm run deploy -- --check`.
+    /// A star that ends the pattern still takes all that is left.
+    WithinArgument,
+    /// For deny and ask rules, which should catch as much as they can.
+    AcrossArguments,
+}
+
+pub fn matches(pattern: &str, argv: &[String], star: Star) -> bool {
+    // Each character, with whether it is the space between two arguments.
+    let mut command = Vec::new();
+    for (index, argument) in argv.iter().enumerate() {
+        command.extend((index > 0).then_some((' ', true)));
+        command.extend(
+            collapsed(argument)
+                .into_iter()
+                .map(|character| (character, false)),
+        );
+    }
+    if star == Star::AcrossArguments {
+        // An empty argument must not be a way round a rule.
+        command = collapsed(&argv.join(" "))
+            .into_iter()
+            .map(|character| (character, false))
+            .collect();
+    }
+
+    let pattern = collapsed(pattern);
+    // Whether the pattern so far can match the first n characters.
+    let mut reached = vec![false; command.len() + 1];
+    reached[0] = true;
+    for (position, &expected) in pattern.iter().enumerate() {
+        if expected == '*' {
+            let ends_pattern = position + 1 == pattern.len();
+            for (index, &(_, is_boundary)) in command.iter().enumerate() {
+                reached[index + 1] |= reached[index] && (ends_pattern || !is_boundary);
+            }
+        } else {
+            for (index, &(character, _)) in command.iter().enumerate().rev() {
+                reached[index + 1] = reached[index] && character == expected;
+            }
+            reached[0] = false;
+            if !reached.contains(&true) {
+                return false;
+            }
+        }
+    }
+    reached[command.len()]
+}
+
+fn collapsed(text: &str) -> Vec<char> {
+    text.split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .chars()
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_reaches_as_far_as_its_rule_says() {
+        for (pattern, command, allows, denies) in [
+            ("npm test", "npm test", true, true),
+            ("npm  test ", "npm test", true, true),
+            ("npm test", "npm Test", false, false),
+            ("npm run test*", "npm run test:unit -- --bail", true, true),
+            ("npm run *check*", "npm run repo:check", true, true),
+            ("npm run *check*", "npm run deploy -- --check", false, true),
+            ("cargo clippy *", "cargo clippy", false, false),
+            ("git * --force", "git push origin --force", false, true),
+            ("sh -c echo *!", "sh -c 'echo a b!'", true, true),
+            ("git push*", "git '' push", false, true),
+            ("a.?", "abc", false, false),
+        ] {
+            let argv = shlex::split(command).unwrap();
+            let found = [Star::WithinArgument, Star::AcrossArguments]
+                .map(|star| matches(pattern, &argv, star));
+            assert_eq!(found, [allows, denies], "{pattern} on {command}");
+        }
+    }
+}
