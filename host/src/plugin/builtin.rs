@@ -1,0 +1,59 @@
+//! The components that ship inside the binary.
+
+use super::{Kind, Manifest};
+
+macro_rules! components {
+    ($($file:literal),* $(,)?) => { &[$(include_bytes!(concat!("../../builtin/", $file, ".wasm"))),*] };
+}
+
+/// Detectors stand in the order in which they are tried.
+static COMPONENTS: &[&[u8]] = components![
+    "detector-node",
+    "detector-deno",
+    "detector-cargo",
+    "detector-go",
+    "detector-python",
+    "provider-fake",
+    "provider-openai-compatible",
+    "provider-openai-responses",
+    "provider-anthropic",
+    "provider-google",
+    "provider-ollama",
+    "planner-pipeline",
+    "planner-explore",
+];
+
+/// What each component says about itself, in the same order, so that a run compiles only those
+/// that it uses.
+const MANIFESTS: &str = include_str!("../../builtin/manifests.json");
+
+pub fn all() -> anyhow::Result<impl Iterator<Item = (Manifest, &'static [u8])>> {
+    Ok(serde_json::from_str::<Vec<Manifest>>(MANIFESTS)?
+        .into_iter()
+        .zip(COMPONENTS.iter().copied()))
+}
+
+pub fn is_built_in_name(kind: Kind, name: &str) -> bool {
+    all().is_ok_and(|mut all| {
+        all.any(|(manifest, _)| manifest.kind() == kind && manifest.name == name)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plugin::{Runtime, inspect};
+
+    #[test]
+    fn manifests_are_what_the_components_say() {
+        let runtime = Runtime::new(None).unwrap();
+        let manifests: Vec<_> = COMPONENTS
+            .iter()
+            .map(|bytes| inspect(&runtime, bytes).unwrap())
+            .collect();
+        crate::generated::assert_current(
+            "host/builtin/manifests.json",
+            &(serde_json::to_string_pretty(&manifests).unwrap() + "\n"),
+        );
+    }
+}

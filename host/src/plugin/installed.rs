@@ -1,0 +1,75 @@
+//! The plugins that the user added: a component and a record of its grant for each.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Manifest};
+use crate::config::{Folders, folders};
+
+pub struct Installed {
+    folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub manifest: Manifest,
+    pub sha256: String,
+}
+
+impl Installed {
+    pub fn new(folders: &Folders) -> Self {
+        Self {
+            folder: folders.data.join("plugins"),
+        }
+    }
+
+    /// Each record with its component's path, in the order of their names.
+    pub fn entries(&self) -> Vec<Result<(Entry, PathBuf)>> {
+        let files = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|file| file.path());
+        let mut records: Vec<_> = files
+            .filter(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == "json")
+            })
+            .collect();
+        records.sort();
+        let load = |record: &Path| {
+            Ok(folders::load(record)?.map(|entry| (entry, record.with_extension("wasm"))))
+        };
+        records
+            .iter()
+            .filter_map(|record| load(record).transpose())
+            .collect()
+    }
+
+    pub fn add(&self, manifest: &Manifest, bytes: &[u8]) -> Result<()> {
+        let record = self.record(manifest.kind(), &manifest.name);
+        folders::replace_file(&record.with_extension("wasm"), bytes)?;
+        folders::save(
+            &record,
+            &Entry {
+                manifest: manifest.clone(),
+                sha256: folders::sha256(bytes),
+            },
+        )
+    }
+
+    pub fn remove(&self, kind: Kind, name: &str) -> Result<()> {
+        let record = self.record(kind, name);
+        fs::remove_file(&record).with_context(|| format!("cannot remove {}", record.display()))?;
+        // Without its record the component is never loaded again.
+        let _ = fs::remove_file(record.with_extension("wasm"));
+        Ok(())
+    }
+
+    fn record(&self, kind: Kind, name: &str) -> PathBuf {
+        self.folder.join(format!("{kind}-{name}.json"))
+    }
+}

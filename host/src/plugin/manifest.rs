@@ -1,0 +1,130 @@
+//! What a plugin said about itself when it was added. This record, not the plugin's later word,
+//! is what it is granted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::ServiceDefaults;
+use crate::contract::provider::{self, Auth};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    Detector,
+    Provider,
+    Planner,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub name: String,
+    pub version: String,
+    pub summary: String,
+    #[serde(flatten)]
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    tag = "kind",
+    rename_all = "lowercase",
+    rename_all_fields = "camelCase"
+)]
+pub enum Role {
+    Detector {
+        markers: Vec<String>,
+        command_patterns: Vec<String>,
+    },
+    Provider(Service),
+    Planner,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Service {
+    pub base_url: Option<String>,
+    pub model: Option<String>,
+    pub key_placement: KeyPlacement,
+    pub key_variables: Vec<String>,
+}
+
+/// The contract's `auth`, in a form that can be stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyPlacement {
+    None,
+    Bearer,
+    Header(String),
+}
+
+impl Manifest {
+    pub fn kind(&self) -> Kind {
+        match self.role {
+            Role::Detector { .. } => Kind::Detector,
+            Role::Provider(_) => Kind::Provider,
+            Role::Planner => Kind::Planner,
+        }
+    }
+
+    /// All that the plugin may do, a line each.
+    pub fn powers(&self) -> Vec<String> {
+        let listed = |items: &[String]| {
+            if items.is_empty() {
+                "none".to_owned()
+            } else {
+                items.join(", ")
+            }
+        };
+        match &self.role {
+            Role::Detector { markers, command_patterns } => {
+                let reads = format!("read the repository, without its secret files, where it finds: {}", listed(markers));
+                [reads].into_iter().chain(command_patterns.iter().map(|pattern| format!("have this command run: {pattern}"))).collect()
+            }
+            Role::Provider(service) => {
+                let address = service.base_url.as_deref().unwrap_or("the address that you configure");
+                let variables = [service.key_variables.as_slice(), &["BRASS_LLM_API_KEY".to_owned()]].concat();
+                let key = format!("have the key in {} sent there, without seeing it", variables.join(" or "));
+                [format!("have your prompts sent to {address}")].into_iter().chain(service.defaults().takes_key.then_some(key)).collect()
+            }
+            Role::Planner => vec![
+                "read the repository, without its secret files, and ask the model".to_owned(),
+                "run the selected checks, and propose or apply patches as the mode and your approval allow".to_owned(),
+            ],
+        }
+    }
+}
+
+impl Service {
+    pub fn defaults(&self) -> ServiceDefaults<'_> {
+        ServiceDefaults {
+            base_url: self.base_url.as_deref(),
+            model: self.model.as_deref(),
+            key_variables: &self.key_variables,
+            takes_key: self.key_placement != KeyPlacement::None,
+        }
+    }
+
+    pub fn auth(&self) -> Auth {
+        match &self.key_placement {
+            KeyPlacement::None => Auth::None,
+            KeyPlacement::Bearer => Auth::Bearer,
+            KeyPlacement::Header(name) => Auth::Header(name.clone()),
+        }
+    }
+}
+
+impl From<provider::Service> for Service {
+    fn from(service: provider::Service) -> Self {
+        let key_placement = match service.auth {
+            Auth::None => KeyPlacement::None,
+            Auth::Bearer => KeyPlacement::Bearer,
+            Auth::Header(name) => KeyPlacement::Header(name),
+        };
+        Self {
+            base_url: service.default_base_url,
+            model: service.default_model,
+            key_placement,
+            key_variables: service.key_variables,
+        }
+    }
+}

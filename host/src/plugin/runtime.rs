@@ -1,0 +1,101 @@
+//! The engine that all plugins share, and the store that each instance gets to itself.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Engine, Store};
+
+use super::cache::Cache;
+use super::limits::{self, Meter};
+use super::wasi::{self, Wasi};
+use crate::contract::log;
+
+pub struct Runtime {
+    pub(super) engine: Engine,
+    cache: Option<Cache>,
+}
+
+/// Takes a line that a plugin logged.
+pub type Log = Box<dyn Fn(&str) + Send>;
+
+/// The host's side of one instance. `host` serves the imports of its world.
+pub struct Guest<H> {
+    pub host: H,
+    pub(super) meter: Meter,
+    pub(super) wasi: Option<Wasi>,
+    log: Log,
+}
+
+impl Runtime {
+    /// Without a cache folder every component is compiled anew.
+    pub fn new(cache_folder: Option<PathBuf>) -> Result<Self> {
+        let mut config = wasmtime::Config::new();
+        // Copy-on-write images and address maps cost more to set up than one short run gets back.
+        config
+            .epoch_interruption(true)
+            .memory_init_cow(false)
+            .generate_address_map(false);
+        let engine = Engine::new(&config)
+            .map_err(|error| anyhow!("cannot start the plugin engine: {error:#}"))?;
+        limits::start_clock(&engine)?;
+        let cache = cache_folder.map(|folder| Cache::new(folder, &engine));
+        Ok(Self { engine, cache })
+    }
+
+    /// `bytes` is called only when the cache has nothing for this digest.
+    pub fn compile<B: AsRef<[u8]>>(
+        &self,
+        sha256: &str,
+        bytes: impl FnOnce() -> Result<B>,
+    ) -> Result<Component> {
+        if let Some(component) = self.cache.as_ref().and_then(|cache| cache.get(sha256)) {
+            return Ok(component);
+        }
+        let component = Component::from_binary(&self.engine, bytes()?.as_ref())
+            .map_err(|error| anyhow!("it is not a valid component: {}", error.root_cause()))?;
+        if let Some(cache) = &self.cache {
+            cache.put(sha256, &component);
+        }
+        Ok(component)
+    }
+}
+
+impl<H: Send + 'static> Guest<H> {
+    pub(super) fn store(component: &Component, host: H, meter: Meter, log: Log) -> Store<Self> {
+        let mut store = Store::new(
+            component.engine(),
+            Self {
+                host,
+                meter,
+                wasi: None,
+                log,
+            },
+        );
+        limits::enforce(&mut store);
+        store
+    }
+
+    /// A linker with what every world may import.
+    pub(super) fn linker(component: &Component) -> wasmtime::Result<Linker<Self>> {
+        let engine = component.engine();
+        let mut linker = Linker::new(engine);
+        if component
+            .component_type()
+            .imports(engine)
+            .any(|(name, _)| name.starts_with("wasi:"))
+        {
+            wasi::add_to_linker(&mut linker)?;
+        }
+        log::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        Ok(linker)
+    }
+}
+
+impl<H> log::Host for Guest<H> {
+    fn note(&mut self, text: String) -> wasmtime::Result<()> {
+        self.meter.count_call()?;
+        (self.log)(&text[..text.floor_char_boundary(limits::MAX_NOTE_BYTES)]);
+        Ok(())
+    }
+}
