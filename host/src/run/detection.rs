@@ -1,0 +1,189 @@
+//! Asks the detectors about a folder, loading only those whose markers are in it.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use crate::config::{PackageManager, Settings};
+use crate::contract::detector::Request;
+use crate::contract::project::Profile;
+use crate::gate::{Gate, Grant, Progress};
+use crate::plugin::detector::Detector;
+use crate::plugin::{Kind, Plugin, Registry};
+
+/// Folders that hold packages without being one.
+const CONTAINERS: &[&str] = &[
+    "apps", "packages", "crates", "services", "libs", "modules", "plugins", "tools",
+];
+/// Folders whose manifests are not the project's own.
+const FOREIGN: &[&str] = &[
+    "node_modules",
+    "vendor",
+    "third_party",
+    "target",
+    "dist",
+    "build",
+    "venv",
+    "fixtures",
+    "testdata",
+];
+const MAX_DEPTH: usize = 3;
+/// The profile only informs the prompt; a patch finds its own package however many there are.
+const MAX_NESTED_PACKAGES: usize = 16;
+const MAX_SCANNED_FOLDERS: usize = 200;
+
+/// A profile, and what the detector behind it may have run.
+#[derive(Clone)]
+pub struct Package {
+    pub profile: Profile,
+    pub grant: Option<Grant>,
+}
+
+/// Folders are relative to the repository.
+pub struct Packages {
+    settings: Arc<Settings>,
+    plugins: Arc<Registry>,
+    gate: Arc<Gate>,
+    /// `None` for a detector that broke.
+    detectors: HashMap<String, Option<Detector>>,
+    known: HashMap<String, Vec<Package>>,
+    warned: HashSet<String>,
+}
+
+impl Packages {
+    pub fn new(agent: &super::Agent, gate: &Arc<Gate>) -> Self {
+        Self {
+            settings: Arc::clone(&agent.settings),
+            plugins: Arc::clone(&agent.plugins),
+            gate: Arc::clone(gate),
+            detectors: HashMap::new(),
+            known: HashMap::new(),
+            warned: HashSet::new(),
+        }
+    }
+
+    /// The packages rooted in a folder, the best-ranked detector's first.
+    pub fn at(&mut self, folder: &str) -> Vec<Package> {
+        if !self.known.contains_key(folder) {
+            let found = self.detect(
+                folder,
+                self.settings.config.project.test_script_names.clone(),
+            );
+            self.known.insert(folder.to_owned(), found);
+        }
+        self.known[folder].clone()
+    }
+
+    /// The workspace's packages, then those a little way below it.
+    pub fn profiles(&mut self) -> Vec<Profile> {
+        let mut profiles = Vec::new();
+        let mut queue = VecDeque::from([(self.gate.workspace().folder(), 0)]);
+        for _ in 0..MAX_SCANNED_FOLDERS {
+            let Some((folder, depth)) = queue
+                .pop_front()
+                .filter(|_| profiles.len() <= MAX_NESTED_PACKAGES)
+            else {
+                break;
+            };
+            let found = self.at(&folder);
+            let is_container = CONTAINERS.contains(&folder.rsplit('/').next().unwrap_or_default());
+            if depth == 0 || (depth < MAX_DEPTH && (is_container || !found.is_empty())) {
+                let below = self
+                    .entries(&folder)
+                    .into_iter()
+                    .filter(|(name, is_folder)| {
+                        *is_folder && !name.starts_with('.') && !FOREIGN.contains(&name.as_str())
+                    });
+                queue.extend(below.map(|(name, _)| (join(&folder, &name), depth + 1)));
+            }
+            profiles.extend(found.into_iter().map(|package| package.profile));
+        }
+        profiles
+    }
+
+    /// Whether a detector broke and was skipped.
+    pub fn has_failed(&self) -> bool {
+        self.detectors.values().any(Option::is_none)
+    }
+
+    /// After a write, what was detected may no longer hold.
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
+    pub fn detect(&mut self, folder: &str, test_script_names: Option<Vec<String>>) -> Vec<Package> {
+        let entries = self.entries(folder);
+        let manager = self.settings.config.project.package_manager;
+        let mut packages = Vec::new();
+        for plugin in Arc::clone(&self.plugins).of_kind(Kind::Detector) {
+            if !entries.iter().any(|(name, _)| plugin.has_marker(name)) {
+                continue;
+            }
+            let request = Request {
+                directory: folder.to_owned(),
+                package_manager: (manager != PackageManager::Auto).then(|| manager.to_string()),
+                test_script_names: test_script_names.clone(),
+                options: self.settings.config.options_for(&plugin.manifest.name),
+            };
+            // The built-in detectors' commands are judged by the default allow list as a whole.
+            let grant = (!plugin.is_built_in()).then(|| plugin.grant());
+            for mut profile in self.ask(plugin, &request) {
+                profile
+                    .warnings
+                    .clone()
+                    .into_iter()
+                    .for_each(|warning| self.warn_once(warning));
+                profile.commands.retain(|command| !command.argv.is_empty());
+                packages.push(Package {
+                    profile,
+                    grant: grant.clone(),
+                });
+            }
+        }
+        packages
+    }
+
+    fn ask(&mut self, plugin: &Plugin, request: &Request) -> Vec<Profile> {
+        let name = &plugin.manifest.name;
+        let detector = match self.detectors.insert(name.clone(), None) {
+            Some(Some(detector)) => Ok(detector),
+            Some(None) => return Vec::new(),
+            None => Detector::load(&self.plugins.runtime, plugin, &self.gate),
+        };
+        self.gate.frontend.progress(Progress::Detail(&format!(
+            "asking {plugin} about {}",
+            request.directory
+        )));
+        let answer = detector.and_then(|mut detector| {
+            let answer = detector.detect(request)?;
+            self.detectors.insert(name.clone(), Some(detector));
+            Ok(answer)
+        });
+        match answer {
+            Ok(Ok(profiles)) => return profiles,
+            Ok(Err(complaint)) => self.warn_once(format!("{plugin}: {complaint}")),
+            Err(error) => self.warn_once(format!("{plugin} was skipped: {error:#}")),
+        }
+        Vec::new()
+    }
+
+    fn entries(&self, folder: &str) -> Vec<(String, bool)> {
+        self.gate
+            .scan(&self.gate.workspace().seen_from_root(folder))
+    }
+
+    fn warn_once(&mut self, warning: String) {
+        if !self.warned.contains(&warning) {
+            self.gate.warn(&warning);
+            self.warned.insert(warning);
+        }
+    }
+}
+
+/// Joins paths within the repository, whose root is ".".
+pub fn join(folder: &str, name: &str) -> String {
+    if folder == "." {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
+}
