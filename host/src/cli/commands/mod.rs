@@ -1,0 +1,12 @@
+//! The subcommands that run no goal. Each returns the exit code.
+
+pub mod context;
+pub mod detect;
+pub mod doctor;
+pub mod explain;
+pub mod history;
+pub mod host;
+pub mod init;
+pub mod plugin;
+mod trial;
+pub mod trust;

@@ -1,0 +1,62 @@
+//! `trust`: shows what a repository's files ask for, and grants or revokes it.
+
+use anyhow::Result;
+
+use crate::cli::args::Cli;
+use crate::cli::output;
+use crate::config::{Settings, Sources, Trust};
+use crate::effects::platform;
+use crate::effects::text::reveal;
+
+pub fn run(cli: &Cli, revoke: bool) -> Result<u8> {
+    let (workspace, folders) = cli.locate()?;
+    let repository = workspace.repository.display().to_string();
+    if revoke {
+        let was_trusted = Trust::revoke(&workspace, &folders)?;
+        output::say(&if was_trusted {
+            format!("{repository} is no longer trusted.")
+        } else {
+            format!("{repository} was not trusted.")
+        });
+        return Ok(0);
+    }
+
+    let settings = Settings::load(
+        workspace,
+        folders,
+        &Sources {
+            trust: false,
+            ..cli.sources()
+        },
+    )?;
+    let trust = &settings.trust;
+    if trust.privileges.is_empty() {
+        output::say(&format!("Nothing in {repository} needs trust."));
+        return Ok(0);
+    }
+    let mut file = None;
+    for privilege in &trust.privileges {
+        if file.replace(&privilege.file) != Some(&privilege.file) {
+            output::say(&format!(
+                "{} sets:",
+                reveal(&privilege.file.to_string_lossy())
+            ));
+        }
+        let effect = if privilege.stops_run {
+            "decides where your key goes or what code is loaded"
+        } else {
+            "lets a run do more without you"
+        };
+        let setting = format!("{} = {}", privilege.key, privilege.value).replace('\n', "\\n");
+        output::say(&format!("  {}\n    {effect}", reveal(&setting)));
+    }
+    if trust.is_granted {
+        output::say("These are trusted already. `brass-agent trust --revoke` withdraws that.");
+        return Ok(0);
+    }
+    cli.confirm("Trust these settings?")?;
+    platform::create_private_dir(&settings.folders.state)?;
+    trust.grant()?;
+    output::say("Trusted, until one of these values changes.");
+    Ok(0)
+}

@@ -1,0 +1,72 @@
+//! The command line: arguments, subcommands, and everything that is printed.
+
+mod args;
+mod batch;
+mod commands;
+mod goal;
+mod output;
+mod parse;
+#[cfg(test)]
+mod reference;
+mod scaffold;
+mod setup;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use args::{Cli, Command};
+use commands::{context, detect, doctor, explain, history, host, init, plugin, trust};
+
+pub fn main() -> ExitCode {
+    let code = match parse::parse(std::env::args_os().skip(1).collect()) {
+        Ok(cli) => dispatch(&cli).unwrap_or_else(|error| {
+            output::error(&format!("{error:#}"));
+            1
+        }),
+        Err(error) if error.use_stderr() => {
+            output::error(error.to_string().trim_start_matches("error: ").trim_end());
+            1
+        }
+        // Help or the version; a closed pipe is the reader's choice.
+        Err(shown) => shown.print().map_or(0, |()| 0),
+    };
+    ExitCode::from(code)
+}
+
+fn dispatch(cli: &Cli) -> Result<u8> {
+    let setup = &cli.setup;
+    match &cli.command {
+        None if setup.shows_workspace => host::workspace(cli),
+        None if setup.init => init::run(cli, &setup.init_flags),
+        None if setup.doctor => doctor::run(cli),
+        None if setup.host_profile => Ok(host::profile(cli)),
+        None => goal::run(cli),
+        Some(Command::Apply { keep }) => goal::apply_proposal(cli, *keep),
+        Some(Command::Undo) => history::undo(cli),
+        Some(Command::History) => history::list(cli),
+        Some(Command::Detect { goal }) => detect::run(cli, goal.as_deref().unwrap_or_default()),
+        Some(Command::Context { goal, checks }) => context::run(cli, goal, *checks),
+        Some(Command::Explain { argv }) => explain::run(cli, argv),
+        Some(Command::Trust { revoke }) => trust::run(cli, *revoke),
+        Some(Command::Plugin(command)) => plugin::run(cli, command),
+        Some(Command::Init(flags)) => init::run(cli, flags),
+        Some(Command::Doctor) => doctor::run(cli),
+        Some(Command::Where) => host::workspace(cli),
+        Some(Command::Schema) => {
+            output::json(&crate::config::json_schema());
+            Ok(0)
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                *shell,
+                &mut <Cli as clap::CommandFactory>::command(),
+                "brass-agent",
+                &mut script,
+            );
+            output::say(&String::from_utf8_lossy(&script));
+            Ok(0)
+        }
+    }
+}

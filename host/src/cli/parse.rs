@@ -1,0 +1,225 @@
+//! Tells a subcommand from a goal that begins with the same word, and flags from goal text.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches};
+
+use super::args::Cli;
+
+/// The flags that are worth listing in each subcommand's help. All global ones are accepted.
+const FLAGS_OF: &[(&str, &[&str])] = &[
+    (
+        "apply",
+        &["yes", "no_sandbox", "trust", "json", "ci", "save_run"],
+    ),
+    ("undo", &["yes"]),
+    ("trust", &["yes"]),
+    ("add", &["yes"]),
+    ("context", &["files", "json"]),
+    ("explain", &["mode", "json"]),
+    ("test", &["provider", "model"]),
+    ("history", &["json"]),
+    ("detect", &["json"]),
+    ("list", &["json"]),
+    ("init", &["json"]),
+    ("doctor", &["json"]),
+    ("where", &["json"]),
+];
+
+/// `words` leaves out the program's name.
+pub fn parse(words: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let command = Cli::command();
+    let first = words
+        .first()
+        .and_then(|word| word.to_str())
+        .unwrap_or_default();
+    if command.find_subcommand(first).is_some() {
+        match parse_with(documented_command(), words.clone()) {
+            Err(error) if reads_as_goal(&error, &words) => {}
+            Ok(cli) if !cli.goal.is_empty() => {}
+            parsed => return parsed,
+        }
+    }
+    let (flags, goal) = separate(&command, &words);
+    if let ([word], false) = (&goal[..], words.iter().any(|word| word == "--"))
+        && word == first
+        && let Some(name) = near_miss(&command, first)
+    {
+        let hint = format!(
+            "\"{first}\" is not a command. Did you mean `brass-agent {name}`?\nTo run it as a goal: brass-agent -- {first}\n"
+        );
+        return Err(clap::Error::raw(ErrorKind::InvalidSubcommand, hint));
+    }
+    parse_with(
+        command,
+        flags.into_iter().chain(["--".into()]).chain(goal).collect(),
+    )
+}
+
+/// The command with each subcommand's help cut down to the flags that matter to it.
+pub fn documented_command() -> clap::Command {
+    fn trim(command: clap::Command) -> clap::Command {
+        let shown = FLAGS_OF
+            .iter()
+            .find(|(name, _)| *name == command.get_name())
+            .map_or(&[][..], |(_, flags)| flags);
+        let is_noise = |arg: &clap::Arg| {
+            arg.is_global_set() && arg.get_id() != "cwd" && !shown.contains(&arg.get_id().as_str())
+        };
+        command
+            .mut_args(|arg| {
+                if is_noise(&arg) {
+                    arg.hide(true)
+                } else {
+                    arg.help_heading(None)
+                }
+            })
+            .mut_subcommands(trim)
+    }
+    let mut command = Cli::command();
+    command.build();
+    command.mut_subcommands(trim)
+}
+
+fn parse_with(command: clap::Command, words: Vec<OsString>) -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches(
+        &command.try_get_matches_from(["brass-agent".into()].into_iter().chain(words))?,
+    )
+}
+
+/// A missing argument or a wrong choice is a slip in a command; a word too many makes a sentence.
+fn reads_as_goal(error: &clap::Error, words: &[OsString]) -> bool {
+    let is_choice =
+        words.len() <= 2 || words[0] == "plugin" || words[1].as_encoded_bytes().starts_with(b"-");
+    match error.kind() {
+        ErrorKind::UnknownArgument | ErrorKind::TooManyValues => true,
+        ErrorKind::InvalidSubcommand => words.len() > 2,
+        ErrorKind::InvalidValue => !is_choice,
+        _ => false,
+    }
+}
+
+/// Flags may stand anywhere among the goal's words, and an unknown `-x` is goal text.
+fn separate(command: &clap::Command, words: &[OsString]) -> (Vec<OsString>, Vec<OsString>) {
+    let takes_value = |name: &str| {
+        let is_named = |arg: &&clap::Arg| {
+            arg.get_long() == Some(name)
+                || arg
+                    .get_all_aliases()
+                    .is_some_and(|aliases| aliases.contains(&name))
+        };
+        command
+            .get_arguments()
+            .find(is_named)
+            .is_some_and(|arg| arg.get_action().takes_values())
+    };
+    let (mut flags, mut goal) = (Vec::new(), Vec::new());
+    let mut rest = words.iter().cloned();
+    while let Some(mut word) = rest.next() {
+        let text = word.to_string_lossy().into_owned();
+        let name = text
+            .strip_prefix("--")
+            .map(|flag| flag.split('=').next().unwrap_or(flag));
+        match name {
+            _ if text == "--" => goal.extend(&mut rest),
+            Some(name) if !name.contains(char::is_whitespace) => {
+                if !text.contains('=')
+                    && takes_value(name)
+                    && let Some(value) = rest
+                        .clone()
+                        .next()
+                        .filter(|value| !value.as_encoded_bytes().starts_with(b"--"))
+                {
+                    rest.next();
+                    word.extend(["=".into(), value]);
+                }
+                flags.push(word);
+            }
+            _ if ["-y", "-h", "-V"].contains(&text.as_str()) => flags.push(word),
+            _ => goal.push(word),
+        }
+    }
+    (flags, goal)
+}
+
+fn near_miss<'a>(command: &'a clap::Command, word: &str) -> Option<&'a str> {
+    let names = command
+        .get_subcommands()
+        .map(clap::Command::get_name)
+        .chain(["--help", "--version"]);
+    let distance = |name: &str| {
+        strsim::damerau_levenshtein(&word.to_lowercase(), name.trim_start_matches('-'))
+    };
+    names
+        .filter(|name| *name != word && distance(name) <= if name.len() > 6 { 2 } else { 1 })
+        .min_by_key(|name| distance(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(line: &str) -> Result<Cli, clap::Error> {
+        parse(
+            shlex::split(line)
+                .unwrap()
+                .into_iter()
+                .map(OsString::from)
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn words_that_are_no_subcommand_are_a_goal() {
+        for (line, goal) in [
+            ("undo the last rename --json", "undo the last rename"),
+            ("--json undo", "undo"),
+            ("explain this function", "explain this function"),
+            ("apply the inferred patch", "apply the inferred patch"),
+            ("completions are broken here", "completions are broken here"),
+            ("plugin loading is slow", "plugin loading is slow"),
+            ("make -v work --model m -y", "make -v work"),
+            (
+                "'--force is ignored' -- --json",
+                "--force is ignored --json",
+            ),
+            ("lint", "lint"),
+            ("-- udno", "udno"),
+        ] {
+            let cli = parsed(line).unwrap();
+            assert_eq!(
+                (cli.command.is_none(), cli.goal.join(" ").as_str()),
+                (true, goal)
+            );
+        }
+    }
+
+    #[test]
+    fn slips_get_a_hint_instead_of_a_run() {
+        for (line, hint) in [
+            ("udno", "brass-agent undo"),
+            ("help", "--help"),
+            ("plugin add", "<SOURCE>"),
+            ("completions zhs", "zsh"),
+            ("--aply x", "--apply"),
+        ] {
+            let error = parsed(line).err().unwrap().to_string();
+            assert!(error.contains(hint), "{line}: {error}");
+        }
+    }
+
+    #[test]
+    fn the_last_of_conflicting_flags_wins() {
+        let cli = parsed(
+            "--yes --no-input --json --events-json --apply --mode=read-only --model a --model b x",
+        )
+        .unwrap();
+        assert_eq!(
+            (cli.approval.yes, cli.output.json, cli.task.apply),
+            (false, false, false)
+        );
+        assert_eq!(cli.model.model.as_deref(), Some("b"));
+        assert!(parsed("undo --no-input -y").unwrap().approval.yes);
+    }
+}
