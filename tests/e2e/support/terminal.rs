@@ -1,0 +1,101 @@
+//! The binary under a real pseudo-terminal.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::Child;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{Winsize, tcsetwinsize};
+
+use super::Project;
+
+pub struct Terminal {
+    keyboard: File,
+    child: Child,
+    screen: vt100::Parser,
+    /// Every byte that was printed.
+    pub raw: Vec<u8>,
+}
+
+impl Terminal {
+    pub fn start(project: &Project, columns: u16, args: &[&str]) -> Self {
+        const ROWS: u16 = 200;
+        let ours =
+            pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        pty::grantpt(&ours)
+            .and_then(|()| pty::unlockpt(&ours))
+            .unwrap();
+        tcsetwinsize(
+            &ours,
+            Winsize {
+                ws_row: ROWS,
+                ws_col: columns,
+                ws_xpixel: 0,
+                ws_ypixel: 0,
+            },
+        )
+        .unwrap();
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let theirs =
+            rustix::fs::open(pty::ptsname(&ours, []).unwrap(), flags, Mode::empty()).unwrap();
+        let mut command = project.command(args);
+        command
+            .env("TERM", "xterm-256color")
+            .stdin(theirs.try_clone().unwrap())
+            .stdout(theirs.try_clone().unwrap())
+            .stderr(theirs);
+        // SAFETY: both are plain system calls. They make Ctrl-C a signal, as in a real terminal.
+        unsafe {
+            command.pre_exec(|| {
+                rustix::process::setsid()?;
+                Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+            });
+        }
+        Self {
+            keyboard: ours.into(),
+            child: command.spawn().unwrap(),
+            screen: vt100::Parser::new(ROWS.try_into().unwrap(), columns.try_into().unwrap(), 0),
+            raw: Vec::new(),
+        }
+    }
+
+    /// Returns the screen as it is once `text` is on it.
+    pub fn wait_for(&mut self, text: &str) -> String {
+        while !self.contents().contains(text) {
+            assert!(
+                self.read(),
+                "{text:?} never appeared on:\n{}",
+                self.contents()
+            );
+        }
+        self.contents()
+    }
+
+    pub fn type_keys(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// The exit code and the last screen.
+    pub fn finish(&mut self) -> (i32, String) {
+        while self.read() {}
+        (
+            self.child.wait().unwrap().code().unwrap_or(-1),
+            self.contents(),
+        )
+    }
+
+    fn contents(&self) -> String {
+        self.screen.screen().contents()
+    }
+
+    /// False once the program has ended.
+    fn read(&mut self) -> bool {
+        let mut bytes = [0; 4096];
+        let count = self.keyboard.read(&mut bytes).unwrap_or(0);
+        self.screen.process(&bytes[..count]);
+        self.raw.extend(&bytes[..count]);
+        count > 0
+    }
+}
