@@ -9,6 +9,7 @@ use super::definitions::definition;
 const MAX_FUNCTION_BYTES: usize = 6000;
 /// A piece ends at the first blank line after this many bytes, or at twice as many.
 const PIECE_BYTES: usize = 1200;
+const TRIPLE_QUOTE: &str = r#"""""#;
 
 /// Blocks cover their file without gap or overlap.
 #[derive(Debug)]
@@ -47,7 +48,7 @@ struct Line<'a> {
 
 fn lines(text: &str) -> Vec<Line<'_>> {
     let (mut offset, mut in_string) = (0, false);
-    let quotes = memchr::memmem::Finder::new(r#"""""#);
+    let quotes = memchr::memmem::Finder::new(TRIPLE_QUOTE);
     // An odd number means that the quotes are not what they seem, as in a language without such strings.
     let has_strings = quotes.find_iter(text.as_bytes()).count() % 2 == 0;
     let line = |text| {
@@ -146,9 +147,16 @@ impl<'a> Cutter<'a> {
         let mut start = range.start;
         for at in range.clone() {
             let bytes = self.bytes(&(start..at + 1)).len();
-            let ends_paragraph =
-                bytes >= PIECE_BYTES && self.lines[at].text.trim_ascii().is_empty();
-            if ends_paragraph || bytes >= 2 * PIECE_BYTES || at + 1 == range.end {
+            let line = &self.lines[at];
+            let ends_paragraph = bytes >= PIECE_BYTES && line.text.trim_ascii().is_empty();
+            let ends_documentation = bytes >= PIECE_BYTES / 3
+                && line.indent.is_none()
+                && line.text.contains(TRIPLE_QUOTE);
+            if ends_paragraph
+                || ends_documentation
+                || bytes >= 2 * PIECE_BYTES
+                || at + 1 == range.end
+            {
                 self.push(start..at + 1, parent);
                 start = at + 1;
             }

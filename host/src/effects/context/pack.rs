@@ -8,11 +8,11 @@ pub const HEADER_BYTES: usize = 40;
 /// The outline gets this fraction of the budget.
 const OUTLINE_DIVISOR: usize = 40;
 const OUTLINE_LINES_PER_FILE: usize = 6;
-/// Of two blocks with the same score the shorter goes first, as it leaves room for more.
+/// A patch seldom changes comments alone, so a block that is all comment loses this much of its score.
+const COMMENT_PENALTY: f32 = 0.7;
 const SIZE_PENALTY: f32 = 0.125;
-const PROSE_PENALTY: f32 = 0.5;
-const CROWDING: f32 = 0.5;
-const USUAL_BLOCK_BYTES: f32 = 500.0;
+/// Below about this size, being shorter is no advantage.
+const SMALL_BLOCK_BYTES: f32 = 500.0;
 
 pub fn pack(candidates: &[Candidate], scope: &Scope, budget_bytes: usize) -> Selection {
     let mut taken = choose(candidates, scope, budget_bytes);
@@ -61,12 +61,6 @@ fn choose(candidates: &[Candidate], scope: &Scope, mut room: usize) -> Vec<Vec<b
         order.extend(scored.map(|(at, scored)| (candidate.is_named, priority(scored), file, at)));
     }
     order.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
-    let mut ahead = vec![0; candidates.len()];
-    for (_, priority, file, at) in &mut order {
-        *priority /= 1.0 + CROWDING * ahead[*file] as f32 / 65536.0;
-        ahead[*file] += candidates[*file].blocks[*at].block.bytes.len();
-    }
-    order.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
 
     let mut files_left = scope.max_files.unwrap_or(usize::MAX);
     let mut excerpts_left = scope.max_search_results.unwrap_or(usize::MAX);
@@ -96,11 +90,11 @@ fn choose(candidates: &[Candidate], scope: &Scope, mut room: usize) -> Vec<Vec<b
     taken
 }
 
-fn priority(scored: &Scored) -> f32 {
-    scored.score
-        * (1.0
-            - PROSE_PENALTY * scored.block.comment_bytes as f32 / scored.block.bytes.len() as f32)
-        / (USUAL_BLOCK_BYTES + scored.block.bytes.len() as f32).powf(SIZE_PENALTY)
+/// Of two blocks with the same score, the shorter and less commented goes first.
+fn priority(Scored { block, score, .. }: &Scored) -> f32 {
+    let bytes = block.bytes.len() as f32;
+    let comments = block.comment_bytes as f32 / bytes;
+    score * (1.0 - COMMENT_PENALTY * comments) / (SMALL_BLOCK_BYTES + bytes).powf(SIZE_PENALTY)
 }
 
 fn excerpts(candidate: &Candidate, taken: &[bool]) -> Vec<Excerpt> {

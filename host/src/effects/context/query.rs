@@ -2,13 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::words::{Key, for_each_word, identifiers, key, name_key, pair};
+use super::words::{Key, for_each_word, identifiers, key, pair};
 
 /// A goal's first line states its subject; the rest is detail.
-const TITLE_WEIGHT: f32 = 3.0;
+const TITLE_WEIGHT: f32 = 4.0;
 const FAILURE_WEIGHT: f32 = 0.5;
-/// Two words in a row stand for a compound identifier or a quoted message.
+/// Two words in a row may spell an identifier or quote a message.
+
 const PAIR_WEIGHT: f32 = 0.5;
+/// Two words of one identifier, flag or dotted name.
 const COMPOUND_WEIGHT: f32 = 1.0;
 /// A word of prose may be an identifier by chance.
 const PLAIN_NAME_WEIGHT: f32 = 0.3;
@@ -28,7 +30,7 @@ pub struct Query {
     pub weights: Vec<f32>,
     pub names: Vec<Name>,
     terms: FxHashMap<Key, Term>,
-    name_positions: FxHashMap<Key, usize>,
+    name_positions: FxHashMap<String, usize>,
 }
 
 /// An identifier whose definition is wanted.
@@ -62,7 +64,7 @@ impl Query {
             .names
             .iter()
             .enumerate()
-            .map(|(at, name)| (name_key(&name.text), at))
+            .map(|(at, name)| (name.text.clone(), at))
             .collect();
         query
     }
@@ -103,7 +105,7 @@ impl Query {
 
     /// The position in [`Query::names`] of an identifier.
     pub fn find_name(&self, identifier: &str) -> Option<usize> {
-        self.name_positions.get(&name_key(identifier)).copied()
+        self.name_positions.get(identifier).copied()
     }
 
     fn add_terms(&mut self, text: &str, weight: f32, stop_words: &[Key]) {
@@ -157,7 +159,7 @@ impl Query {
             }
             let at = *self
                 .name_positions
-                .entry(name_key(name))
+                .entry(name.to_owned())
                 .or_insert(self.names.len());
             if at == self.names.len() {
                 self.names.push(Name {
@@ -180,12 +182,11 @@ fn saturate(times: f32) -> f32 {
 }
 
 fn looks_like_code(before: &str, name: &str, after: &str) -> bool {
-    let has_inner_capital =
-        name.chars().skip(1).any(char::is_uppercase) && name.chars().any(char::is_lowercase);
+    let has_capital = name.contains(char::is_uppercase);
     let is_qualifier = after
         .strip_prefix('.')
         .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
-    has_inner_capital
+    has_capital
         || is_qualifier
         || name.contains('_')
         || before.ends_with(['`', '.', ':'])

@@ -18,27 +18,35 @@ use super::walk::Entry;
 use super::words::identifiers;
 use super::{map_in_parallel, spread};
 
+// What a block earns outright.
 const NAMED_FILE: f32 = 1000.0;
-const FAILURE_PLACE: f32 = 8.0;
+const FAILURE_PLACE: f32 = 16.0;
 const GOAL_PLACE: f32 = 1.0;
-const FAILURE_FILE: f32 = 1.0;
-const GOAL_FILE: f32 = 0.3;
-const IMPORTED: f32 = 1.0;
-const DEFINITION: f32 = 0.5;
-const MEMBER: f32 = 0.3;
-/// What a block earns from its file alone.
-const FILE_SHARE: f32 = 0.1;
+const SMALL_PROJECT: f32 = 0.01;
 
-const FILE_DEFINITION: f32 = 2.0;
+// A block's merit: its terms, up to 1, and these.
+const BASE_MERIT: f32 = 0.1;
+const DEFINITION: f32 = 1.0;
+const MEMBER: f32 = 0.5;
+const SIBLING: f32 = 0.3;
+
+// The evidence for its file, by which merit is multiplied: the file's terms, up to 1, and these.
+const FAILURE_FILE: f32 = 1.0;
+const IMPORTED_FILE: f32 = 1.0;
+const GOAL_FILE: f32 = 0.2;
+
+// How terms and names outside the text count, beside BM25 of the text.
 const PATH_TERMS: f32 = 0.5;
-const NAME_TERMS: f32 = 1.0;
 const OWNER_TERMS: f32 = 0.5;
+const FILE_DEFINITION: f32 = 5.0;
+
+/// The share of a file's term score that comes from its best block.
 const BEST_BLOCK: f32 = 0.25;
 const NOT_SOURCE: f32 = 0.3;
-
-const SMALL_BYTES: f32 = 8000.0;
-
-const FULL_NAME: f32 = 3.0;
+/// A name with this weight in the query earns its definition the full merit.
+const FULL_NAME_WEIGHT: f32 = 3.0;
+/// In a class of this size, evidence for the class counts half for each member.
+const USUAL_CLASS_BYTES: f32 = 10_000.0;
 /// How many files are cut into blocks on the strength of their terms alone.
 const MAX_RANKED_FILES: usize = 40;
 const MAX_PLACED_FILES: usize = 200;
@@ -133,7 +141,7 @@ impl<'a> Ranking<'a> {
                 .file
                 .is_some_and(|file| small_project.contains(&file))
             {
-                candidate.add_to_all(0.01, &Reason::SmallProject);
+                candidate.add_to_all(SMALL_PROJECT, &Reason::SmallProject);
             }
         }
         candidates[named_count..].sort_by(|a, b| b.best_score().total_cmp(&a.best_score()));
@@ -231,7 +239,7 @@ impl<'a> Ranking<'a> {
         let (bm25, usual_words) = (&self.bm25, usual_words(blocks.map(|scored| &scored.counts)));
         let score = |Scored { block, counts, .. }: &Scored| {
             let score = bm25.score(counts, usual_words)
-                + NAME_TERMS * bm25.score_label(&block.name)
+                + bm25.score_label(&block.name)
                 + OWNER_TERMS * bm25.score_label(&block.owner);
             if block.owner == "tests" {
                 NOT_SOURCE * score
@@ -271,15 +279,16 @@ impl<'a> Ranking<'a> {
         );
         let best_block = candidate.weight * matches.iter().copied().fold(0.0, f32::max);
         let by_terms = ((1.0 - BEST_BLOCK) * self.file_scores[file] + BEST_BLOCK * best_block);
-        let mut class_bytes: FxHashMap<usize, usize> = FxHashMap::default();
-        for Scored { block, .. } in &candidate.blocks {
-            *class_bytes.entry(block.family).or_default() += block.bytes.len();
+        let mut families: FxHashMap<usize, (usize, f32)> = FxHashMap::default();
+        for (Scored { block, .. }, &matched) in candidate.blocks.iter().zip(matches) {
+            let (bytes, best_match) = families.entry(block.family).or_default();
+            (*bytes, *best_match) = (*bytes + block.bytes.len(), best_match.max(matched));
         }
-
         for (scored, matched) in candidate.blocks.iter_mut().zip(matches) {
-            let (defined, name) =
-                self.definition_value(&scored.block, class_bytes[&scored.block.family]);
-            let merit = FILE_SHARE + matched + defined;
+            let (family_bytes, best_sibling) = families[&scored.block.family];
+            let closeness = USUAL_CLASS_BYTES / (USUAL_CLASS_BYTES + family_bytes as f32);
+            let (defined, name) = self.definition_value(&scored.block, closeness);
+            let merit = BASE_MERIT + matched + defined + SIBLING * closeness * best_sibling;
             scored.add(by_terms * merit, || {
                 if defined > 0.0 {
                     Reason::Defines(name)
@@ -293,24 +302,24 @@ impl<'a> Ranking<'a> {
                 let origin = || {
                     Reason::ImportedBy(self.reader.to_workspace(&self.files[import.origin].path))
                 };
-                scored.add(IMPORTED / f32::from(import.steps) * merit, origin);
+                scored.add(IMPORTED_FILE / f32::from(import.steps) * merit, origin);
             }
         }
     }
 
     /// What a block earns for defining a wanted name, or for belonging to a class that does, and that name.
-    fn definition_value(&self, block: &Block, class_bytes: usize) -> (f32, String) {
+    fn definition_value(&self, block: &Block, closeness: f32) -> (f32, String) {
         let value = |name: &str| {
             self.scan
                 .query
                 .find_name(name)
-                .map_or(0.0, |at| (self.name_values[at] / FULL_NAME).min(1.0))
+                .map_or(0.0, |at| (self.name_values[at] / FULL_NAME_WEIGHT).min(1.0))
         };
         let own = DEFINITION * value(&block.name);
         let share = if CONSTRUCTORS.contains(&block.name.as_str()) {
             DEFINITION
         } else {
-            MEMBER * smallness(class_bytes)
+            MEMBER * closeness
         };
         let inherited = share * value(&block.owner);
         (
@@ -336,11 +345,6 @@ fn weight(reader: &Reader, path: &str, kind: Kind) -> f32 {
     } else {
         by_kind / 2.0
     }
-}
-
-/// Near 1 for a small class and near 0 for a huge one, where evidence for the whole says little about a part.
-fn smallness(bytes: usize) -> f32 {
-    SMALL_BYTES / (SMALL_BYTES + bytes as f32)
 }
 
 fn add_places(candidate: &mut Candidate, places: &[Place], value: f32, reason: &Reason) {

@@ -155,9 +155,7 @@ impl<'a> Bm25<'a> {
     pub fn score_label(&self, label: &str) -> f32 {
         let mut terms = Vec::new();
         self.query.for_each_term(label, |term| terms.push(term));
-        if FUSED > 0.0 {
-            terms.extend(self.query.fused_terms(label));
-        }
+        terms.extend(self.query.fused_terms(label));
         terms.sort_unstable();
         terms.dedup();
         terms
@@ -166,4 +164,3 @@ impl<'a> Bm25<'a> {
             .sum()
     }
 }
-const FUSED: f32 = 1.0;

@@ -13,8 +13,8 @@ const SEEDS: usize = 10;
 const USED_SHARE: f32 = 0.3;
 const USER_SHARE: f32 = 0.3;
 const NEIGHBOUR_SHARE: f32 = 0.2;
-const HEAD_SHARE: f32 = 0.2;
-const ROUNDS: usize = 1;
+const HEAD_SHARE: f32 = 0.1;
+
 /// Keeps what a failing line uses below the failing lines themselves.
 const MAX_SEED_SCORE: f32 = 2.0;
 /// With more definitions than this, a name does not say which one its users mean.
@@ -25,10 +25,8 @@ type Position = (usize, usize);
 
 /// Raises the definitions that the best blocks use, and the blocks that call them.
 pub fn along_references(candidates: &mut [Candidate]) {
-    for _ in 0..ROUNDS {
-        for ((file, at), (gain, reason)) in gains(candidates) {
-            candidates[file].blocks[at].add(gain, || reason);
-        }
+    for ((file, at), (gain, reason)) in gains(candidates) {
+        candidates[file].blocks[at].add(gain, || reason);
     }
 }
 

@@ -63,14 +63,6 @@ pub fn pair(first: Key, second: Key) -> Key {
     first.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) ^ second
 }
 
-/// The key of a whole identifier, whatever its letter case and underscores.
-pub fn name_key(name: &str) -> Key {
-    let letters = name.bytes().filter(|&byte| byte != b'_');
-    letters.fold(0, |key, byte| {
-        pair(key, Key::from(byte.to_ascii_lowercase()))
-    })
-}
-
 pub fn is_identifier_character(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
