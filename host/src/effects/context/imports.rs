@@ -231,7 +231,8 @@ fn is_barrel(path: &str) -> bool {
     FOLDER_STEMS.contains(&split(split_extension(path).0).1)
 }
 
-fn language(path: &str) -> &str {
+/// The same for all files that can import one another.
+pub fn language(path: &str) -> &str {
     let extension = split_extension(path).1;
     if SCRIPT_EXTENSIONS.contains(&extension) {
         "js"

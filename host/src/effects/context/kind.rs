@@ -83,6 +83,7 @@ impl Kind {
                 .iter()
                 .any(|ending| name.ends_with(ending))
             || name.contains(".generated.")
+            || (matches!(extension, "js" | "css") && has_version(name))
         {
             Kind::Generated
         } else if is_one_of(SOURCE_EXTENSIONS) {
@@ -107,6 +108,16 @@ impl Kind {
     pub fn is_code(self) -> bool {
         matches!(self, Kind::Source | Kind::Test | Kind::Sample)
     }
+}
+
+/// A name such as `chart-4.1.2.js` marks a copy of a library.
+fn has_version(name: &str) -> bool {
+    let last_word = name.rsplit_once('-').map_or("", |(_, word)| word);
+    last_word
+        .split('.')
+        .take_while(|part| part.parse::<u32>().is_ok())
+        .count()
+        >= 3
 }
 
 /// Whether a path is a test, or data for one, by the conventions of the common languages.

@@ -10,7 +10,7 @@ const OUTLINE_DIVISOR: usize = 40;
 const OUTLINE_LINES_PER_FILE: usize = 6;
 /// A patch seldom changes comments alone, so a block that is all comment loses this much of its score.
 const COMMENT_PENALTY: f32 = 0.7;
-const SIZE_PENALTY: f32 = 0.125;
+const SIZE_PENALTY: f32 = 0.1;
 /// Below about this size, being shorter is no advantage.
 const SMALL_BLOCK_BYTES: f32 = 500.0;
 

@@ -236,21 +236,24 @@ impl<'a> Ranking<'a> {
     /// How well each block matches the terms, from 0 to 1.
     fn match_terms(&self, candidates: &[Candidate]) -> Vec<Vec<f32>> {
         let blocks = candidates.iter().flat_map(|candidate| &candidate.blocks);
-        let (bm25, usual_words) = (&self.bm25, usual_words(blocks.map(|scored| &scored.counts)));
-        let score = |Scored { block, counts, .. }: &Scored| {
-            let score = bm25.score(counts, usual_words)
-                + bm25.score_label(&block.name)
-                + OWNER_TERMS * bm25.score_label(&block.owner);
-            if block.owner == "tests" {
-                NOT_SOURCE * score
-            } else {
-                score
-            }
+        let usual_words = usual_words(blocks.map(|scored| &scored.counts));
+        let match_file = |candidate: &Candidate| -> Vec<f32> {
+            let bm25 = self
+                .bm25
+                .within(candidate.blocks.iter().map(|scored| &scored.counts));
+            let score = |Scored { block, counts, .. }: &Scored| {
+                let in_names =
+                    bm25.score_label(&block.name) + OWNER_TERMS * bm25.score_label(&block.owner);
+                let score = bm25.score(counts, usual_words) + in_names;
+                if block.owner == "tests" {
+                    NOT_SOURCE * score
+                } else {
+                    score
+                }
+            };
+            candidate.blocks.iter().map(score).collect()
         };
-        let mut matches: Vec<Vec<f32>> = candidates
-            .iter()
-            .map(|candidate| candidate.blocks.iter().map(score).collect())
-            .collect();
+        let mut matches: Vec<Vec<f32>> = candidates.iter().map(match_file).collect();
         let weighed = candidates
             .iter()
             .zip(&matches)

@@ -12,6 +12,8 @@ const MAX_DATA_BYTES: u64 = 256 * 1024;
 /// BM25's two constants.
 const SATURATION: f32 = 1.2;
 const LENGTH_BIAS: f32 = 0.75;
+/// From about this many blocks of one file on, a term starts to lose value there.
+const COMMON_IN_FILE: f32 = 10.0;
 
 pub struct Scan {
     pub query: Query,
@@ -116,6 +118,19 @@ pub fn usual_words<'a>(texts: impl Iterator<Item = &'a Counts>) -> f32 {
     f32::max(words / count, 1.0)
 }
 
+/// The number of texts, and for each term the number of them that hold it.
+fn holders<'a>(query: &Query, texts: impl Iterator<Item = &'a Counts>) -> (f32, Vec<f32>) {
+    let (mut total, mut holders) = (0.0, vec![0.0; query.weights.len()]);
+    for counts in texts {
+        total += 1.0;
+        counts
+            .terms
+            .iter()
+            .for_each(|&(term, _)| holders[usize::from(term)] += 1.0);
+    }
+    (total, holders)
+}
+
 pub struct Bm25<'a> {
     query: &'a Query,
     /// For each term, its weight in the query times its rarity among the files.
@@ -124,14 +139,7 @@ pub struct Bm25<'a> {
 
 impl<'a> Bm25<'a> {
     pub fn new(query: &'a Query, files: impl Iterator<Item = &'a Counts>) -> Bm25<'a> {
-        let (mut total, mut holders) = (0.0, vec![0.0_f32; query.weights.len()]);
-        for counts in files {
-            total += 1.0;
-            counts
-                .terms
-                .iter()
-                .for_each(|&(term, _)| holders[usize::from(term)] += 1.0);
-        }
+        let (total, holders) = holders(query, files);
         let rarity = |holders: f32| (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
         let values = query
             .weights
@@ -149,6 +157,18 @@ impl<'a> Bm25<'a> {
             self.values[usize::from(term)] * times / (times + SATURATION * length)
         };
         counts.terms.iter().map(score).sum()
+    }
+
+    /// For scoring the blocks of one file: a term that many of them hold says little about each.
+    pub fn within<'b>(&self, blocks: impl Iterator<Item = &'b Counts>) -> Bm25<'a> {
+        let values = self.values.iter().zip(holders(self.query, blocks).1);
+        let values = values
+            .map(|(value, holders)| value / (1.0 + holders / COMMON_IN_FILE).sqrt())
+            .collect();
+        Bm25 {
+            query: self.query,
+            values,
+        }
     }
 
     /// The value of the terms in a name or a path, each counted once.

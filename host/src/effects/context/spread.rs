@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Candidate, Reason};
+use super::imports::language;
 use super::words::identifiers;
 
 /// How many of the best blocks pass score on to what they use and what uses them.
@@ -35,13 +36,13 @@ fn gains(candidates: &[Candidate]) -> BTreeMap<Position, (f32, Reason)> {
     let text =
         |position: Position| &candidates[position.0].text[scored(position).block.bytes.clone()];
     let mut positions = Vec::new();
-    let mut definitions: FxHashMap<&str, Vec<Position>> = FxHashMap::default();
+    let mut definitions: FxHashMap<(&str, &str), Vec<Position>> = FxHashMap::default();
     for (file, candidate) in candidates.iter().enumerate() {
         for (at, scored) in candidate.blocks.iter().enumerate() {
             positions.push((file, at));
             if scored.block.signature.is_some() {
                 definitions
-                    .entry(&scored.block.name)
+                    .entry((language(&candidate.path), &scored.block.name))
                     .or_default()
                     .push((file, at));
             }
@@ -52,6 +53,7 @@ fn gains(candidates: &[Candidate]) -> BTreeMap<Position, (f32, Reason)> {
     let mut gains: BTreeMap<Position, (f32, Reason)> = BTreeMap::new();
     for &seed in positions.iter().take(SEEDS) {
         let name = scored(seed).block.name.as_str();
+        let language = language(&candidates[seed.0].path);
         let mut offer = |targets: &[Position], share: f32, reason: &Reason| {
             for &target in targets {
                 let gain =
@@ -73,7 +75,10 @@ fn gains(candidates: &[Candidate]) -> BTreeMap<Position, (f32, Reason)> {
             .map(|(_, used)| used)
             .filter(|&used| used != name)
             .collect();
-        for found in used.into_iter().filter_map(|used| definitions.get(used)) {
+        for found in used
+            .into_iter()
+            .filter_map(|used| definitions.get(&(language, used)))
+        {
             let local: Vec<Position> = found
                 .iter()
                 .copied()
@@ -83,7 +88,7 @@ fn gains(candidates: &[Candidate]) -> BTreeMap<Position, (f32, Reason)> {
             offer(targets, USED_SHARE / targets.len() as f32, &used_by);
         }
         if definitions
-            .get(name)
+            .get(&(language, name))
             .is_some_and(|found| found.len() <= MAX_NAMESAKES)
         {
             let call = format!("{name}(");
