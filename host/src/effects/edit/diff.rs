@@ -2,6 +2,7 @@
 //! it is carried as JSON or its end is trimmed.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
@@ -45,24 +46,54 @@ pub struct Replacement {
 }
 
 /// The differences between two lists of lines, in order.
-pub fn compare<T: std::hash::Hash + Eq>(old: &[T], new: &[T]) -> Vec<Replacement> {
-    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[head..], &new[head..]);
-    let tail = old
-        .iter()
-        .rev()
-        .zip(new.iter().rev())
-        .take_while(|(a, b)| a == b)
-        .count();
+///
+/// Myers' algorithm is quadratic in the number of differences, so long texts are compared a window
+/// at a time. A window that shows little in common is widened, since the match may lie beyond it.
+pub fn compare<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Replacement> {
+    const WINDOW: usize = 2048;
+    let mut found = Vec::new();
+    let (mut old_at, mut new_at, mut window) = (0, 0, WINDOW);
+    loop {
+        let pairs = old[old_at..].iter().zip(&new[new_at..]);
+        let same = pairs.take_while(|(a, b)| a == b).count();
+        (old_at, new_at) = (old_at + same, new_at + same);
+        let old_part = old_at..old.len().min(old_at + window);
+        let new_part = new_at..new.len().min(new_at + window);
+        let is_last = (old_part.end, new_part.end) == (old.len(), new.len());
+        let mut part = myers(old, new, old_part, new_part);
+        if is_last {
+            found.append(&mut part);
+            return found;
+        }
+        // What is found near a window's end may be an artefact of the cut.
+        let half = window / 2;
+        part.retain(|next| next.old.end <= old_at + half && next.new.end <= new_at + half);
+        let changed = part.iter().map(|next| next.old.len().max(next.new.len()));
+        match part.last() {
+            Some(last) if changed.sum::<usize>() <= half / 2 => {
+                (old_at, new_at, window) = (last.old.end, last.new.end, WINDOW);
+                found.append(&mut part);
+            }
+            _ => window *= 4,
+        }
+    }
+}
+
+fn myers<T: Hash + Eq>(
+    old: &[T],
+    new: &[T],
+    old_part: Range<usize>,
+    new_part: Range<usize>,
+) -> Vec<Replacement> {
+    let (mut old_at, mut new_at) = (old_part.start, new_part.start);
     let mut ids = HashMap::new();
-    let [old, new] = [old, new].map(|lines| {
-        let lines = lines[..lines.len() - tail].iter();
+    let [old, new] = [&old[old_part], &new[new_part]].map(|lines| {
         lines
+            .iter()
             .map(|line| intern(&mut ids, line))
             .collect::<Vec<u32>>()
     });
     let mut found: Vec<Replacement> = Vec::new();
-    let (mut old_at, mut new_at) = (head, head);
     for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
         let old = old_at..old_at + step.old_range().len();
         let new = new_at..new_at + step.new_range().len();
@@ -70,7 +101,7 @@ pub fn compare<T: std::hash::Hash + Eq>(old: &[T], new: &[T]) -> Vec<Replacement
         match found.last_mut() {
             _ if step.tag() == DiffTag::Equal => {}
             Some(last) if last.old.end == old.start => {
-                (last.old.end, last.new.end) = (old_at, new_at)
+                (last.old.end, last.new.end) = (old_at, new_at);
             }
             _ => found.push(Replacement { old, new }),
         }

@@ -134,7 +134,7 @@ impl<'a> Draft<'a> {
     }
 
     fn resolve(&self, written: &str) -> Result<String, EditError> {
-        if written.is_empty() || written.ends_with('/') || written.contains('\0') {
+        if matches!(written, "" | "dev/null") || written.ends_with('/') || written.contains('\0') {
             return unusable(format!("{written:?} is not the path of a file"));
         }
         check_outside_git(written)?;

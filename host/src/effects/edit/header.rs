@@ -90,15 +90,17 @@ pub fn starts_with_related_names(lines: &[&str]) -> bool {
 }
 
 fn name_pair(lines: &[&str]) -> Option<Names> {
-    let side = |at: usize, marker| {
-        let name = name(lines.get(at)?.strip_prefix(marker)?);
-        let is_null = matches!(
-            &*name,
-            "/dev/null" | "dev/null" | "a/dev/null" | "b/dev/null"
-        );
-        Some((!is_null).then_some(name))
-    };
+    let side = |at: usize, marker| Some(unless_null(name(lines.get(at)?.strip_prefix(marker)?)));
     Some((side(0, "--- ")?, side(1, "+++ ")?))
+}
+
+/// `None` for `/dev/null`, however a model spells it.
+fn unless_null(name: String) -> Option<String> {
+    let is_null = matches!(
+        &*name,
+        "/dev/null" | "dev/null" | "a/dev/null" | "b/dev/null"
+    );
+    (!is_null).then_some(name)
 }
 
 fn are_related(names: &Names) -> bool {
@@ -120,7 +122,7 @@ fn name(text: &str) -> String {
 
 fn parse_git(names: &str, lines: &[&str]) -> Result<(Header, usize), EditError> {
     let (old, new) = git_names(names);
-    let mut header = Header::between(Some(old), Some(new));
+    let mut header = Header::between(unless_null(old), unless_null(new));
     let mut length = 1;
     while let Some(line) = lines.get(length) {
         if !read_extended(line.trim_end(), &mut header)? {

@@ -82,6 +82,9 @@ pub fn clearly_nearest(places: &[usize], stated: usize) -> Option<usize> {
 pub struct Budget(usize);
 
 impl Budget {
+    /// The cost of looking at a line's text, where comparing two indexed lines costs 1.
+    pub const TEXT_LINE: usize = 8;
+
     pub fn new() -> Self {
         Budget(20_000_000)
     }

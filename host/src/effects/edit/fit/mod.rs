@@ -103,10 +103,10 @@ fn patch_leading_blocks(
     done: usize,
     budget: &mut Budget,
 ) -> Result<(usize, Vec<u8>), EditError> {
-    /// Indexing a line costs about as much as this many comparisons.
-    const INDEXING: usize = 8;
     let file = document.texts();
-    budget.spend(INDEXING * (file.len() + hunks.len()))?;
+    if done > 0 {
+        budget.spend(Budget::TEXT_LINE * (file.len() + hunks.len()))?;
+    }
     let mut count = hunks.len();
     let bytes = if file.is_empty() && hunks[0].only_adds() {
         count = hunks

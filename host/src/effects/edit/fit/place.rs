@@ -137,8 +137,9 @@ impl<'a> Search<'a> {
         let added: Vec<&str> = hunk.added().collect();
         let keys: Vec<&str> = quoted.iter().map(|line| key(line)).collect();
         let starts = self.index.find(&keys, self.budget)?;
+        let lines = hunk.lines.len() + hunk.blanks_after;
         self.budget
-            .spend(starts.len().saturating_mul(added.len() + hunk.blanks_after))?;
+            .spend(starts.len().saturating_mul(lines * Budget::TEXT_LINE))?;
         let place = |start: usize| {
             let real = &file[start..start + quoted.len()];
             let closeness = if real == quoted {

@@ -1,6 +1,6 @@
 //! The hunks of a unified diff whose counts cannot be trusted to say where each one ends.
 
-use super::{Fence, Scanner, envelope, search_replace};
+use super::{Scanner, envelope, search_replace};
 use crate::effects::edit::header::{Header, Numbers, starts_with_related_names};
 use crate::effects::edit::hunk::{FileEdit, Hunk, is_newline_note};
 use crate::effects::edit::{EditError, unusable};
@@ -57,70 +57,76 @@ impl<'a> Scanner<'a, '_> {
 
     fn hunk_body(&mut self, hunk: &mut Hunk<'a>, path: &str) -> Result<(), EditError> {
         let start = self.at;
-        let mut left = hunk.numbers.map(Left::new);
-        let mut is_counted = false;
-        // Up to here, lines without a sign are known to have changes after them.
-        let mut changes_until = 0;
-        while let Some(&line) = self.lines.get(self.at) {
-            let is_complete = left.is_some_and(Left::is_none);
-            is_counted |= is_complete && line.is_empty();
-            if self.ends_hunk(left) || (is_complete && self.only_prose_follows()) {
-                break;
-            }
-            let has_sign =
-                line.is_empty() || line.starts_with([' ', '+', '-']) || is_newline_note(line);
-            if !has_sign && self.fence.is_none() && self.at >= changes_until {
-                match self
-                    .next_change(self.at)
-                    .filter(|_| !is_counted && !is_complete)
-                {
-                    Some(change) => changes_until = change,
-                    None => break,
-                }
-            }
-            is_counted &= line.is_empty();
-            left = left.map(|left| left.after(line));
-            hunk.push(line);
-            self.at += 1;
-        }
+        let left = self.take_lines(hunk);
         let body = &self.lines[start..self.at];
-        let separators = body.iter().rev().take_while(|line| line.is_empty()).count();
-        let is_counted = is_counted || left.is_some_and(Left::is_none);
-        let blanks = hunk.trim_blank_context();
-        let uncounted = left
-            .filter(|_| is_counted)
-            .map_or(separators, |left| left.old.unsigned_abs());
-        hunk.blanks_after = blanks.saturating_sub(uncounted);
         hunk.crlf = !body.is_empty() && self.has_crlf[start] && !self.has_crlf[start - 1];
+        let last = body.iter().rfind(|line| !line.is_empty());
+        let ends_in_change = last.is_some_and(|line| line.starts_with(['+', '-']));
 
-        if self.at == self.lines.len()
-            && !is_counted
-            && let Some(left) = left
-        {
-            // Counts that are too small are merely wrong. Those that are too large may be right.
-            let (old, new) = (
-                left.old + separators.cast_signed(),
-                left.new + separators.cast_signed(),
-            );
-            if old >= 0 && new >= 0 {
-                if old != new {
+        // Empty lines at the end are context only as far as the counts vouch for them.
+        let empty = body.iter().rev().take_while(|line| line.is_empty()).count();
+        let blanks = hunk.trim_blank_context();
+        if let Some(left) = left.filter(|left| left.is_met(empty)) {
+            hunk.blanks_after = blanks.saturating_sub(left.old.unsigned_abs());
+            return Ok(());
+        }
+        hunk.blanks_after = blanks.saturating_sub(empty);
+
+        // Counts that are too small are merely wrong. Those that are too large may be right.
+        let owed = left
+            .map(|left| left.without(empty))
+            .filter(|left| left.old >= 0 && left.new >= 0);
+        match (self.lines.get(self.at), owed) {
+            (None, Some(Left { old, new })) => {
+                if old != new && (ends_in_change || old == 0) {
                     return cut_off(path);
                 }
                 hunk.missing_context = old.unsigned_abs();
             }
-        }
-        let closes = |fence: Fence| {
-            self.lines
-                .get(self.at)
-                .is_some_and(|line| fence.is_closed_by(line))
-        };
-        if !is_counted && self.fence.is_some_and(closes) && self.block_goes_on() {
-            return unusable(format!(
-                "{path}: a hunk goes on after a code fence; start every line of context with a \
-                 space, fences included"
-            ));
+            (Some(next), _)
+                if self.fence.is_some_and(|fence| fence.is_closed_by(next))
+                    && self.block_goes_on() =>
+            {
+                return unusable(format!(
+                    "{path}: a hunk goes on after a code fence; start every line of context with \
+                     a space, fences included"
+                ));
+            }
+            // The text right under the last change may be an added line that lost its sign.
+            (Some(_), Some(_)) if empty == 0 && ends_in_change && !self.ends_hunk(None) => {
+                return cut_off(path);
+            }
+            _ => {}
         }
         Ok(())
+    }
+
+    /// Takes lines into `hunk` up to whatever follows it, and returns what is left of its counts.
+    fn take_lines(&mut self, hunk: &mut Hunk<'a>) -> Option<Left> {
+        let mut left = hunk.numbers.map(Left::new);
+        let mut empty = 0;
+        // One search serves every line before the change that it finds.
+        let mut next_change = 0;
+        while let Some(&line) = self.lines.get(self.at) {
+            let is_met = left.is_some_and(|left| left.is_met(empty));
+            let has_sign =
+                line.is_empty() || line.starts_with([' ', '+', '-']) || is_newline_note(line);
+            if self.ends_hunk(left) || (is_met && (!has_sign || self.at_signature())) {
+                break;
+            }
+            let opens_prose = !has_sign || (line.is_empty() && (is_met || self.list_follows()));
+            if opens_prose && self.fence.is_none() && self.at >= next_change {
+                match self.next_change(self.at) {
+                    Some(change) => next_change = change,
+                    None => break,
+                }
+            }
+            empty = if line.is_empty() { empty + 1 } else { 0 };
+            left = left.map(|left| left.after(line));
+            hunk.push(line);
+            self.at += 1;
+        }
+        left
     }
 
     fn ends_hunk(&self, left: Option<Left>) -> bool {
@@ -147,13 +153,23 @@ impl<'a> Scanner<'a, '_> {
             || !matches!(Header::parse(&self.lines[at..]), Ok(None))
     }
 
-    /// After a hunk that has met its counts: a mail signature, or a list or a rule in the prose.
-    fn only_prose_follows(&self) -> bool {
-        match self.lines[self.at..] {
-            ["-- ", version, ..] => version.starts_with(|letter: char| letter.is_ascii_digit()),
-            ["", ..] => self.fence.is_none() && self.next_change(self.at).is_none(),
-            _ => false,
-        }
+    /// Whether the line at hand is the `-- ` that `git format-patch` puts above its version.
+    fn at_signature(&self) -> bool {
+        matches!(self.lines[self.at..], ["-- ", version, ..] if version.starts_with(char::is_numeric))
+    }
+
+    /// Whether the next paragraph is a list of sentences, and so not a run of removed lines.
+    fn list_follows(&self) -> bool {
+        let is_item = |line: &&str| {
+            let text = line.strip_prefix("- ").unwrap_or_default();
+            text.starts_with(|letter: char| letter.is_alphabetic() || letter == '`')
+                && text.split(' ').count() >= 3
+        };
+        let mut paragraph = self.lines[self.at + 1..]
+            .iter()
+            .take_while(|line| !line.is_empty())
+            .peekable();
+        paragraph.peek().is_some() && paragraph.all(is_item)
     }
 
     /// The next line that can only be a change, unless another edit or block comes first.
@@ -201,8 +217,17 @@ impl Left {
         }
     }
 
-    fn is_none(self) -> bool {
-        self.old == 0 && self.new == 0
+    /// What was left before the last `context` lines.
+    fn without(self, context: usize) -> Self {
+        Left {
+            old: self.old + context.cast_signed(),
+            new: self.new + context.cast_signed(),
+        }
+    }
+
+    /// Whether the counts were met exactly, at most `spare` lines of context ago.
+    fn is_met(self, spare: usize) -> bool {
+        self.old == self.new && self.old <= 0 && self.old.unsigned_abs() <= spare
     }
 }
 

@@ -72,3 +72,25 @@ fn a_file_that_is_patched_twice_is_reversed_in_order() {
     let patch = read_exact(diff, Direction::Reverse, &files).unwrap();
     assert_eq!(files.after(&patch), Files::of(&[("f", "a\n")]));
 }
+
+#[test]
+fn a_long_file_gets_a_minimal_diff_across_windows() {
+    let lines =
+        |range: std::ops::Range<usize>| range.map(|at| format!("{at}\n")).collect::<String>();
+    let old = Files::of(&[("f", lines(0..30_000))]);
+    let edited =
+        lines(0..9_000) + &lines(50_000..55_000) + &lines(9_000..20_000) + &lines(26_000..30_000);
+    let new = Files::of(&[("f", edited.replace("77\n", "77 edited\n"))]);
+    let diff = old.patch_to(&new).diff;
+    let count = |sign| {
+        split_lines(&diff)[3..]
+            .iter()
+            .filter(|line| line[0] == sign)
+            .count()
+    };
+    assert_eq!((count(b'+'), count(b'-')), (5_240, 6_240));
+    assert_eq!(
+        old.after(&read_exact(&diff, Direction::Forward, &old).unwrap()),
+        new
+    );
+}

@@ -20,6 +20,9 @@ fn a_diff_is_found_however_it_is_wrapped() {
         format!("1. Change it:\n   ```diff\n{indented}   ```\n2. Test it.\n"),
         format!("{BOM}```diff\n{diff}```\n").replace('\n', "\r\n"),
         format!("{diff}\n- b is upper case\n+ nothing else\n\n---\n"),
+        format!("{diff}\n- b is upper case\n").replace("-1,3 +1,3", "..."),
+        diff.replace("-1,3 +1,3", "-1,5 +1,6"),
+        format!("```diff\n{diff}// That is all.\n```\n"),
         format!("{diff}-- \n2.47.0\n"),
         format!("```diff\n{diff}```\nOnce more:\n```diff\n{diff}```\n"),
         format!("<think>\n{}</think>\n{diff}", fenced("@@\n-a\n+draft\n")),
@@ -240,6 +243,12 @@ fn files_are_created_deleted_and_renamed() {
         "--- /dev/null\n+++ b/x.bat\n@@ -0,0 +1 @@\n+cls\r\n",
         &[("x.bat", "cls\r\n")],
     );
+}
+
+#[test]
+fn a_git_line_may_name_dev_null() {
+    let reply = "diff --git /dev/null b/x\n--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+1\n";
+    assert_tree(&[], reply, &[("x", "1\n")]);
 }
 
 #[test]

@@ -93,6 +93,7 @@ fn a_cut_off_reply_is_refused() {
         "--- a/f.txt\n+++ b/f.txt\n@@ -1,3 +1,3 @@\n-a\n+A",
         "--- a/f.txt\n+++ b/f.txt\n@@ -1 +1 @@\n-a\n+A\n@@ -3",
         "--- a/f.txt\n+++ b/f.txt\n",
+        "--- a/f.txt\n+++ b/f.txt\n@@ -1 +1,2 @@\n-a\n+one\ntwo\n",
         "--- /dev/null\n+++ b/new\n@@ -0,0 +1,9 @@\n+one\n",
         "f.txt\n<<<<<<< SEARCH\na\n=======\nA\n",
         "*** Begin Patch\n*** Update File: f.txt\n-a\n+A\n",
