@@ -57,16 +57,15 @@ impl Journal {
     }
 
     /// Restores what a dead run left half-written, or applied but never settled, and finishes an
-    /// undo that was cut short. `None` when there was nothing to do.
+    /// undo that was cut short. `None` when no run was left open; one that died before its first
+    /// write has no files to restore.
     pub fn recover(&mut self) -> Result<Option<Restored>> {
         let own = self.log.as_ref().map(|log| log.id.clone());
         for log in self.store.logs()? {
             let mut log = log?;
             match log.state() {
                 RunState::Open if own.as_ref() != Some(&log.id) => {
-                    let restored = self.restore(&mut log, 0)?;
-                    let is_news = !restored.files.is_empty() || !restored.conflicts.is_empty();
-                    return Ok(is_news.then_some(restored));
+                    return self.restore(&mut log, 0).map(Some);
                 }
                 // Every writer recovers first, and undo goes backwards: nothing older is open.
                 RunState::Kept => break,

@@ -132,7 +132,8 @@ fn a_journal_cut_at_any_byte_changes_nothing_that_was_not_written() {
     let whole = fs::read(&path).unwrap();
     for length in 0..whole.trim_ascii_end().len() {
         fs::write(&path, &whole[..length]).unwrap();
-        assert!(repository.journal().recover().unwrap().is_none());
+        let restored = repository.journal().recover().unwrap();
+        assert!(restored.is_none_or(|restored| restored.files.is_empty()));
         assert!(repository.undo().is_none());
         assert_eq!(repository.snapshot(), before);
     }
