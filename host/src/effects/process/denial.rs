@@ -57,8 +57,13 @@ pub(super) fn explain(finished: &Finished, policy: &Policy) -> Option<String> {
             "it hides {}; naming a credential's path in sandbox.writable opens it",
             path.display()
         )
-    } else if read_only_line.is_some_and(|line| line.contains(".git")) {
-        "it keeps .git read-only; add \".git\" to sandbox.writable".to_owned()
+    } else if let Some(git) = policy.read_only.last()
+        && read_only_line.is_some_and(|line| line.contains(".git"))
+    {
+        format!(
+            "it keeps git's files read-only; add {} to sandbox.writable",
+            git.display()
+        )
     } else if !policy.network && line_with(NETWORK_SIGNS).is_some() {
         "the network is off; set sandbox.network to true".to_owned()
     } else {

@@ -46,7 +46,7 @@ pub struct Command<'a> {
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     pub repository: PathBuf,
-    /// Further paths, absolute or relative to the repository or to `~`. Naming a credential opens it.
+    /// Further absolute paths. Naming a credential or `.git` itself opens it.
     pub writable: Vec<PathBuf>,
     pub network: bool,
     /// Our own folders, which are neither read nor written wherever they lie.

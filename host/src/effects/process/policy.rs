@@ -1,7 +1,7 @@
 //! Turns a [`Sandbox`] and the environment into the exact paths that the kernel is to enforce.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::environment::Environment;
 use super::{Sandbox, git, places};
@@ -17,7 +17,7 @@ pub(super) fn resolve(sandbox: &Sandbox, environment: &Environment) -> Policy {
         .repository
         .canonicalize()
         .unwrap_or_else(|_| sandbox.repository.clone());
-    let granted = existing(granted_paths(sandbox, environment));
+    let granted = existing(sandbox.writable.iter().cloned());
 
     // A variable that points at the home folder or above must not open all of it.
     let home = existing(environment.home());
@@ -38,7 +38,14 @@ pub(super) fn resolve(sandbox: &Sandbox, environment: &Environment) -> Policy {
     writable.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
 
     let mut read_only = existing(git::places(&repository));
-    read_only.retain(|path| !granted.contains(path) && !repository.starts_with(path));
+    let opened: Vec<_> = read_only
+        .iter()
+        .filter(|path| granted.contains(path))
+        .cloned()
+        .collect();
+    read_only.retain(|path| {
+        !opened.iter().any(|git| path.starts_with(git)) && !repository.starts_with(path)
+    });
     Policy {
         repository,
         writable,
@@ -82,23 +89,13 @@ pub(super) fn create_folders(sandbox: &Sandbox, environment: &Environment) {
             }
         }
     }
-    for folder in granted_paths(sandbox, environment).filter(|path| !path.exists()) {
+    for folder in sandbox.writable.iter().filter(|path| !path.exists()) {
         let _ = fs::create_dir_all(folder);
     }
     // Otherwise a command could be first to create one of our folders, and fill it.
     for folder in sandbox.hidden.iter().filter(|path| !path.exists()) {
         let _ = platform::create_private_dir(folder);
     }
-}
-
-fn granted_paths(sandbox: &Sandbox, environment: &Environment) -> impl Iterator<Item = PathBuf> {
-    sandbox
-        .writable
-        .iter()
-        .filter_map(|path| match path.strip_prefix(Path::new("~")) {
-            Ok(rest) => Some(environment.home()?.join(rest)),
-            Err(_) => Some(sandbox.repository.join(path)),
-        })
 }
 
 /// The canonical form of those paths that exist.

@@ -46,7 +46,8 @@ struct Memory {
 /// A patch holds a mask that stands for nothing that may be written.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "the patch contains {0}, which stands for no value from a file; copy a masked value exactly as it was shown, or leave its line alone"
+    "the patch contains the mask {}, which stands for no value from a file; copy a mask exactly as it was shown, or leave its line alone",
+    .0.trim_matches(['[', ']'])
 )]
 pub struct UnknownMask(String);
 

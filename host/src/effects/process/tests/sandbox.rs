@@ -73,7 +73,7 @@ fn an_ordinary_failure_gets_no_note() {
 #[test]
 fn the_user_can_grant_more_folders() {
     let mut scene = Scene::new();
-    scene.sandbox.writable = vec!["~/made/later".into(), "../beside".into()];
+    scene.sandbox.writable = vec![scene.path("home/made/later"), scene.path("beside")];
     scene.allows("touch ~/made/later/file ../beside/file");
     scene.denies("touch ~/made/file");
 }
@@ -145,13 +145,16 @@ fn a_credential_folder_that_is_a_link_is_hidden_at_its_target() {
 fn only_naming_a_credential_opens_it() {
     let mut scene = Scene::new();
     scene.write("home/.aws/credentials", "made-up");
-    scene.sandbox.writable = vec!["~".into()];
+    scene.sandbox.writable = vec![scene.path("home")];
     assert!(
         scene
             .denies("cat ~/.aws/credentials")
             .contains("sandbox.writable")
     );
-    scene.sandbox.writable = vec!["~/.aws".into(), "~/.cache/brass-agent".into()];
+    scene.sandbox.writable = vec![
+        scene.path("home/.aws"),
+        scene.path("home/.cache/brass-agent"),
+    ];
     scene.allows("cat ~/.aws/credentials");
     scene.denies("touch ~/.cache/brass-agent/planted");
 }
@@ -188,12 +191,12 @@ fn git_can_be_read_and_not_written() {
         assert!(
             scene
                 .denies("touch .git/hooks/pre-commit")
-                .contains("add \".git\" to sandbox.writable")
+                .contains("work/.git to sandbox.writable")
         );
         scene.denies("git config core.pager planted");
         scene.denies("mv .git moved && mv moved .git");
         scene.denies("mv ../work ../moved && mv ../moved ../work");
-        scene.sandbox.writable = vec![".git".into()];
+        scene.sandbox.writable = vec![scene.path("work/.git")];
         scene.allows(COMMIT);
     }
 }
