@@ -229,9 +229,14 @@ pub fn is_secret(path: &str) -> bool {
         "csv",
         "properties",
     ];
+    const COPY_ENDINGS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig"];
 
     let path = path.to_ascii_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let name = COPY_ENDINGS
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending))
+        .unwrap_or(name);
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_data = DATA_EXTENSIONS.contains(&extension);
     name.starts_with(".env")
@@ -259,6 +264,7 @@ mod tests {
             "app/.ENV.production",
             "tls/server.key",
             "id_ed25519",
+            "terraform.tfstate.backup",
             "config/secrets.yml",
             ".aws/config",
         ] {

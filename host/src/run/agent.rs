@@ -9,7 +9,7 @@ use crate::config::{
     Approval, KEY_VARIABLES, Language, Mode, ModelFlags, ModelSettings, Settings, Workspace,
 };
 use crate::effects::context::Scope;
-use crate::effects::files::{Files, normalized};
+use crate::effects::files::{Files, is_secret, normalized};
 use crate::effects::model::Model;
 use crate::effects::process::{self, Sandbox};
 use crate::effects::redact::Redactor;
@@ -168,7 +168,7 @@ impl Agent {
                 repository: workspace.repository.clone(),
                 workspace: workspace.root.clone(),
                 globs: context.globs.clone(),
-                exclude_globs: context.exclude_globs.clone(),
+                exclude_globs: unsent_globs(&self.settings, workspace),
                 max_files: context.max_files.map(usize::from),
                 max_search_queries: context.max_search_queries.map(usize::from),
                 max_search_results: context.max_search_results.map(usize::from),
@@ -193,6 +193,29 @@ impl Agent {
             hidden: self.settings.folders.all(),
         })
     }
+}
+
+/// The user's own exclusions, then env files and our folders, whatever they are called. The last
+/// glob wins, so a repository's `!` cannot bring those back.
+fn unsent_globs(settings: &Settings, workspace: &Workspace) -> Vec<String> {
+    let private = settings
+        .env_files
+        .iter()
+        .cloned()
+        .chain(settings.folders.all());
+    let globs = private.filter_map(|path| {
+        let real = path.canonicalize().ok()?;
+        let inside = real.strip_prefix(&workspace.repository).ok()?.to_str()?;
+        (!is_secret(inside)).then(|| format!("/{}", globset::escape(inside)))
+    });
+    settings
+        .config
+        .context
+        .exclude_globs
+        .iter()
+        .cloned()
+        .chain(globs)
+        .collect()
 }
 
 fn writable_folders(settings: &Settings, workspace: &Workspace) -> Vec<PathBuf> {
