@@ -133,31 +133,18 @@ fn run_item<'a>(cli: &Cli, agent: &Agent, job: &'a Job, label: &str, sink: Sink)
         "{label} {}",
         job.request.goal.lines().next().unwrap_or_default()
     ));
-    let row = match goal::perform(agent, job, Arc::clone(&printer)) {
-        Ok(report) => {
-            let state = if cli.output.json {
-                printer.presented(report.state(), true)
-            } else {
-                Value::Null
-            };
-            Row {
-                job,
-                outcome: report.outcome,
-                exit_code: report.exit_code,
-                duration: report.duration,
-                state,
-            }
-        }
-        Err(error) => {
-            printer.error(&format!("{error:#}"));
-            Row {
-                job,
-                outcome: Outcome::Error,
-                exit_code: 1,
-                duration: Duration::ZERO,
-                state: Value::Null,
-            }
-        }
+    let report = goal::perform(agent, job, Arc::clone(&printer));
+    let state = if cli.output.json {
+        printer.presented(report.state(), true)
+    } else {
+        Value::Null
+    };
+    let row = Row {
+        job,
+        outcome: report.outcome,
+        exit_code: report.exit_code,
+        duration: report.duration,
+        state,
     };
     printer.release();
     row
@@ -189,10 +176,11 @@ fn print_summary(printer: &Printer, format: Format, rows: &[Row], total: usize, 
                     .unwrap_or_default()
                     .to_string_lossy();
                 let goal = printer.clean(request.goal.lines().next().unwrap_or_default());
-                let goal = console::truncate_str(&goal, 36, "…").into_owned();
+                let goal = console::truncate_str(&goal, 32, "…").into_owned();
                 vec![
                     request.number.to_string(),
                     row.outcome.to_string(),
+                    row.exit_code.to_string(),
                     output::duration(row.duration),
                     folder.into_owned(),
                     goal,
@@ -200,7 +188,10 @@ fn print_summary(printer: &Printer, format: Format, rows: &[Row], total: usize, 
             });
             output::say(&format!(
                 "\n{}",
-                output::table(&["#", "OUTCOME", "TIME", "WORKSPACE", "GOAL"], cells)
+                output::table(
+                    &["#", "OUTCOME", "EXIT", "TIME", "WORKSPACE", "GOAL"],
+                    cells
+                )
             ));
             let skipped = if rows.len() < total {
                 format!(", {} not run", total - rows.len())

@@ -108,8 +108,10 @@ pub fn apply_proposal(cli: &Cli, keep: bool) -> Result<u8> {
 }
 
 /// Runs one job and prints its result.
-pub fn perform(agent: &Agent, job: &Job, printer: Arc<Printer>) -> Result<Report> {
-    let mut report = agent.run(&job.request, printer.clone())?;
+pub fn perform(agent: &Agent, job: &Job, printer: Arc<Printer>) -> Report {
+    let mut report = agent
+        .run(&job.request, printer.clone())
+        .unwrap_or_else(|error| agent.report_unstarted(&job.request, &error));
     printer.report(&report, &job.request);
     if let Some(folder) = &job.save_folder
         && let Err(error) = printer.save(folder, &report)
@@ -117,13 +119,13 @@ pub fn perform(agent: &Agent, job: &Job, printer: Arc<Printer>) -> Result<Report
         printer.error(&format!("{error:#}"));
         report.exit_code = report.exit_code.max(1);
     }
-    Ok(report)
+    report
 }
 
 fn run_alone(cli: &Cli, agent: &Agent, job: &Job) -> Result<u8> {
     begin(cli, agent, std::slice::from_ref(job))?;
     let printer = Arc::new(Printer::new(cli, &agent.redactor, Sink::Direct));
-    let report = perform(agent, job, Arc::clone(&printer))?;
+    let report = perform(agent, job, Arc::clone(&printer));
     if cli.output.json {
         output::json(&printer.presented(report.state(), false));
     }
@@ -221,7 +223,12 @@ fn job(agent: &Agent, number: usize, item: &ItemFields, flags: &ItemFields) -> R
             .or(inspects)
             .unwrap_or(settings.config.mode),
         workspace: match &item.cwd {
-            Some(folder) => Workspace::find(folder, false, &settings.folders.home)?,
+            // A folder that is missing fails its own run, not the whole batch.
+            Some(folder) => {
+                Workspace::find(folder, false, &settings.folders.home).unwrap_or_else(|_| {
+                    Workspace::alone(std::path::absolute(folder).unwrap_or_else(|_| folder.clone()))
+                })
+            }
             None => settings.workspace.clone(),
         },
         source,

@@ -52,7 +52,7 @@ impl BatchFile {
             Some('{') => text::parse_json(path, &text)?,
             Some(_) => listed(text::parse_json(path, &text)?),
             None => {
-                let lines = text.lines().map(str::trim);
+                let lines = text.split(['\n', '\r']).map(str::trim);
                 let goals = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
                 listed(goals.map(BatchItem::from).collect())
             }

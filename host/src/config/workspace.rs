@@ -89,6 +89,16 @@ impl Workspace {
         })
     }
 
+    /// A folder that is its own repository.
+    pub fn alone(folder: PathBuf) -> Self {
+        Self {
+            start: folder.clone(),
+            root: folder.clone(),
+            repository: folder,
+            marker: None,
+        }
+    }
+
     /// The root as a path within the repository; "." when they are the same.
     pub fn folder(&self) -> String {
         relative(&self.root, &self.repository)

@@ -31,7 +31,9 @@ pub use undo::Undo;
 
 use crate::config::{Language, Mode, Workspace};
 use crate::contract::task::RunMode;
-use crate::gate::{Event, Frontend, Gate, Outcome, Phase, Supplied, epoch_ms, lock};
+use crate::gate::{
+    Event, Fault, Frontend, Gate, Observation, Outcome, Phase, Record, Supplied, epoch_ms, lock,
+};
 use crate::plugin::Kind;
 use crate::plugin::planner::{self, Task};
 use session::Session;
@@ -126,6 +128,30 @@ impl Agent {
         );
         report.goal = goal;
         Ok(report)
+    }
+
+    /// The report of a run whose workspace could not be opened.
+    pub fn report_unstarted(&self, request: &Request, error: &anyhow::Error) -> Report {
+        let mut report = Report::new("");
+        report.fail(format!("{error:#}"));
+        let error = Fault::File {
+            operation: "open",
+            cause: format!("{error:#}"),
+        };
+        report.record = Record {
+            phase: Phase::Failed,
+            observations: vec![
+                Observation::Error { error },
+                Observation::Done {
+                    summary: report.summary(),
+                },
+            ],
+        };
+        Report {
+            exit_code: 1,
+            goal: self.describe_goal(request),
+            ..report
+        }
     }
 
     /// Everything up to the planner's answer. Whatever it returns, the run is concluded.

@@ -7,7 +7,7 @@ mod terminal;
 use std::time::{Duration, Instant};
 
 pub use model::{Answer, Model, Request};
-pub use project::{Output, Project};
+pub use project::{Output, Project, binary};
 pub use terminal::Terminal;
 
 /// A reply that holds `diff`.

@@ -157,7 +157,7 @@ impl Project {
 
     /// The binary in the workspace, with nothing of this machine's environment.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_brass-agent"));
+        let mut command = Command::new(binary());
         command
             .args(args)
             .current_dir(&self.dir)
@@ -269,6 +269,12 @@ impl Output {
         assert_eq!(self.code, code, "{}", self.text());
         self
     }
+}
+
+/// BRASS_BIN names another build to try, such as an installed one.
+pub fn binary() -> PathBuf {
+    std::env::var_os("BRASS_BIN")
+        .map_or_else(|| env!("CARGO_BIN_EXE_brass-agent").into(), PathBuf::from)
 }
 
 fn write(path: &Path, content: impl AsRef<[u8]>) {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{detect, host};
 use crate::cli::args::Cli;
-use crate::cli::output::{self, Printer, counted};
+use crate::cli::output::{self, Printer};
 use crate::config::{Decision, Settings, Source, Sources};
 use crate::contract::project::Profile;
 use crate::effects::process;
@@ -414,11 +414,7 @@ impl Findings {
                 ),
                 None => (
                     Status::Ok,
-                    format!(
-                        "{} built in, {} added",
-                        counted(built_in.len(), "plugin"),
-                        added.len()
-                    ),
+                    format!("{} built in, {} added", built_in.len(), added.len()),
                 ),
             },
         );

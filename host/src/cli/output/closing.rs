@@ -1,6 +1,6 @@
 //! The end of a run for a person: the answer, the diff, and a summary of a few lines.
 
-use super::printer::Printer;
+use super::printer::{Printer, Verbosity};
 use super::sink::Stream;
 use super::{diff, duration};
 use crate::gate::{Outcome, diff_text, lock};
@@ -51,7 +51,7 @@ impl Printer {
         let took = out
             .style()
             .dim()
-            .apply_to(format!("in {}", duration(report.duration)));
+            .apply_to(format!("· {}", duration(report.duration)));
         self.sink.line(
             out,
             &format!("{} {took}", headline.bold().apply_to(report.outcome)),
@@ -65,7 +65,10 @@ impl Printer {
         let rows = [
             ("check", report.checks.clone()),
             ("file", files),
-            ("note", report.notes.clone()),
+            (
+                "note",
+                report.notes.iter().map(|note| self.brief(note)).collect(),
+            ),
             ("model", Vec::from_iter(report.describe_usage())),
             ("next", Vec::from_iter(next_command(report, request))),
         ];
@@ -80,6 +83,19 @@ impl Printer {
                 self.clean(text).replace('\n', &format!("\n{indent}"))
             );
             self.sink.line(out, &out.wrapped(&line, &indent));
+        }
+    }
+
+    /// A note without the code that it goes on to quote, unless --verbose asks for all.
+    fn brief(&self, note: &str) -> String {
+        match note.split_once(":\n") {
+            Some((lead, _)) if self.verbosity != Verbosity::Verbose => {
+                lead.rsplit_once(". ")
+                    .map_or(lead, |(sentences, _)| sentences)
+                    .to_owned()
+                    + "."
+            }
+            _ => note.to_owned(),
         }
     }
 }

@@ -1,19 +1,19 @@
 //! The progress of a run for a person: one line for each step that takes time.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use super::live::LiveLine;
 use super::printer::{Printer, Verbosity};
 use super::sink::{Sink, Stream};
 use super::{counted, duration, warning_line};
-use crate::effects::context::condense;
+use crate::effects::context::{distinct_errors, is_error_line};
 use crate::effects::model::Streaming;
 use crate::gate::{Action, Event, Fault, Observation, lock};
 
 const LIVE_REPLY_LINES: usize = 6;
-const FAILURE_BYTES: usize = 600;
-const FAILURE_LINES: usize = 8;
+const FAILURE_LINES: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Screen {
@@ -22,16 +22,28 @@ pub(super) struct Screen {
     reply: String,
     /// The patch that a person was last asked about.
     pub shown_patch: Option<String>,
+    shown_errors: BTreeSet<String>,
+}
+
+impl Screen {
+    /// The same errors after a patch or a rollback need no second showing.
+    fn is_new_failure(&mut self, output: &str) -> bool {
+        let errors = distinct_errors(output);
+        let is_new = errors.is_empty() || errors != self.shown_errors;
+        self.shown_errors = errors;
+        is_new
+    }
 }
 
 impl Printer {
     pub(super) fn step(&self, event: &Event) {
         match event {
             Event::RunStarted { goal } => {
+                let field = |name: &str| goal[name].as_str().unwrap_or_default();
                 self.aside_dimly(&format!(
                     "{} mode in {}",
-                    goal["mode"].as_str().unwrap_or_default(),
-                    goal["cwd"].as_str().unwrap_or_default()
+                    field("mode"),
+                    from_home(Path::new(field("cwd")))
                 ));
             }
             Event::ActionStarted { action } => self.begin_step(action),
@@ -201,7 +213,7 @@ impl Printer {
                 let output = self.redactor.mask(&format!("{stdout}\n{stderr}"));
                 if is_verbose {
                     self.quote(output.trim(), usize::MAX)
-                } else {
+                } else if lock(&self.screen).is_new_failure(&output) {
                     self.quote(&failure_lines(&output), FAILURE_LINES)
                 }
             }
@@ -297,12 +309,35 @@ fn label(action: &Action) -> Option<String> {
     }
 }
 
+/// The first errors, with the next line where one only leads up to it; else the end of the output.
 fn failure_lines(output: &str) -> String {
-    condense(output, FAILURE_BYTES)
+    let lines: Vec<_> = output
         .lines()
-        .filter(|line| !line.trim().is_empty())
-        .flat_map(|line| [line, "\n"])
-        .collect()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+        .collect();
+    let is_error = |index: usize| is_error_line(lines[index].as_bytes());
+    let is_location = |index: usize| is_error(index) && lines[index].ends_with(':');
+    let telling =
+        (0..lines.len()).filter(|&index| is_error(index) || (index > 0 && is_location(index - 1)));
+    let mut shown: Vec<_> = telling
+        .take(FAILURE_LINES)
+        .map(|index| lines[index])
+        .collect();
+    if shown.is_empty() {
+        shown = lines[lines.len().saturating_sub(FAILURE_LINES)..].to_vec();
+    }
+    shown.dedup();
+    shown.join("\n")
+}
+
+fn from_home(path: &Path) -> String {
+    let inside = std::env::home_dir().and_then(|home| {
+        path.strip_prefix(home)
+            .ok()
+            .map(|rest| Path::new("~").join(rest))
+    });
+    inside.as_deref().unwrap_or(path).display().to_string()
 }
 
 fn sentence(text: &str) -> String {
