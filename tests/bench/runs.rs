@@ -1,0 +1,169 @@
+//! Times whole runs against an instant scripted model on loopback: `cargo bench --bench runs`.
+//!
+//! BRASS_BENCH_TREE names a source tree to ask about, in place of this checkout. With `rg` on
+//! PATH, one pass of it over the same tree is timed too.
+
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "the benchmark uses a part of the module"
+)]
+#[path = "../e2e/support/mod.rs"]
+mod support;
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use support::{Model, Project, change_note, swap};
+
+const ROUNDS: usize = 15;
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn main() {
+    println!(
+        "{:44} {:>10} {:>9}",
+        format!("median of {ROUNDS}"),
+        "time",
+        "memory"
+    );
+    edits();
+    large_patch();
+    batch();
+    plugin_call();
+    question();
+}
+
+fn edits() {
+    let model = Model::saying(&[change_note("old", "new")]);
+    let mut project = Project::new(&[("package.json", "{}")]);
+    project.using(&model);
+    let edit = || {
+        project.write("note.txt", "old\n");
+        project.command(&["--apply", "--yes", "change old to new in note.txt"])
+    };
+    measure("start and exit (--version)", |_| {
+        project.command(&["--version"])
+    });
+    measure("one-line edit", |_| edit());
+    measure("one-line edit, empty compile cache", |round| {
+        let mut command = edit();
+        command.env(
+            "XDG_CACHE_HOME",
+            project.home.join(format!("cache-{round}")),
+        );
+        command
+    });
+}
+
+fn large_patch() {
+    let project = Project::new(&[]);
+    let names: Vec<_> = (0..600).map(|number| format!("src/{number}.txt")).collect();
+    let patch = project.write_outside(
+        "large.diff",
+        names
+            .iter()
+            .map(|name| swap(name, "old", "new"))
+            .collect::<String>(),
+    );
+    measure("patch of 600 files", |_| {
+        names.iter().for_each(|name| project.write(name, "old\n"));
+        project.command(&["--apply-patch-file", &patch, "--yes"])
+    });
+}
+
+fn batch() {
+    let model = Model::saying(&[change_note("old", "new")]);
+    let mut project = Project::new(&[("package.json", "{}"), ("note.txt", "old\n")]);
+    project
+        .using(&model)
+        .write("goals", "change old to new in note.txt\n".repeat(100));
+    measure("batch of 100 proposals", |_| {
+        project.command(&["--batch-file", "goals"])
+    });
+}
+
+/// `plugin test` feeds a provider seven bytes a call, so a long reply less a short one is calls alone.
+fn plugin_call() {
+    const CALLS: u32 = 100_000;
+    let project = Project::new(&[]);
+    let component = format!("{ROOT}/host/builtin/provider-openai-compatible.wasm");
+    let [few, many] = [0, CALLS].map(|calls| {
+        project.write(
+            "response",
+            ": idle\n".repeat(calls as usize) + &support::Answer::chat("Done.").body,
+        );
+        sample(|_| project.command(&["plugin", "test", &component, "."])).0
+    });
+    println!(
+        "{:44} {:>10.2?}",
+        "one call into a plugin",
+        many.saturating_sub(few) / CALLS
+    );
+}
+
+fn question() {
+    let tree = std::env::var("BRASS_BENCH_TREE").unwrap_or_else(|_| ROOT.to_owned());
+    let goal =
+        "QuerySet.bulk_create() crashes on mixed case columns in unique_fields and update_fields";
+    let model = Model::saying(&["No idea."]);
+    let mut project = Project::new(&[]);
+    project.using(&model);
+    measure("question about a source tree", |_| {
+        project.command(&[
+            "--mode",
+            "read-only",
+            "--no-discover-workspace",
+            "--cwd",
+            &tree,
+            goal,
+        ])
+    });
+    if Command::new("rg").arg("--version").output().is_err() {
+        return println!("one ripgrep pass over it: rg is not on PATH");
+    }
+    measure("one ripgrep pass over it", |_| {
+        let mut command = Command::new("rg");
+        command.args(["-ic", "bulk_create|unique_fields", &tree]);
+        command
+    });
+}
+
+fn measure(name: &str, prepare: impl FnMut(usize) -> Command) {
+    let (time, kibibytes) = sample(prepare);
+    println!("{name:44} {time:>10.1?} {:>5} MiB", kibibytes / 1024);
+}
+
+/// The median time and peak memory, after one round to warm up. Preparing is not timed.
+fn sample(mut prepare: impl FnMut(usize) -> Command) -> (Duration, i64) {
+    let (mut times, mut peaks): (Vec<_>, Vec<_>) = (0..=ROUNDS)
+        .map(|round| run(prepare(round)))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .skip(1)
+        .unzip();
+    times.sort();
+    peaks.sort_unstable();
+    (times[ROUNDS / 2], peaks[ROUNDS / 2])
+}
+
+#[allow(
+    clippy::zombie_processes,
+    reason = "wait4 reaps it, and alone reports its memory"
+)]
+fn run(mut command: Command) -> (Duration, i64) {
+    let began = Instant::now();
+    let child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut status = 0;
+    // SAFETY: `rusage` is plain data, and both pointers are to live locals.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
+        usage
+    };
+    assert_eq!(status, 0, "{command:?} failed");
+    (began.elapsed(), usage.ru_maxrss)
+}
