@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, FromArgMatches};
 
 use super::args::Cli;
@@ -88,12 +88,15 @@ fn parse_with(command: clap::Command, words: Vec<OsString>) -> Result<Cli, clap:
     )
 }
 
-/// A missing argument or a wrong choice is a slip in a command; a word too many makes a sentence.
+/// A missing argument, a wrong flag or a wrong choice is a slip in a command; a word too many makes a sentence.
 fn reads_as_goal(error: &clap::Error, words: &[OsString]) -> bool {
     let is_choice =
         words.len() <= 2 || words[0] == "plugin" || words[1].as_encoded_bytes().starts_with(b"-");
     match error.kind() {
-        ErrorKind::UnknownArgument | ErrorKind::TooManyValues => true,
+        ErrorKind::UnknownArgument => !error
+            .get(ContextKind::InvalidArg)
+            .is_some_and(|word| word.to_string().starts_with('-')),
+        ErrorKind::TooManyValues => true,
         ErrorKind::InvalidSubcommand => words.len() > 2,
         ErrorKind::InvalidValue => !is_choice,
         _ => false,
@@ -200,6 +203,7 @@ mod tests {
         for (line, hint) in [
             ("udno", "brass-agent undo"),
             ("help", "--help"),
+            ("context -q goal", "-q"),
             ("plugin add", "<SOURCE>"),
             ("completions zhs", "zsh"),
             ("--aply x", "--apply"),
