@@ -24,6 +24,7 @@ fn run(project: &Project, flags: &[&str]) -> Value {
 #[test]
 fn every_form_of_batch_file_gives_the_same_goals() {
     for text in [
+        "```json\n[\"[a] one\", \"two\"]\n```",
         "\u{feff}[a] one\r\n\r\n# not this\r\ntwo",
         "[a] one\rtwo\r",
         r#"["[a] one", {"goal": "two"},]"#,

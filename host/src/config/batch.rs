@@ -43,7 +43,12 @@ pub struct BatchFile {
 
 impl BatchFile {
     pub fn read(path: &Path) -> Result<Self> {
+        // A list pasted from a chat comes in a Markdown fence. Its lines are blanked, to keep the count.
         let text = text::read(path)?;
+        let text: String = text
+            .split_inclusive('\n')
+            .map(|line| if line.starts_with("```") { "\n" } else { line })
+            .collect();
         let listed = |goals| Self {
             goals,
             stop_on_failure: None,

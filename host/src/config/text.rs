@@ -75,7 +75,10 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
             "{name}:{}:{}: {key}{}",
             error.line(),
             error.column(),
-            error.to_string().replace(&place, "")
+            error
+                .to_string()
+                .replace(&place, "")
+                .replace("expected f64", "expected a number")
         )
     };
     let value = serde_path_to_error::deserialize(&mut parser)
