@@ -37,6 +37,8 @@ pub struct Model {
     silence: Duration,
     retries: u32,
     http: Option<Http>,
+    /// The hint of the last request that succeeded, so that the next need not fail first.
+    hint: Option<String>,
 }
 
 /// What a person watching would want to see.
@@ -74,6 +76,7 @@ impl Model {
             silence,
             retries,
             http: None,
+            hint: None,
         }
     }
 
@@ -85,13 +88,18 @@ impl Model {
     ) -> Result<Reply, ModelError> {
         let mut settings = self.provider_settings(purpose);
         let mut retried = 0;
+        let mut took_hint = false;
         loop {
             let failure = match self.attempt(&settings, conversation, watch) {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    self.hint = settings.hint;
+                    return Ok(reply);
+                }
                 Err(_) if interrupt::signal().is_some() => return Err(ModelError::Interrupted),
                 Err(failure) => failure,
             };
-            if settings.hint.is_none() && failure.retry_hint.is_some() {
+            if !took_hint && failure.retry_hint.is_some() && failure.retry_hint != settings.hint {
+                took_hint = true;
                 settings.hint = failure.retry_hint;
                 continue;
             }
@@ -130,7 +138,7 @@ impl Model {
                 .as_ref()
                 .map(request::public_form)
                 .unwrap_or_default(),
-            hint: None,
+            hint: self.hint.clone(),
             model: settings.model.clone(),
             max_output_tokens: settings.max_output_tokens,
             temperature: settings.temperature,
