@@ -1,0 +1,137 @@
+//! Three providers against a real `llama-server`, which `tests/tools/llama.sh` installs.
+//! Its model is too weak to write a patch, so this is about the wire alone.
+
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::json;
+
+use crate::support::{Output, Project, assert_has, wait_for};
+
+const CONTEXT_TOKENS: u64 = 2048;
+/// A llama.cpp grammar that leaves the model one thing to say.
+const GRAMMAR: &str = r#"root ::= "Ça va, 新しい 🎉""#;
+
+#[test]
+#[ignore = "needs llama-server and a model: run tests/tools/llama.sh, then pass --ignored"]
+fn chat_responses_and_messages_work_with_a_real_server() {
+    let server = Server::start();
+    for provider in ["openai-compatible", "openai-responses", "anthropic"] {
+        let mut project = Project::new(&[]);
+        project.set("BRASS_LLM_PROVIDER", provider).set(
+            "BRASS_LLM_BASE_URL",
+            &format!("http://127.0.0.1:{}/v1", server.port),
+        );
+        a_whole_reply_arrives_with_its_usage(&project);
+        a_reply_at_the_length_limit_is_not_used(&project);
+        too_much_code_is_halved_until_it_fits(&project);
+        too_long_a_goal_fails(&project);
+    }
+}
+
+fn a_whole_reply_arrives_with_its_usage(project: &Project) {
+    let output = ask(project, 100, "How are you?");
+    output.assert_ends("answered", 0);
+    assert_eq!(
+        output.observed("llm.response")[0]["content"],
+        "Ça va, 新しい 🎉"
+    );
+    assert!((300..CONTEXT_TOKENS).contains(&count(&output, "inputTokens")));
+    assert!((5..100).contains(&count(&output, "outputTokens")));
+}
+
+fn a_reply_at_the_length_limit_is_not_used(project: &Project) {
+    let output = ask(project, 3, "How are you?");
+    assert_has(&output.assert_ends("error", 1).summary(), "cut off");
+    assert_eq!(count(&output, "outputTokens"), 3);
+    // The prompt is that of the request before, so the server has it cached.
+    assert!((300..=count(&output, "inputTokens")).contains(&count(&output, "cachedInputTokens")));
+}
+
+fn too_much_code_is_halved_until_it_fits(project: &Project) {
+    let code: String = (0..300)
+        .map(|n| format!("const size{n} = measure({n});\n"))
+        .collect();
+    project.write("sizes.js", code);
+    let output = ask(project, 100, "What is in sizes.js?");
+    output.assert_ends("answered", 0);
+    assert!(count(&output, "requests") > 1);
+    assert!(count(&output, "inputTokens") < CONTEXT_TOKENS);
+}
+
+fn too_long_a_goal_fails(project: &Project) {
+    let output = ask(project, 100, &"why? ".repeat(3000));
+    assert_has(
+        &output.assert_ends("error", 1).summary(),
+        "exceeds the available context size",
+    );
+}
+
+fn ask(project: &Project, max_output_tokens: u32, goal: &str) -> Output {
+    project
+        .configure_user(json!({"llm": {"maxOutputTokens": max_output_tokens, "temperature": 0}}));
+    project.state(&["--mode", "read-only"], goal)
+}
+
+fn count(output: &Output, name: &str) -> u64 {
+    output.json()["usage"][name].as_u64().unwrap()
+}
+
+struct Server {
+    process: Child,
+    port: u16,
+}
+
+impl Server {
+    fn start() -> Self {
+        let default = || {
+            std::env::home_dir()
+                .unwrap()
+                .join(".cache/brass-agent-tools")
+        };
+        let tools = std::env::var_os("BRASS_TOOLS").map_or_else(default, PathBuf::from);
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
+        let process = Command::new(tools.join("bin/llama-server"))
+            .arg("--model")
+            .arg(tools.join("chat-model/model.gguf"))
+            .args(["--host", "127.0.0.1", "--port", &port.to_string()])
+            .args(["--ctx-size", &CONTEXT_TOKENS.to_string(), "--parallel", "1"])
+            .args(["--grammar", GRAMMAR])
+            .env_clear()
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("llama-server is missing: run tests/tools/llama.sh");
+        let mut server = Self { process, port };
+        wait_for("llama-server loads its model", || {
+            assert_eq!(
+                server.process.try_wait().unwrap(),
+                None,
+                "llama-server ended"
+            );
+            server.health().is_ok_and(|answer| answer.contains(" 200 "))
+        });
+        server
+    }
+
+    fn health(&self) -> std::io::Result<String> {
+        let mut socket = TcpStream::connect(("127.0.0.1", self.port))?;
+        socket.write_all(b"GET /health HTTP/1.0\r\n\r\n")?;
+        let mut answer = String::new();
+        socket.read_to_string(&mut answer)?;
+        Ok(answer)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        drop(self.process.kill());
+        drop(self.process.wait());
+    }
+}
