@@ -36,14 +36,15 @@ pub fn uncovered(
         {
             continue;
         }
-        let best = owners
-            .iter()
-            .find(|owner| !owner.profile.commands.is_empty())
-            .or(owners.first());
-        found.extend(
-            best.filter(|best| !found.iter().any(|other| is_same(other, best)))
-                .cloned(),
-        );
+        let has_commands = |package: &&Package| !package.profile.commands.is_empty();
+        let best = (owners.iter().find(has_commands).cloned())
+            .or_else(|| {
+                owners
+                    .iter()
+                    .find_map(|owner| root_of(packages, top, owner))
+            })
+            .or_else(|| owners.first().cloned());
+        found.extend(best.filter(|best| !found.iter().any(|other| is_same(other, best))));
     }
     found
 }
@@ -51,31 +52,48 @@ pub fn uncovered(
 /// The deepest packages above a file, no higher than `top`. Of several in one folder, those whose
 /// sources match it.
 fn owners(packages: &mut Packages, top: &str, path: &str) -> Vec<Package> {
-    for folder in Path::new(path).ancestors().skip(1) {
-        let name = Some(folder.to_string_lossy())
-            .filter(|name| !name.is_empty())
-            .unwrap_or(".".into());
-        let mut here = packages.at(&name);
+    for folder in folders_above(path, top) {
+        let mut here = packages.at(folder);
         let inside = Path::new(path)
             .strip_prefix(folder)
             .unwrap_or(Path::new(path));
-        let claims = |package: &Package| matches_any(&package.profile.sources, inside);
+        let claims = |package: &Package| {
+            let sources = &package.profile.sources;
+            sources.is_empty() || matches_any(sources, inside)
+        };
         if here.len() > 1 && here.iter().any(claims) {
             here.retain(claims);
         }
-        if !here.is_empty() || name == top {
+        if !here.is_empty() {
             return here;
         }
     }
     Vec::new()
 }
 
+/// The nearest package above `member` whose commands validate it too.
+fn root_of(packages: &mut Packages, top: &str, member: &Package) -> Option<Package> {
+    folders_above(&member.profile.root, top)
+        .flat_map(|folder| packages.at(folder))
+        .find(|root| !root.profile.commands.is_empty() && has_member(root, member))
+}
+
+/// Nearest first, up to and including `top`.
+fn folders_above<'a>(path: &'a str, top: &'a str) -> impl Iterator<Item = &'a str> {
+    let parent = move |path: &&'a str| {
+        (*path != top && *path != ".").then(|| path.rsplit_once('/').map_or(".", |(up, _)| up))
+    };
+    std::iter::successors(Some(path), parent).skip(1)
+}
+
 fn covers(check: &Check, owner: &Package) -> bool {
-    check.package.as_ref().is_some_and(|own| {
-        let is_member = own.profile.stack == owner.profile.stack
-            && matches_any(&own.profile.members, Path::new(&owner.profile.root));
-        is_same(own, owner) || is_member
-    })
+    let own = check.package.as_ref();
+    own.is_some_and(|own| is_same(own, owner) || has_member(own, owner))
+}
+
+fn has_member(root: &Package, other: &Package) -> bool {
+    root.profile.stack == other.profile.stack
+        && matches_any(&root.profile.members, Path::new(&other.profile.root))
 }
 
 fn is_same(one: &Package, other: &Package) -> bool {
@@ -126,15 +144,21 @@ pub fn changed_script<'a>(
     paths: &'a [String],
 ) -> Option<&'a String> {
     let text = format!("{}\n{definition}", check.command.argv.join(" "));
-    let in_repository = |path: &str| normalized(&Path::new("/").join(path));
-    let scripts: Vec<_> = (text
-        .split(['\n', ';', '&', '|', '(', ')'])
-        .flat_map(scripts_of))
-    .map(|script| in_repository(&format!("{}/{script}", check.command.directory)))
-    .collect();
+    let in_repository = |path: &str| Path::new("/").join(path);
+    let mut scripts = Vec::new();
+    for line in text.lines() {
+        let mut directory = in_repository(&check.command.directory);
+        for command in line.split([';', '&', '|', '(', ')']) {
+            if let Some(folder) = command.trim().strip_prefix("cd ") {
+                directory.push(folder.trim().trim_matches(['"', '\'']));
+            }
+            let named = scripts_of(command).into_iter();
+            scripts.extend(named.map(|script| normalized(&directory.join(script))));
+        }
+    }
     paths
         .iter()
-        .find(|path| scripts.contains(&in_repository(path)))
+        .find(|path| scripts.contains(&normalized(&in_repository(path))))
 }
 
 /// The files that one simple command may execute.

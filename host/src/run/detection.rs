@@ -26,8 +26,13 @@ const FOREIGN: &[&str] = &[
     "fixtures",
     "testdata",
 ];
+/// Folders of a package's own files, which are not searched for further packages.
+const OWN: &[&str] = &["src", "lib", "test", "tests", "docs", "examples"];
+/// Any other folder with no more entries than this may be a container, as `backend` often is.
+const MAX_CONTAINER_ENTRIES: usize = 12;
 const MAX_DEPTH: usize = 3;
-/// The profile only informs the prompt; a patch finds its own package however many there are.
+/// Past this, only other stacks are looked for. The profile only informs the prompt; a patch finds
+/// its own package however many there are.
 const MAX_NESTED_PACKAGES: usize = 16;
 const MAX_SCANNED_FOLDERS: usize = 200;
 
@@ -78,24 +83,28 @@ impl Packages {
         let mut profiles = Vec::new();
         let mut queue = VecDeque::from([(self.gate.workspace().folder(), 0)]);
         for _ in 0..MAX_SCANNED_FOLDERS {
-            let Some((folder, depth)) = queue
-                .pop_front()
-                .filter(|_| profiles.len() <= MAX_NESTED_PACKAGES)
-            else {
+            let Some((folder, depth)) = queue.pop_front() else {
                 break;
             };
-            let found = self.at(&folder);
-            let is_container = CONTAINERS.contains(&folder.rsplit('/').next().unwrap_or_default());
-            if depth == 0 || (depth < MAX_DEPTH && (is_container || !found.is_empty())) {
-                let below = self
-                    .entries(&folder)
-                    .into_iter()
-                    .filter(|(name, is_folder)| {
-                        *is_folder && !name.starts_with('.') && !FOREIGN.contains(&name.as_str())
-                    });
-                queue.extend(below.map(|(name, _)| (join(&folder, &name), depth + 1)));
+            let entries = self.entries(&folder);
+            let marked = self.detectors_for(&entries);
+            let is_wanted = |plugin: &Arc<Plugin>| {
+                profiles.len() <= MAX_NESTED_PACKAGES
+                    || !self.detectors.contains_key(&plugin.manifest.name)
+            };
+            if marked.iter().any(is_wanted) {
+                profiles.extend(self.at(&folder).into_iter().map(|package| package.profile));
             }
-            profiles.extend(found.into_iter().map(|package| package.profile));
+            let name = folder.rsplit('/').next().unwrap_or_default();
+            let may_hold_packages = !marked.is_empty()
+                || CONTAINERS.contains(&name)
+                || depth == 1 && entries.len() <= MAX_CONTAINER_ENTRIES && !OWN.contains(&name);
+            if depth == 0 || depth < MAX_DEPTH && may_hold_packages {
+                let below = entries.iter().filter(|(name, is_folder)| {
+                    *is_folder && !name.starts_with('.') && !FOREIGN.contains(&name.as_str())
+                });
+                queue.extend(below.map(|(name, _)| (join(&folder, name), depth + 1)));
+            }
         }
         profiles
     }
@@ -110,14 +119,11 @@ impl Packages {
         self.known.clear();
     }
 
+    /// Asks afresh, and keeps nothing.
     pub fn detect(&mut self, folder: &str, test_script_names: Option<Vec<String>>) -> Vec<Package> {
-        let entries = self.entries(folder);
         let manager = self.settings.config.project.package_manager;
         let mut packages = Vec::new();
-        for plugin in Arc::clone(&self.plugins).of_kind(Kind::Detector) {
-            if !entries.iter().any(|(name, _)| plugin.has_marker(name)) {
-                continue;
-            }
+        for plugin in &self.detectors_for(&self.entries(folder)) {
             let request = Request {
                 directory: folder.to_owned(),
                 package_manager: (manager != PackageManager::Auto).then(|| manager.to_string()),
@@ -127,11 +133,9 @@ impl Packages {
             // The built-in detectors' commands are judged by the default allow list as a whole.
             let grant = (!plugin.is_built_in()).then(|| plugin.grant());
             for mut profile in self.ask(plugin, &request) {
-                profile
-                    .warnings
-                    .clone()
-                    .into_iter()
-                    .for_each(|warning| self.warn_once(warning));
+                for warning in &profile.warnings {
+                    self.warn_once(warning.clone());
+                }
                 profile.commands.retain(|command| !command.argv.is_empty());
                 packages.push(Package {
                     profile,
@@ -140,6 +144,14 @@ impl Packages {
             }
         }
         packages
+    }
+
+    /// The detectors with a marker among a folder's entries.
+    fn detectors_for(&self, entries: &[(String, bool)]) -> Vec<Arc<Plugin>> {
+        (self.plugins.of_kind(Kind::Detector))
+            .filter(|plugin| entries.iter().any(|(name, _)| plugin.has_marker(name)))
+            .cloned()
+            .collect()
     }
 
     fn ask(&mut self, plugin: &Plugin, request: &Request) -> Vec<Profile> {

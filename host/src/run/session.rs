@@ -20,7 +20,7 @@ pub struct Session {
     pub whole_goal: String,
     pub packages: Packages,
     pub checks: Vec<Check>,
-    /// The text behind each check before the first write to which it applied.
+    /// The text behind each check before any write; `None` for a check that a patch brought about.
     pub definitions: Vec<Option<String>>,
     pub prepared: Vec<Arc<Patch>>,
     pub proposed: Option<Arc<Patch>>,
@@ -155,23 +155,22 @@ impl Session {
     /// Adds the checks of each package that the patch changes, and notes how all checks stand
     /// before the write.
     fn prepare_checks_for(&mut self, patch: &Patch) {
-        let config = &self.settings.config;
         let known = self.checks.len();
-        if config.project.validation_commands.is_none() {
-            let paths = self.in_repository(&patch.paths());
-            for package in coverage::uncovered(
-                &mut self.packages,
-                &self.request.workspace.folder(),
-                &paths,
-                &self.checks,
-            ) {
-                self.checks.extend(selection::checks_of(
-                    &package,
-                    &config.project,
-                    &self.whole_goal,
-                ));
-            }
+        self.note_definitions();
+        if self.settings.config.project.validation_commands.is_none() {
+            // What earlier patches left uncovered had no check then. One that it has now is theirs,
+            // so it runs, but proves nothing.
+            let earlier: Vec<_> = self
+                .applied
+                .iter()
+                .flat_map(|patch| patch.paths())
+                .collect();
+            self.add_checks_for(&earlier);
+            self.definitions.resize(self.checks.len(), None);
+            self.add_checks_for(&patch.paths());
+            self.note_definitions();
         }
+        let config = &self.settings.config;
         // A patch file is applied and then validated, unless its fate hangs on a comparison.
         let compares = self.may_roll_back() && config.rollback.when == RollbackWhen::Worse;
         let needs_baseline = compares || !matches!(self.request.source, Source::PatchFile(_));
@@ -183,6 +182,18 @@ impl Session {
                 check.before = Some(check.run(&self.gate));
             }
         }
+    }
+
+    fn add_checks_for(&mut self, paths: &[String]) {
+        let (top, paths) = (self.request.workspace.folder(), self.in_repository(paths));
+        let project = &self.settings.config.project;
+        for package in coverage::uncovered(&mut self.packages, &top, &paths, &self.checks) {
+            let checks = selection::checks_of(&package, project, &self.whole_goal);
+            self.checks.extend(checks);
+        }
+    }
+
+    fn note_definitions(&mut self) {
         for check in &self.checks[self.definitions.len()..] {
             self.definitions
                 .push(coverage::definition(&mut self.packages, check));

@@ -2,16 +2,29 @@
 
 use serde_json::Value;
 
-use crate::manifest;
+use crate::{Folder, manifest};
 
 /// Labelled parts, each on lines of its own, so that the host can spot the files that a script runs.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Definition(String);
 
 impl Definition {
     /// Adds one part.
     pub fn add(&mut self, label: &str, text: &str) {
         self.0.push_str(&format!("# {label}\n{text}\n"));
+    }
+
+    /// Adds a script that runs in `folder`, for a command that starts in `start`. The `cd` tells the
+    /// host where the files that the script names are.
+    pub fn add_script(&mut self, label: &str, text: &str, start: &Folder, folder: &Folder) {
+        if start.path == folder.path {
+            return self.add(label, text);
+        }
+        let way = match start.path_to(folder) {
+            Some(down) => down.to_owned(),
+            None => "../".repeat(start.ancestors().count()) + &folder.path,
+        };
+        self.add(label, &format!("cd '{way}' && {text}"));
     }
 
     /// Adds those of the dotted `keys` that the manifest at `path` sets.

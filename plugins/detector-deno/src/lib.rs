@@ -137,11 +137,11 @@ impl<'a> Project<'a> {
     fn task(&self, kind: CommandKind, name: &str, is_locked: bool, members: &[Self]) -> Command {
         let mut argv = owned(&["deno", "task", name]);
         let mut definition = self.settings(kind);
-        self.define(name, &mut definition);
+        self.define(self, name, &mut definition);
         if self.delegates(name) {
             members
                 .iter()
-                .for_each(|member| member.define(name, &mut definition));
+                .for_each(|member| self.define(member, name, &mut definition));
         }
         let closure = self.tasks.closure(name);
         if is_locked && closure.first().is_some_and(|(_, text)| takes_frozen(text)) {
@@ -193,9 +193,10 @@ impl<'a> Project<'a> {
         steps.any(|step| matches!(step[..], ["deno", "task", "-r" | "--recursive", ..]))
     }
 
-    fn define(&self, task: &str, definition: &mut Definition) {
-        for (name, text) in self.tasks.closure(task) {
-            definition.add(&format!("{}: {name}", self.config_path), text);
+    fn define(&self, owner: &Self, task: &str, definition: &mut Definition) {
+        for (name, text) in owner.tasks.closure(task) {
+            let label = format!("{}: {name}", owner.config_path);
+            definition.add_script(&label, text, &self.folder, &owner.folder);
         }
     }
 

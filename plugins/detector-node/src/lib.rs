@@ -39,6 +39,9 @@ impl Detector for Node {
             return Ok(Vec::new());
         }
         let package = Package::read(folder);
+        if package.is_module_marker() {
+            return Ok(Vec::new());
+        }
         profile.warnings.extend(package.fault.clone());
         profile.sources = owned(&SOURCES);
 
@@ -64,13 +67,9 @@ fn add_checks(package: &Package, manager: Manager, test_names: &[String], profil
     }
     let checks = package.scripts.checks(test_names);
     if checks.is_empty() {
-        if let Some((command, reach)) = recursive::tests(package, &members, manager, test_names) {
+        if let Some((command, tested)) = recursive::tests(package, &members, manager, test_names) {
             profile.commands.push(command);
-            profile.members = reach
-                .packages
-                .iter()
-                .map(|path| literal_glob(path))
-                .collect();
+            profile.members = tested.iter().map(|path| literal_glob(path)).collect();
         }
         return;
     }

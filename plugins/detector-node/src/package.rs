@@ -56,6 +56,14 @@ impl<'a> Package<'a> {
         self.manifest["name"].as_str()
     }
 
+    /// Whether the manifest only sets the module type of a folder within another package.
+    pub fn is_module_marker(&self) -> bool {
+        manifest::fields(&self.manifest)
+            .map(|(key, _)| key)
+            .eq(["type"])
+            && self.folder.ancestors().any(|folder| folder.has(MANIFEST))
+    }
+
     /// The packages of the workspace whose root this is.
     pub fn members(&self) -> Vec<Self> {
         let folders = self.member_globs().expand(&self.folder, &[MANIFEST]);

@@ -50,9 +50,10 @@ const SETTINGS: [(&str, &str); 8] = [
     ("wireit", "wireit"),
 ];
 
-#[derive(Default)]
-pub struct Reach<'n> {
-    test_names: &'n [String],
+pub struct Reach<'a> {
+    /// The package whose script it is.
+    root: &'a Package<'a>,
+    test_names: &'a [String],
     pub definition: Definition,
     /// The folders of the other packages whose scripts certainly run.
     pub packages: Vec<String>,
@@ -60,23 +61,32 @@ pub struct Reach<'n> {
     delegates: bool,
 }
 
-impl<'n> Reach<'n> {
+impl<'a> Reach<'a> {
+    /// Reaches nothing yet.
+    pub fn new(root: &'a Package, test_names: &'a [String]) -> Self {
+        Self {
+            root,
+            test_names,
+            definition: Definition::default(),
+            packages: Vec::new(),
+            delegates: false,
+        }
+    }
+
+    /// The reach of one of `root`'s scripts.
     pub fn of(
-        package: &Package,
+        root: &'a Package,
         script: &str,
         members: &[Package],
-        test_names: &'n [String],
+        test_names: &'a [String],
     ) -> Self {
-        let mut reach = Self {
-            test_names,
-            ..Self::default()
-        };
-        for text in reach.define(package, script) {
+        let mut reach = Self::new(root, test_names);
+        for text in reach.define(root, script) {
             let mut directory = None;
             for step in steps(text) {
                 match step[..] {
                     ["cd", path] => directory = Some(path),
-                    _ => reach.follow(package, &step, directory, members),
+                    _ => reach.follow(&step, directory, members),
                 }
             }
         }
@@ -103,11 +113,13 @@ impl<'n> Reach<'n> {
     }
 
     /// Adds a script's closure to the definition, and returns the texts.
-    fn define<'a>(&mut self, package: &'a Package, script: &str) -> Vec<&'a str> {
+    fn define<'p>(&mut self, package: &'p Package, script: &str) -> Vec<&'p str> {
         let path = package.folder.file(MANIFEST);
         let mut texts = Vec::new();
         for (name, text) in package.scripts.closure(script) {
-            self.definition.add(&format!("{path}: {name}"), text);
+            let label = format!("{path}: {name}");
+            self.definition
+                .add_script(&label, text, &self.root.folder, &package.folder);
             let words = steps(text).concat();
             for (tool, key) in SETTINGS {
                 if words
@@ -123,13 +135,8 @@ impl<'n> Reach<'n> {
         texts
     }
 
-    fn follow(
-        &mut self,
-        root: &Package,
-        step: &[&str],
-        directory: Option<&str>,
-        members: &[Package],
-    ) {
+    fn follow(&mut self, step: &[&str], directory: Option<&str>, members: &[Package]) {
+        let root = self.root;
         let directory = values(step, &IN_FOLDER).pop().or(directory);
         if let Some(folder) = directory.and_then(|path| root.folder.resolve(path))
             && folder.path != root.folder.path

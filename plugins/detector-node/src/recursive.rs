@@ -8,18 +8,18 @@ use crate::package::Package;
 use crate::reach::Reach;
 
 /// Runs the best test script name that any member has. Members are named one by one when a
-/// placeholder among them would otherwise fail the run.
+/// placeholder among them would otherwise fail the run. Also returns the folders of those it tests.
 pub fn tests(
     root: &Package,
     members: &[Package],
     manager: Manager,
     test_names: &[String],
-) -> Option<(Command, Reach<'static>)> {
+) -> Option<(Command, Vec<String>)> {
     let is_tested = |member: &Package, script: &str| member.scripts.usable(script).is_some();
     let script = test_names
         .iter()
         .find(|name| members.iter().any(|member| is_tested(member, name)))?;
-    let mut reach = Reach::default();
+    let mut reach = Reach::new(root, test_names);
     let mut paths = Vec::new();
     for member in members.iter().filter(|member| is_tested(member, script)) {
         reach.include(member, script);
@@ -71,9 +71,9 @@ pub fn tests(
         argv,
         directory: root.folder.path.clone(),
         reason: format!("the members' \"{script}\" scripts, as the workspace root has no check"),
-        definition: reach.definition.clone().finish(),
+        definition: reach.definition.finish(),
     };
-    Some((command, reach))
+    Some((command, reach.packages))
 }
 
 /// Whether this is Yarn 2 or later.

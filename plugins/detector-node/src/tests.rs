@@ -211,3 +211,15 @@ fn frameworks_are_named_in_the_evidence() {
             .contains(&"uses React, Vitest".into())
     );
 }
+
+#[test]
+fn a_manifest_that_only_sets_the_module_type_is_no_package() {
+    let files = Files(&[
+        (MANIFEST, TESTED),
+        ("src/package.json", r#"{"type": "module"}"#),
+    ]);
+    assert_eq!(
+        Node::detect(&testing::request("src"), &files),
+        Ok(Vec::new())
+    );
+}
