@@ -1,7 +1,7 @@
 //! The plugins that the user added: a component and a record of its grant for each.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -28,25 +28,17 @@ impl Installed {
 
     /// Each record with its component's path, in the order of their names.
     pub fn entries(&self) -> Vec<Result<(Entry, PathBuf)>> {
-        let files = fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|file| file.path());
-        let mut records: Vec<_> = files
-            .filter(|path| {
-                path.extension()
-                    .is_some_and(|extension| extension == "json")
-            })
-            .collect();
-        records.sort();
-        let load = |record: &Path| {
+        let load = |record: &PathBuf| {
             Ok(folders::load(record)?.map(|entry| (entry, record.with_extension("wasm"))))
         };
-        records
-            .iter()
+        (self.records().iter())
             .filter_map(|record| load(record).transpose())
             .collect()
+    }
+
+    /// Whether there is such a record, even one that can no longer be read.
+    pub fn has(&self, kind: Kind, name: &str) -> bool {
+        self.records().contains(&self.record(kind, name))
     }
 
     pub fn add(&self, manifest: &Manifest, bytes: &[u8]) -> Result<()> {
@@ -67,6 +59,15 @@ impl Installed {
         // Without its record the component is never loaded again.
         let _ = fs::remove_file(record.with_extension("wasm"));
         Ok(())
+    }
+
+    fn records(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut records: Vec<_> = (files.map(|file| file.path()))
+            .filter(|path| path.extension() == Some("json".as_ref()))
+            .collect();
+        records.sort();
+        records
     }
 
     fn record(&self, kind: Kind, name: &str) -> PathBuf {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
 use serde_json::json;
 use url::Url;
 
@@ -150,15 +151,8 @@ fn list(cli: &Cli) -> Result<()> {
 
 fn remove(name: &str, kind: Option<Kind>) -> Result<()> {
     let installed = Installed::new(&Folders::locate()?);
-    let manifests = installed
-        .entries()
-        .into_iter()
-        .flatten()
-        .map(|(entry, _)| entry.manifest);
-    let kinds: Vec<_> = manifests
-        .filter(|found| found.name == name)
-        .map(|found| found.kind())
-        .filter(|found| kind.is_none_or(|kind| kind == *found))
+    let kinds: Vec<Kind> = (Kind::value_variants().iter().copied())
+        .filter(|&found| kind.is_none_or(|kind| kind == found) && installed.has(found, name))
         .collect();
     match kinds[..] {
         [kind] => installed.remove(kind, name)?,
