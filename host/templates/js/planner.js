@@ -16,7 +16,8 @@ export const planner = {
       return complete("explain", { system: "Answer briefly.", messages, tools: [] }).turn.text;
     } catch (error) {
       // A WIT error arrives as `payload`, and a thrown string becomes this function's own.
-      throw JSON.stringify(/** @type {{payload?: unknown}} */ (error).payload ?? String(error));
+      const { payload } = /** @type {Record<string, unknown>} */ (error);
+      throw JSON.stringify(payload ?? String(error));
     }
   },
 };

@@ -34,6 +34,10 @@ impl Detector for Make {
                 });
             }
         }
+        // A profile without commands would take the files below it out of the outer checks' cover.
+        if profile.commands.is_empty() {
+            return Ok(Vec::new());
+        }
         profile.evidence.push(path);
         Ok(vec![profile])
     }
