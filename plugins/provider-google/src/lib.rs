@@ -32,7 +32,6 @@ impl Format for Gemini {
         request::build(settings, conversation)
     }
 
-    /// Never sets `done`: the final token counts may follow the finish reason.
     fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
         let candidate = &event["candidates"][0];
         for part in items(&candidate["content"]["parts"]) {
@@ -45,6 +44,8 @@ impl Format for Gemini {
         }
         if event["usageMetadata"]["promptTokenCount"].is_u64() {
             draft.usage = Some(usage(&event["usageMetadata"]));
+            // The final counts come with the finish reason or after it.
+            draft.done = draft.stop.is_some();
         }
         Ok(())
     }

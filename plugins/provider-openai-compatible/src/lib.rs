@@ -95,9 +95,9 @@ impl Chat {
         let refusal = text(&message["refusal"]);
         self.refused |= !refusal.is_empty();
         draft.say(refusal);
-        draft
-            .state
-            .extend_from_slice(items(&message["reasoning_details"]));
+        for detail in items(&message["reasoning_details"]) {
+            keep_reasoning(detail, &mut draft.state);
+        }
         for piece in items(&message["tool_calls"]) {
             self.read_call(piece, draft);
         }
@@ -130,6 +130,27 @@ impl Chat {
             self.indexes.push(index);
             draft.call(&piece["id"], &function["name"], &function["arguments"]);
         }
+    }
+}
+
+/// OpenRouter streams one block of reasoning text as many details, and its signature is for the whole.
+fn keep_reasoning(detail: &Value, kept: &mut Vec<Value>) {
+    let continued = kept.last_mut().filter(|last| {
+        [&**last, detail]
+            .iter()
+            .all(|each| each["type"] == "reasoning.text")
+            && last["index"] == detail["index"]
+            && text(&last["signature"]).is_empty()
+    });
+    let Some(last) = continued else {
+        return kept.push(detail.clone());
+    };
+    match &mut last["text"] {
+        Value::String(whole) => whole.push_str(text(&detail["text"])),
+        unset => *unset = detail["text"].clone(),
+    }
+    if let Some(signature) = detail.get("signature") {
+        last["signature"] = signature.clone();
     }
 }
 

@@ -8,7 +8,9 @@ const STREAM: &str = r#": keep-alive
 
 data: {"choices":[]}
 
-data: {"choices":[{"delta":{"reasoning":"hm","reasoning_details":[{"data":"sealed"}]}}]}
+data: {"choices":[{"delta":{"reasoning":"hm","reasoning_details":[{"data":"sealed"},{"type":"reasoning.text","text":"h"}]}}]}
+
+data: {"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","text":"m","signature":"signed"}]}}]}
 
 data: {"choices":[{"delta":{"content":"<thi"},"finish_reason":null}]}
 
@@ -46,7 +48,8 @@ fn a_tool_exchange_takes_two_turns() {
         "messages": [
             {"role": "system", "content": "S"},
             {"role": "user", "content": "U"},
-            {"role": "assistant", "content": "né 🎉", "reasoning_details": [{"data": "sealed"}],
+            {"role": "assistant", "content": "né 🎉",
+             "reasoning_details": [{"data": "sealed"}, {"type": "reasoning.text", "text": "hm", "signature": "signed"}],
              "tool_calls": [call("a", "{\"p\":1}"), call("b", "{}")]},
             {"role": "tool", "tool_call_id": "a", "content": "one"},
             {"role": "tool", "tool_call_id": "b", "content": "denied"},
