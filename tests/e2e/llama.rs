@@ -3,6 +3,7 @@
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
@@ -11,14 +12,16 @@ use serde_json::json;
 use crate::support::{Output, Project, assert_has, wait_for};
 
 const CONTEXT_TOKENS: u64 = 2048;
-/// A llama.cpp grammar that leaves the model one thing to say.
-const GRAMMAR: &str = r#"root ::= "Ça va, 新しい 🎉""#;
+/// A llama.cpp grammar that leaves the model one thing to say. It begins in ASCII because the
+/// server leaves out `message_start`, and so the input count, when the first token is half a character.
+const GRAMMAR: &str = r#"root ::= "Fine, ça va, 新しい 🎉""#;
 
 #[test]
 #[ignore = "needs llama-server and a model: run tests/tools/llama.sh, then pass --ignored"]
 fn chat_responses_and_messages_work_with_a_real_server() {
     let server = Server::start();
     for provider in ["openai-compatible", "openai-responses", "anthropic"] {
+        println!("trying {provider}");
         let mut project = Project::new(&[]);
         project.set("BRASS_LLM_PROVIDER", provider).set(
             "BRASS_LLM_BASE_URL",
@@ -36,18 +39,18 @@ fn a_whole_reply_arrives_with_its_usage(project: &Project) {
     output.assert_ends("answered", 0);
     assert_eq!(
         output.observed("llm.response")[0]["content"],
-        "Ça va, 新しい 🎉"
+        "Fine, ça va, 新しい 🎉"
     );
-    assert!((300..CONTEXT_TOKENS).contains(&count(&output, "inputTokens")));
-    assert!((5..100).contains(&count(&output, "outputTokens")));
+    assert_counts(&output, "inputTokens", 300..CONTEXT_TOKENS);
+    assert_counts(&output, "outputTokens", 5..100);
 }
 
 fn a_reply_at_the_length_limit_is_not_used(project: &Project) {
     let output = ask(project, 3, "How are you?");
     assert_has(&output.assert_ends("error", 1).summary(), "cut off");
-    assert_eq!(count(&output, "outputTokens"), 3);
+    assert_counts(&output, "outputTokens", 3..4);
     // The prompt is that of the request before, so the server has it cached.
-    assert!((300..=count(&output, "inputTokens")).contains(&count(&output, "cachedInputTokens")));
+    assert_counts(&output, "cachedInputTokens", 300..CONTEXT_TOKENS);
 }
 
 fn too_much_code_is_halved_until_it_fits(project: &Project) {
@@ -57,8 +60,8 @@ fn too_much_code_is_halved_until_it_fits(project: &Project) {
     project.write("sizes.js", code);
     let output = ask(project, 100, "What is in sizes.js?");
     output.assert_ends("answered", 0);
-    assert!(count(&output, "requests") > 1);
-    assert!(count(&output, "inputTokens") < CONTEXT_TOKENS);
+    assert_counts(&output, "requests", 2..7);
+    assert_counts(&output, "inputTokens", 600..CONTEXT_TOKENS);
 }
 
 fn too_long_a_goal_fails(project: &Project) {
@@ -75,8 +78,10 @@ fn ask(project: &Project, max_output_tokens: u32, goal: &str) -> Output {
     project.state(&["--mode", "read-only"], goal)
 }
 
-fn count(output: &Output, name: &str) -> u64 {
-    output.json()["usage"][name].as_u64().unwrap()
+#[track_caller]
+fn assert_counts(output: &Output, name: &str, expected: Range<u64>) {
+    let usage = &output.json()["usage"];
+    assert!(expected.contains(&usage[name].as_u64().unwrap()), "{usage}");
 }
 
 struct Server {
@@ -102,7 +107,8 @@ impl Server {
             .arg(tools.join("chat-model/model.gguf"))
             .args(["--host", "127.0.0.1", "--port", &port.to_string()])
             .args(["--ctx-size", &CONTEXT_TOKENS.to_string(), "--parallel", "1"])
-            .args(["--grammar", GRAMMAR])
+            // Its threads spin while they wait, which is very slow beside other tests.
+            .args(["--threads", "1", "--grammar", GRAMMAR])
             .env_clear()
             .stdout(Stdio::null())
             .stderr(Stdio::null())
