@@ -24,14 +24,11 @@ impl Gate {
             &self.redactor.mask(goal),
         )?;
         if let Some(restored) = journal.recover()? {
-            self.warn(&format!(
-                "restored {}, left by an interrupted run (\"{}\").",
-                restored.files.join(", "),
-                restored.goal
-            ));
-            describe_conflicts(&restored)
-                .iter()
-                .for_each(|conflict| self.warn(conflict));
+            let (goal, files) = (&restored.goal, restored.describe());
+            self.warn(&format!("the run \"{goal}\" was interrupted. {files}"));
+            for conflict in describe_conflicts(&restored) {
+                self.warn(&conflict);
+            }
         }
         *lock(&self.journal) = Some(journal);
         Ok(())
@@ -193,14 +190,15 @@ impl Gate {
         write(journal).map_err(|error| failed(format!("{error:#}")))
     }
 
-    /// Records a refusal, whose text quotes real lines and so is masked.
+    /// Records a refusal, masked because it quotes real lines. It quotes the model's lines too, so
+    /// a mask in it proves nothing about the files.
     fn checked(
         &self,
         operation: &'static str,
         patch: Result<Patch, EditError>,
     ) -> Result<Patch, EditError> {
         let record = |text: String| {
-            let cause = self.redactor.mask_file(&text);
+            let cause = self.redactor.mask(&text);
             self.record_fault(Fault::Patch {
                 operation,
                 cause: cause.clone(),
@@ -223,18 +221,7 @@ pub fn diff_text(patch: &Patch) -> String {
 
 /// One line for each file that was not restored.
 pub fn describe_conflicts(restored: &Restored) -> Vec<String> {
-    let lines = restored.conflicts.iter().map(|conflict| {
-        let copy = conflict
-            .saved_copy
-            .as_ref()
-            .map(|copy| format!(" Its earlier content is kept in {}", copy.display()));
-        format!(
-            "{} has been changed since, so it was left as it is.{}",
-            conflict.path,
-            copy.unwrap_or_default()
-        )
-    });
-    lines.collect()
+    restored.conflicts.iter().map(ToString::to_string).collect()
 }
 
 fn rolled_back(patch: &Patch, cause: &Option<RollbackCause>) -> Observation {

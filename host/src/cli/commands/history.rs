@@ -51,10 +51,7 @@ pub fn undo(cli: &Cli) -> Result<u8> {
     let (workspace, folders) = cli.locate()?;
     let (undo, recovered) = Undo::begin(&folders, &workspace)?;
     if let Some(restored) = recovered {
-        output::say(&format!(
-            "The run \"{}\" was interrupted before its patch was verified.",
-            restored.goal
-        ));
+        output::say(&format!("The run \"{}\" was interrupted.", restored.goal));
         return Ok(report(&restored));
     }
     let (run, patch) = undo.preview()?.with_context(|| {
@@ -63,31 +60,25 @@ pub fn undo(cli: &Cli) -> Result<u8> {
             workspace.repository.display()
         )
     })?;
-    let (redactor, _) = Redactor::new(true, &[], &[]);
-    output::say(&format!(
-        "Undoing \"{}\" restores {}:\n",
-        run.goal,
-        counted(run.files.len(), "file")
-    ));
-    output::say_diff(&(redactor.mask(&diff_text(&patch)) + "\n"));
-    cli.confirm("Restore these files?")?;
+    let goal = &run.goal;
+    if patch.changes.is_empty() {
+        output::say(&format!(
+            "The files of \"{goal}\" have all been changed since."
+        ));
+    } else {
+        let files = counted(patch.changes.len(), "file");
+        output::say(&format!("Undoing \"{goal}\" restores {files}:\n"));
+        let (redactor, _) = Redactor::new(true, &[], &[]);
+        output::say_diff(&(redactor.mask(&diff_text(&patch)) + "\n"));
+    }
+    cli.confirm("Undo this run?")?;
     Ok(report(&undo.restore(&run)?))
 }
 
 fn report(restored: &Restored) -> u8 {
-    if !restored.files.is_empty() {
-        output::say(&format!("Restored {}.", listed(&restored.files)));
+    output::say(&restored.describe());
+    for conflict in describe_conflicts(restored) {
+        output::error(&conflict);
     }
-    describe_conflicts(restored)
-        .iter()
-        .for_each(|conflict| output::error(conflict));
     u8::from(!restored.conflicts.is_empty())
-}
-
-fn listed(files: &[String]) -> String {
-    if files.len() > 5 {
-        counted(files.len(), "file")
-    } else {
-        files.join(", ")
-    }
 }

@@ -210,10 +210,10 @@ impl<'a> Content<'a> {
         }
     }
 
-    pub fn into_file(self) -> File {
+    pub fn to_file(&self) -> File {
         File {
             executable: self.mode.is_executable(),
-            bytes: self.bytes.into(),
+            bytes: self.bytes.to_vec(),
         }
     }
 }

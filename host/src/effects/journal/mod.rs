@@ -65,7 +65,15 @@ impl Journal {
             let mut log = log?;
             match log.state() {
                 RunState::Open if own.as_ref() != Some(&log.id) => {
-                    return self.restore(&mut log, 0).map(Some);
+                    let plan = Plan::down_to(0, &log, &self.disk)?;
+                    let diff =
+                        (!log.is_undoing() && !plan.is_idle()).then(|| plan.attempted_diff());
+                    let restored = plan.carry_out(&mut log, &self.disk, &self.store)?;
+                    let attempt = diff.and_then(|diff| self.store.save_attempt(&log.id, &diff));
+                    return Ok(Some(Restored {
+                        attempt,
+                        ..restored
+                    }));
                 }
                 // Every writer recovers first, and undo goes backwards: nothing older is open.
                 RunState::Kept => break,
@@ -108,7 +116,9 @@ impl Journal {
         } else {
             log.applied().len().saturating_sub(count)
         };
-        let restored = self.restore(&mut log, keep);
+        log.begin_restoring();
+        let restored = Plan::down_to(keep, &log, &self.disk)
+            .and_then(|plan| plan.carry_out(&mut log, &self.disk, &self.store));
         self.log = Some(log);
         restored
     }
@@ -133,7 +143,7 @@ impl Journal {
             let plan = Plan::for_undo(&log, &self.disk)?;
             // A run that met a conflict comes up again only once that file can be restored.
             if !log.applied().is_empty() || !plan.is_idle() {
-                return Ok(Some((log.summary(), plan.into_changes())));
+                return Ok(Some((log.summary(), plan.changes().collect())));
             }
         }
         Ok(None)
@@ -144,11 +154,6 @@ impl Journal {
         let plan = Plan::for_undo(&log, &self.disk)?;
         log.add(Record::Undoing)?;
         plan.carry_out(&mut log, &self.disk, &self.store)
-    }
-
-    fn restore(&self, log: &mut Log, keep: usize) -> Result<Restored> {
-        log.begin_restoring();
-        Plan::down_to(keep, log, &self.disk)?.carry_out(log, &self.disk, &self.store)
     }
 
     /// Checks each change against the disk, and works out the mode that its file will have.
@@ -239,6 +244,24 @@ pub struct Restored {
     pub goal: String,
     pub files: Vec<String>,
     pub conflicts: Vec<Conflict>,
+    /// After a recovery, the diff of what was taken back: its run never got to show it.
+    pub attempt: Option<PathBuf>,
+}
+
+impl Restored {
+    /// Such as "Restored a.txt, b.txt."
+    pub fn describe(&self) -> String {
+        const MOST_NAMED: usize = 5;
+        let files = match self.files.len() {
+            0 => "No file was restored.".to_owned(),
+            1..=MOST_NAMED => format!("Restored {}.", self.files.join(", ")),
+            count => format!("Restored {count} files."),
+        };
+        match &self.attempt {
+            Some(diff) => format!("{files} The attempted diff is in {}", diff.display()),
+            None => files,
+        }
+    }
 }
 
 /// A file that was left alone, because someone else has changed it since it was patched.
@@ -247,6 +270,24 @@ pub struct Conflict {
     pub path: String,
     /// The file as it was before the patch; `None` when the patch created it.
     pub saved_copy: Option<PathBuf>,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{} has been changed since, so it was left as it is.",
+            self.path
+        )?;
+        match &self.saved_copy {
+            Some(copy) => write!(
+                formatter,
+                " Its earlier content is kept in {}",
+                copy.display()
+            ),
+            None => Ok(()),
+        }
+    }
 }
 
 /// A run that wrote.

@@ -8,7 +8,7 @@ use super::disk::{Content, Disk, Found, Write};
 use super::log::{Entry, Log, Patch, Record, Version, digest};
 use super::store::Store;
 use super::{Conflict, Restored};
-use crate::effects::edit::Change;
+use crate::effects::edit::{self, Change};
 
 /// What restoring would do, worked out from the log and the files as they are now.
 pub struct Plan {
@@ -52,13 +52,26 @@ impl Plan {
         self.writes.is_empty()
     }
 
-    pub fn into_changes(self) -> Vec<Change> {
-        let change = |write: Write| Change {
-            path: write.path,
-            before: write.before.map(Content::into_file),
-            after: write.after.map(Content::into_file),
+    pub fn changes(&self) -> impl Iterator<Item = Change> {
+        self.writes.iter().map(|write| Change {
+            path: write.path.clone(),
+            before: write.before.as_ref().map(Content::to_file),
+            after: write.after.as_ref().map(Content::to_file),
+        })
+    }
+
+    /// The diff that this plan takes back.
+    pub fn attempted_diff(&self) -> Vec<u8> {
+        let forward = |Change {
+                           path,
+                           before,
+                           after,
+                       }| Change {
+            path,
+            before: after,
+            after: before,
         };
-        self.writes.into_iter().map(change).collect()
+        edit::Patch::from_changes(self.changes().map(forward).collect()).diff
     }
 
     pub fn carry_out(mut self, log: &mut Log, disk: &Disk, store: &Store) -> Result<Restored> {
@@ -95,6 +108,7 @@ impl Plan {
             goal: log.goal.clone(),
             files,
             conflicts,
+            attempt: None,
         })
     }
 

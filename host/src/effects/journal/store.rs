@@ -1,13 +1,14 @@
 //! A repository's state folder: the logs of its runs, how long they stay, and saved copies.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::log::Log;
+use crate::effects::platform::create_private_dir;
 
 pub const KEPT_RUNS: usize = 50;
 const KEPT_BYTES: u64 = 256 << 20;
@@ -33,7 +34,7 @@ impl Store {
             .filter_map(Path::parent)
             .map(PathBuf::from)
             .collect();
-        create_private(folder).with_context(|| {
+        create_private_dir(folder).with_context(|| {
             format!(
                 "cannot create the journal in {}; set XDG_STATE_HOME to a folder that can be written",
                 folder.display()
@@ -83,6 +84,7 @@ impl Store {
             let path = self.path(number);
             bytes += path.metadata().map_or(0, |metadata| metadata.len());
             if newer >= KEPT_RUNS || (newer > 0 && bytes > KEPT_BYTES) {
+                _ = fs::remove_file(path.with_extension("diff"));
                 _ = fs::remove_file(path);
             }
         }
@@ -91,20 +93,15 @@ impl Store {
     /// Puts a file's original where its owner can get at it. These copies are never pruned.
     pub fn save_copy(&self, id: &str, path: &str, bytes: &[u8]) -> Result<PathBuf> {
         let copy = self.folder.join("saved").join(id).join(path);
-        let save = || {
-            create_private(copy.parent().unwrap_or(&self.folder))?;
-            let mut file = File::options()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&copy)?;
-            file.write_all(bytes)?;
-            file.sync_all()
-        };
-        save()
+        save(&copy, bytes)
             .with_context(|| format!("cannot save the original of {path} as {}", copy.display()))?;
         Ok(copy)
+    }
+
+    /// Keeps a dead run's diff for as long as its log. Recovery does not depend on it.
+    pub fn save_attempt(&self, id: &str, diff: &[u8]) -> Option<PathBuf> {
+        let path = self.path(id.parse().ok()?).with_extension("diff");
+        save(&path, diff).ok().map(|()| path)
     }
 
     fn path(&self, number: u64) -> PathBuf {
@@ -131,6 +128,15 @@ impl Store {
     }
 }
 
-fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), create_private_dir)?;
+    let mut options = File::options();
+    let mut file = options
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)?;
+    file.write_all(bytes)?;
+    file.sync_all()
 }
