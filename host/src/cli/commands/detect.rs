@@ -31,7 +31,10 @@ pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
             (command["verdict"], command["rule"]) = (json!(verdict.decision), json!(verdict.rule));
             command
         });
-        let found = json!({ "profiles": profiles.iter().map(profile_json).collect::<Vec<_>>(), "commands": commands.collect::<Vec<_>>() });
+        let found = json!({
+            "profiles": profiles.iter().map(profile_json).collect::<Value>(),
+            "commands": commands.collect::<Value>(),
+        });
         output::json(&printer.presented(found, false));
         return Ok(0);
     }
@@ -123,5 +126,11 @@ fn command_json(command: &Command) -> Value {
         CommandKind::Lint => "lint",
         CommandKind::Build => "build",
     };
-    json!({ "argv": command.argv, "directory": command.directory, "reason": command.reason, "kind": kind })
+    json!({
+        "argv": command.argv,
+        "directory": command.directory,
+        "reason": command.reason,
+        "kind": kind,
+        "definition": command.definition,
+    })
 }
