@@ -1,21 +1,23 @@
 //! End-to-end tests of the binary, with real components, processes and sockets. They are one
 //! test binary because each would take its own time to link.
 
+mod architecture;
 mod authoring;
 mod batch;
 mod cache;
 mod cli;
-mod edits;
-mod recovery;
 mod confinement;
 mod context;
 mod detection;
+mod edits;
 mod guards;
 mod llama;
 mod planners;
 mod plugins;
 mod provider_choice;
 mod providers;
+mod readme;
+mod recovery;
 mod spec;
 mod support;
 mod terminal;

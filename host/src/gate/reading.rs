@@ -13,10 +13,7 @@ use crate::effects::files::{FileError, Resolved};
 /// The most of a file that the record keeps, so that a plugin cannot fill our memory by reading.
 const RECORDED_BYTES: usize = 64 << 10;
 
-pub(super) enum Surveying {
-    Walking(JoinHandle<anyhow::Result<Survey>>),
-    Done(Box<Survey>),
-}
+pub(super) type Surveying = JoinHandle<anyhow::Result<Survey>>;
 
 impl Gate {
     pub fn workspace(&self) -> &Workspace {
@@ -146,9 +143,7 @@ impl Gate {
     pub fn begin_survey(&self, goal: &str) {
         let (scope, text) = (self.scope.clone(), goal.to_owned());
         let walk = thread::Builder::new().spawn(move || Survey::new(&scope, &text));
-        *lock(&self.survey) = walk
-            .ok()
-            .map(|walk| (goal.to_owned(), Surveying::Walking(walk)));
+        *lock(&self.survey) = walk.ok().map(|walk| (goal.to_owned(), walk));
     }
 
     pub fn relevant(
@@ -164,17 +159,17 @@ impl Gate {
                 globs: self.scope.globs.clone(),
             },
             || {
-                let mut kept = lock(&self.survey);
-                let survey = match kept.take().filter(|(surveyed, _)| surveyed == goal) {
-                    Some((_, Surveying::Done(survey))) => Ok(*survey),
-                    Some((_, Surveying::Walking(walk))) => walk
+                // Used once: by the next call, a patch may have added files.
+                let begun = lock(&self.survey).take();
+                let survey = match begun.filter(|(surveyed, _)| surveyed == goal) {
+                    Some((_, walk)) => walk
                         .join()
                         .unwrap_or_else(|_| Err(anyhow!("the search for code failed"))),
                     None => Survey::new(&self.scope, goal),
                 };
                 let survey = survey.map_err(|error| search_fault(&error))?;
                 let selection = survey.select(failures, named, budget_bytes);
-                *kept = Some((goal.to_owned(), Surveying::Done(Box::new(survey))));
+
                 let observation =
                     search_result(goal, &selection.excerpts, |excerpt| &excerpt.reason);
                 Ok((selection, observation))

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::armour::Armour;
 use super::definitions::definition;
 
 /// A longer function is ranked in pieces, so that one of them can be sent without the rest.
@@ -144,7 +145,7 @@ impl<'a> Cutter<'a> {
     }
 
     fn push_pieces(&mut self, range: Range<usize>, parent: Parent) {
-        let mut start = range.start;
+        let (mut start, mut armour) = (range.start, Armour::default());
         for at in range.clone() {
             let bytes = self.bytes(&(start..at + 1)).len();
             let line = &self.lines[at];
@@ -152,11 +153,8 @@ impl<'a> Cutter<'a> {
             let ends_documentation = bytes >= PIECE_BYTES / 3
                 && line.indent.is_none()
                 && line.text.contains(TRIPLE_QUOTE);
-            if ends_paragraph
-                || ends_documentation
-                || bytes >= 2 * PIECE_BYTES
-                || at + 1 == range.end
-            {
+            let is_full = ends_paragraph || ends_documentation || bytes >= 2 * PIECE_BYTES;
+            if (!armour.is_open_after(line.text) && is_full) || at + 1 == range.end {
                 self.push(start..at + 1, parent);
                 start = at + 1;
             }

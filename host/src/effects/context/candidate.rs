@@ -1,10 +1,18 @@
 //! A file on the shortlist, cut into blocks that collect a score and remember its main reason.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use super::blocks::{Block, blocks};
+use super::places::Place;
 use super::query::Query;
 use super::scan::Counts;
+use super::words::identifiers;
+
+/// Where definitions are a line long, a place needs the lines around it to make sense.
+const NEARBY_LINES: usize = 10;
+const NEARBY_SHARE: f32 = 0.125;
 
 pub struct Candidate {
     /// Relative to the workspace.
@@ -33,6 +41,7 @@ pub enum Reason {
     InFailure,
     InGoal,
     ImportedBy(String),
+    TestedBy(String),
     Defines(String),
     UsedBy(String),
     Calls(String),
@@ -71,11 +80,67 @@ impl Candidate {
             .fold(0.0, f32::max)
     }
 
+    /// Each block earns `value` once, however often it is named.
+    pub fn add_places(&mut self, places: &[Place], value: f32, reason: &Reason) {
+        let mut certainties: BTreeMap<usize, f32> = BTreeMap::new();
+        for place in places.iter().filter(|place| Some(place.file) == self.file) {
+            let named = blocks_at(place, &self.blocks)
+                .into_iter()
+                .map(|at| (at, 1.0));
+            for (at, share) in
+                named.chain(blocks_near(place, &self.blocks).map(|at| (at, NEARBY_SHARE)))
+            {
+                let certainty = certainties.entry(at).or_default();
+                *certainty = certainty.max(share * place.certainty);
+            }
+        }
+        for (at, certainty) in certainties {
+            self.blocks[at].add(value * certainty, || reason.clone());
+        }
+    }
+
     pub fn add_to_all(&mut self, score: f32, reason: &Reason) {
         self.blocks
             .iter_mut()
             .for_each(|scored| scored.add(score, || reason.clone()));
     }
+}
+
+/// The block at a place's line. A trace from another version has stale numbers, so the function
+/// that it names counts too, unless the line lies in it.
+fn blocks_at(place: &Place, blocks: &[Scored]) -> Vec<usize> {
+    let Some(line) = place.line.map(|line| line.saturating_sub(1)) else {
+        return Vec::new();
+    };
+    let is_in_path = |at: usize, word: &str| {
+        place.sentence[..at].ends_with('/')
+            || place.sentence[at + word.len()..].starts_with(['/', '.'])
+    };
+    let words: Vec<&str> = identifiers(&place.sentence)
+        .filter(|&(at, word)| !is_in_path(at, word))
+        .map(|(_, word)| word)
+        .collect();
+    let is_named = |at: &usize| words.contains(&blocks[*at].block.name.as_str());
+    let at_line = blocks
+        .iter()
+        .position(|scored| scored.block.lines.contains(&line));
+    let by_name = (0..blocks.len())
+        .filter(is_named)
+        .min_by_key(|&at| blocks[at].block.lines.start.abs_diff(line));
+    at_line
+        .into_iter()
+        .chain(by_name.filter(|_| !at_line.as_ref().is_some_and(is_named)))
+        .collect()
+}
+
+/// The blocks that lie wholly within a few lines of a place.
+fn blocks_near(place: &Place, blocks: &[Scored]) -> Range<usize> {
+    let Some(line) = place.line else { return 0..0 };
+    let start = blocks
+        .partition_point(|scored| scored.block.lines.start < line.saturating_sub(NEARBY_LINES + 1));
+    start
+        ..blocks
+            .partition_point(|scored| scored.block.lines.end <= line.saturating_add(NEARBY_LINES))
 }
 
 impl Scored {
@@ -94,6 +159,7 @@ impl fmt::Display for Reason {
             Reason::InFailure => write!(formatter, "named in the failure output"),
             Reason::InGoal => write!(formatter, "named in the goal"),
             Reason::ImportedBy(path) => write!(formatter, "imported by {path}"),
+            Reason::TestedBy(path) => write!(formatter, "tested by {path}"),
             Reason::Defines(name) => write!(formatter, "defines {name}"),
             Reason::UsedBy(name) => write!(formatter, "used by {name}"),
             Reason::Calls(name) => write!(formatter, "calls {name}"),

@@ -6,15 +6,19 @@ use std::collections::{BTreeMap, VecDeque};
 use super::blocks::blocks;
 use super::errors::is_pass_line;
 use super::imports::{Modules, re_exports};
+use super::kind::is_test_path;
 use super::places::{Place, is_library_path, places};
 use super::reader::Reader;
 use super::walk::Entry;
 
 /// How many failing files are read for their imports and the names that they use.
 const MAX_FAILING_FILES: usize = 8;
-const MAX_IMPORTED_FILES: usize = 64;
-/// Imports are followed this far; passing through a re-export is no step.
-const MAX_IMPORT_STEPS: u8 = 2;
+const MAX_IMPORTED_FILES: usize = 128;
+const USUAL_IMPORTS: f32 = 4.0;
+const STEP_STRENGTH: f32 = 0.5;
+const MIN_STRENGTH: f32 = 0.1;
+/// For the file that a failing test is named after.
+const SUBJECT_STRENGTH: f32 = 2.0;
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 
 pub struct Evidence {
@@ -30,7 +34,8 @@ pub struct Evidence {
 pub struct Import {
     /// The failing file that the imports start from.
     pub origin: usize,
-    pub steps: u8,
+    /// 1 for one of a few direct imports, and more for the subject of a test.
+    pub strength: f32,
 }
 
 impl Evidence {
@@ -40,9 +45,11 @@ impl Evidence {
         // The checks ran here, so a path into an installed package is not this project.
         in_failures.retain(|place| !place.is_installed);
 
-        let named_tests = in_goal
+        // A test in the goal's first line counts as failing; further down it is usually part of a trace.
+        let in_title = places(goal.trim().lines().next().unwrap_or(""), reader, files);
+        let named_tests = in_title
             .iter()
-            .filter(|place| super::is_test_path(&files[place.file].path));
+            .filter(|place| is_test_path(&files[place.file].path));
         let origins: Vec<&Place> = in_failures.iter().chain(named_tests).collect();
         let mut failing = Vec::new();
         for place in &origins {
@@ -88,36 +95,60 @@ fn code_at(text: &str, lines: &[usize]) -> String {
     blocks.into_iter().map(|block| &text[block.bytes]).collect()
 }
 
+/// Each import is a step, except through a file that only re-exports. The more files one step
+/// reaches, the less it says about each.
 fn follow_imports(reader: &Reader, files: &[Entry], failing: &[usize]) -> BTreeMap<usize, Import> {
-    let mut imported = BTreeMap::new();
+    let mut imported: BTreeMap<usize, Import> = BTreeMap::new();
     if failing.is_empty() {
         return imported;
     }
     let modules = Modules::new(files);
     let mut queue: VecDeque<_> = failing
         .iter()
-        .map(|&origin| (origin, Import { origin, steps: 0 }))
+        .map(|&origin| {
+            (
+                origin,
+                Import {
+                    origin,
+                    strength: 1.0,
+                },
+            )
+        })
         .collect();
-    while let Some((file, Import { origin, steps })) = queue.pop_front() {
+    while let Some((file, Import { origin, strength })) = queue.pop_front() {
         let path = &files[file].path;
         let text = reader.read(path).unwrap_or_default();
-        let steps = if steps > 0 && re_exports(path, &text) {
-            steps
+        let targets = modules.imported_by(path, &text);
+        let step = if file == origin || re_exports(path, &text) {
+            1.0
         } else {
-            steps + 1
+            STEP_STRENGTH
         };
-        if steps > MAX_IMPORT_STEPS {
-            continue;
-        }
-        for target in modules.imported_by(path, &text) {
-            let is_closer = imported
-                .get(&target)
-                .map_or(imported.len() < MAX_IMPORTED_FILES, |known: &Import| {
-                    steps < known.steps
-                });
-            if is_closer && target != file {
-                imported.insert(target, Import { origin, steps });
-                queue.push_back((target, Import { origin, steps }));
+        let strength = strength * step * (USUAL_IMPORTS / targets.len() as f32).sqrt().min(1.0);
+        let subjects = if file == origin {
+            modules.tested_by(path)
+        } else {
+            Vec::new()
+        };
+        let subjects = subjects
+            .into_iter()
+            .map(|subject| (subject, SUBJECT_STRENGTH));
+        for (target, strength) in
+            subjects.chain(targets.into_iter().map(|target| (target, strength)))
+        {
+            let is_stronger = match imported.get(&target) {
+                Some(known) => strength > known.strength,
+                None => strength >= MIN_STRENGTH && imported.len() < MAX_IMPORTED_FILES,
+            };
+            if is_stronger && target != file && target != origin {
+                imported.insert(target, Import { origin, strength });
+                queue.push_back((
+                    target,
+                    Import {
+                        origin,
+                        strength: strength.min(1.0),
+                    },
+                ));
             }
         }
     }

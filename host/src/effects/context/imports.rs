@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::kind::Kind;
+use super::kind::{Kind, is_test_path};
 use super::reader::{join, split};
 use super::walk::Entry;
 use super::words::identifiers;
@@ -62,6 +62,24 @@ impl<'a> Modules<'a> {
         found.sort_unstable();
         found.dedup();
         found
+    }
+
+    /// The source that a test is named after: `cart.ts` for `cart.spec.ts`, `cart.py` for `test_cart.py`,
+    /// and `sync/notify.rs` for `sync_notify.rs`.
+    pub fn tested_by(&self, path: &str) -> Vec<usize> {
+        if !is_test_path(path) {
+            return Vec::new();
+        }
+        let stem = split(split_extension(path).0).1;
+        let stem = [".test", ".spec", "_test", "_spec", "Test"]
+            .iter()
+            .find_map(|ending| stem.strip_suffix(ending))
+            .unwrap_or(stem);
+        let stem = stem.strip_prefix("test_").unwrap_or(stem);
+        [stem.to_owned(), stem.replace('_', "/")]
+            .iter()
+            .flat_map(|module| self.nearest_of(path, module, |kind| kind == Kind::Source))
+            .collect()
     }
 
     fn script(&self, path: &str, text: &str) -> Vec<usize> {
@@ -182,6 +200,10 @@ impl<'a> Modules<'a> {
     }
 
     fn nearest(&self, importer: &str, wanted: &str) -> Vec<usize> {
+        self.nearest_of(importer, wanted, Kind::is_code)
+    }
+
+    fn nearest_of(&self, importer: &str, wanted: &str, kinds: fn(Kind) -> bool) -> Vec<usize> {
         let fits = |module: &str| {
             module
                 .strip_suffix(wanted)
@@ -197,7 +219,7 @@ impl<'a> Modules<'a> {
         };
         let found: Vec<_> = self
             .namesakes(importer, wanted)
-            .filter(|(module, _)| fits(module))
+            .filter(|&(module, at)| fits(module) && kinds(self.files[at].kind))
             .collect();
         let best = found.iter().map(|(module, _)| nearness(module)).max();
         found

@@ -4,16 +4,17 @@ use anyhow::{Context, Result};
 use globset::GlobBuilder;
 use regex::{Regex, RegexBuilder};
 
+use super::armour::Armour;
 use super::kind::{Kind, looks_generated};
-use super::reader::{MAX_FILE_BYTES, Reader};
+use super::reader::{MAX_FILE_BYTES, Reader, join};
 use super::walk::{self, Entry, Globs};
 use super::{Excerpt, Scope, map_in_parallel};
 
 const MAX_MATCH_BYTES: usize = 400;
 /// Searching in batches lets a common pattern stop early, and bounds the matches held at once.
 const BATCH_FILES: usize = 256;
-/// With the default budget for code, this keeps a request within 72 KiB.
-const MAX_INSTRUCTION_BYTES: usize = 4 * 1024;
+/// Long instructions take their room from the code.
+const MAX_INSTRUCTION_BYTES: usize = 16 * 1024;
 
 /// The lines that match `regex`, the workspace's source first. `glob` is read as ripgrep reads it.
 pub fn search(
@@ -64,26 +65,33 @@ fn matching_lines(reader: &Reader, file: &Entry, regex: &Regex, limit: usize) ->
         last_line: number,
         total_lines,
         reason: String::new(),
-        text: line[..line.floor_char_boundary(MAX_MATCH_BYTES)].to_owned(),
+        text: clip(line).to_owned(),
     };
+    let mut armour = Armour::default();
     (1..)
         .zip(text.lines())
-        .filter(|(_, line)| regex.is_match(line))
+        .filter(|(_, line)| !armour.is_open_after(line) && regex.is_match(line))
         .take(limit)
         .map(excerpt)
         .collect()
 }
 
+/// Cuts between words, since masking would not know half of a token.
+fn clip(line: &str) -> &str {
+    if line.len() <= MAX_MATCH_BYTES {
+        return line;
+    }
+    let start = &line[..line.floor_char_boundary(MAX_MATCH_BYTES)];
+    start.rfind([' ', ',']).map_or("", |end| &start[..end])
+}
+
 /// The sorted paths that match `glob`, where `*` stays within a name and `**` crosses folders.
 /// Only a glob that starts with `../` sees beyond the workspace.
-///
-/// The `context.*` globs do not apply, since detectors find manifests this way.
 pub fn paths(scope: &Scope, glob: &str, limit: usize) -> Result<Vec<String>> {
     let reader = Reader::open(scope)?;
     let glob = glob.trim_start_matches("./");
     let below = glob.trim_start_matches("../");
-    let Some(base) = super::reader::join(&reader.workspace, &glob[..glob.len() - below.len()])
-    else {
+    let Some(base) = join(&reader.workspace, &glob[..glob.len() - below.len()]) else {
         return Ok(Vec::new());
     };
     let base = if base.is_empty() { base } else { base + "/" };
@@ -91,7 +99,7 @@ pub fn paths(scope: &Scope, glob: &str, limit: usize) -> Result<Vec<String>> {
         .literal_separator(true)
         .build()?
         .compile_matcher();
-    let files = walk::list(&reader, None, &[])?;
+    let files = walk::list(&reader, None, &scope.exclude_globs)?;
     let matching = files.iter().filter(|file| {
         file.path
             .strip_prefix(&base)

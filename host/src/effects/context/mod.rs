@@ -7,6 +7,7 @@
 //! Paths in and out are relative to the workspace, with `../` for the rest of the repository;
 //! inside this module they are relative to the repository. No text is redacted here.
 
+mod armour;
 mod blocks;
 mod candidate;
 mod definitions;

@@ -11,6 +11,8 @@ use super::walk::Entry;
 
 /// A name that fits more files than this says nothing about any of them.
 const MAX_FITS: usize = 12;
+/// How much is kept on each side of a path's end.
+const SENTENCE_BYTES: usize = 300;
 const LIBRARY_FOLDERS: &[&str] = &[
     "node_modules/",
     "site-packages/",
@@ -78,12 +80,14 @@ pub fn places(text: &str, reader: &Reader, files: &[Entry]) -> Vec<Place> {
             if numbers.is_empty() {
                 numbers.push(None);
             }
+            let around = &sentence[sentence.floor_char_boundary(end.saturating_sub(SENTENCE_BYTES))
+                ..sentence.floor_char_boundary(end + SENTENCE_BYTES)];
             let certainty = 1.0 / fits.len() as f32;
             for file in fits {
                 let place = |&line| Place {
                     file,
                     line,
-                    sentence: sentence.to_string(),
+                    sentence: around.to_owned(),
                     certainty,
                     is_installed,
                 };

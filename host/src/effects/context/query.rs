@@ -6,7 +6,7 @@ use super::words::{Key, for_each_word, identifiers, key, pair};
 
 /// A goal's first line states its subject; the rest is detail.
 const TITLE_WEIGHT: f32 = 4.0;
-const FAILURE_WEIGHT: f32 = 0.5;
+const FAILURE_WEIGHT: f32 = 1.0;
 /// Two words in a row may spell an identifier or quote a message.
 
 const PAIR_WEIGHT: f32 = 0.5;
@@ -20,6 +20,9 @@ const STOP_WORDS: &str = "a about after also am an and any are as at be because 
     do does doesn don for from had has have here how i if in into is isn it its just like me my no not of on one only or \
     our please s should so some such t than that the their them then there these they this those to up us was we were \
     what when where which while who why will with would you your fix bug issue expected actual behavior behaviour";
+
+/// Once checks fail, these words are about the checks and not about the code.
+const CHECK_WORDS: &str = "test spec fail failure pass error check lint make broken expect assert";
 
 /// The position of a term in [`Query::weights`].
 pub type Term = u16;
@@ -43,8 +46,10 @@ impl Query {
     pub fn new(goal: &str, failures: &str, max_names: Option<usize>) -> Query {
         let goal = without_comments(goal);
         let (title, body) = goal.trim().split_once('\n').unwrap_or((&goal, ""));
+        let about_checks = CHECK_WORDS.split(' ').filter(|_| !failures.is_empty());
         let stop_words: Vec<Key> = STOP_WORDS
             .split(' ')
+            .chain(about_checks)
             .map(|word| key(word.as_bytes()))
             .collect();
         let mut query = Query::default();

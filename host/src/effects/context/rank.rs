@@ -2,7 +2,7 @@
 //!
 //! Matching terms earn a block about 1 at most. The weights below are on that scale.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -15,13 +15,13 @@ use super::places::Place;
 use super::reader::{Reader, join, split};
 use super::scan::{Bm25, Scan, ScannedFile, usual_words};
 use super::walk::Entry;
-use super::words::identifiers;
 use super::{map_in_parallel, spread};
 
 // What a block earns outright.
 const NAMED_FILE: f32 = 1000.0;
 const FAILURE_PLACE: f32 = 16.0;
 const GOAL_PLACE: f32 = 1.0;
+const IMPORTED: f32 = 0.3;
 const SMALL_PROJECT: f32 = 0.01;
 
 // A block's merit: its terms, up to 1, and these.
@@ -81,17 +81,24 @@ impl<'a> Ranking<'a> {
                 .map_or(&*entry.path, |(stem, _)| stem);
             let in_path = bm25.score_label(path) + bm25.score_label(split(path).1);
             let defined: f32 = file.defines.iter().map(|&name| name_values[name]).sum();
-            weight(reader, &entry.path, file.kind)
-                * (bm25.score(&file.counts, usual_words)
-                    + PATH_TERMS * in_path
-                    + FILE_DEFINITION * defined)
+            bm25.score(&file.counts, usual_words) + PATH_TERMS * in_path + FILE_DEFINITION * defined
         };
         let mut file_scores: Vec<f32> = files.iter().zip(&scan.files).map(score).collect();
-        let best = file_scores
+        let weights: Vec<f32> = files
             .iter()
-            .copied()
-            .fold(f32::MIN_POSITIVE, f32::max);
-        file_scores.iter_mut().for_each(|score| *score /= best);
+            .zip(&scan.files)
+            .map(|(entry, file)| {
+                weight(
+                    reader,
+                    &entry.path,
+                    file.as_ref().map_or(entry.kind, |file| file.kind),
+                )
+            })
+            .collect();
+        let best = best_of(weights.iter().copied().zip(file_scores.iter().copied()));
+        for (score, weight) in file_scores.iter_mut().zip(weights) {
+            *score = weight * (*score / best).min(1.0);
+        }
         Ranking {
             reader,
             files,
@@ -119,18 +126,12 @@ impl<'a> Ranking<'a> {
         let matches = self.match_terms(&candidates);
         for (candidate, matches) in candidates.iter_mut().zip(matches) {
             self.add_terms_and_names(candidate, &matches);
-            add_places(
-                candidate,
+            candidate.add_places(
                 &self.evidence.in_failures,
                 FAILURE_PLACE,
                 &Reason::InFailure,
             );
-            add_places(
-                candidate,
-                &self.evidence.in_goal,
-                GOAL_PLACE,
-                &Reason::InGoal,
-            );
+            candidate.add_places(&self.evidence.in_goal, GOAL_PLACE, &Reason::InGoal);
         }
         spread::along_references(&mut candidates);
         for candidate in &mut candidates {
@@ -257,8 +258,8 @@ impl<'a> Ranking<'a> {
         let weighed = candidates
             .iter()
             .zip(&matches)
-            .flat_map(|(candidate, scores)| scores.iter().map(|score| candidate.weight * score));
-        let best = weighed.fold(f32::MIN_POSITIVE, f32::max);
+            .flat_map(|(candidate, scores)| scores.iter().map(|&score| (candidate.weight, score)));
+        let best = best_of(weighed);
         matches
             .iter_mut()
             .flatten()
@@ -276,12 +277,11 @@ impl<'a> Ranking<'a> {
                 .map(|place| place.certainty)
                 .fold(0.0, f32::max)
         };
-        let (in_failure, in_goal) = (
-            is_in(&self.evidence.in_failures),
-            is_in(&self.evidence.in_goal),
-        );
+        // Beyond its failing lines, a test file is seldom what has to change.
+        let in_failure = is_in(&self.evidence.in_failures) * candidate.weight.powi(2);
+        let in_goal = is_in(&self.evidence.in_goal);
         let best_block = candidate.weight * matches.iter().copied().fold(0.0, f32::max);
-        let by_terms = ((1.0 - BEST_BLOCK) * self.file_scores[file] + BEST_BLOCK * best_block);
+        let by_terms = (1.0 - BEST_BLOCK) * self.file_scores[file] + BEST_BLOCK * best_block;
         let mut families: FxHashMap<usize, (usize, f32)> = FxHashMap::default();
         for (Scored { block, .. }, &matched) in candidate.blocks.iter().zip(matches) {
             let (bytes, best_match) = families.entry(block.family).or_default();
@@ -302,10 +302,16 @@ impl<'a> Ranking<'a> {
             scored.add(FAILURE_FILE * in_failure * merit, || Reason::InFailure);
             scored.add(GOAL_FILE * in_goal * merit, || Reason::InGoal);
             if let Some(import) = self.evidence.imported.get(&file) {
-                let origin = || {
-                    Reason::ImportedBy(self.reader.to_workspace(&self.files[import.origin].path))
+                let reason = if import.strength > 1.0 {
+                    Reason::TestedBy
+                } else {
+                    Reason::ImportedBy
                 };
-                scored.add(IMPORTED_FILE / f32::from(import.steps) * merit, origin);
+                let origin = || reason(self.reader.to_workspace(&self.files[import.origin].path));
+                scored.add(
+                    (IMPORTED + IMPORTED_FILE * merit) * import.strength * candidate.weight,
+                    origin,
+                );
             }
         }
     }
@@ -336,6 +342,13 @@ impl<'a> Ranking<'a> {
     }
 }
 
+/// The score that counts as a full match, from pairs of weight and score. Source sets the scale
+/// where it can: a failing test matches its own words so well that all else would look poor.
+fn best_of(scores: impl Iterator<Item = (f32, f32)>) -> f32 {
+    let weighed = scores.map(|(weight, score)| weight.powi(3) * score);
+    weighed.fold(f32::MIN_POSITIVE, f32::max)
+}
+
 /// A patch most often changes source, and cannot leave the workspace.
 fn weight(reader: &Reader, path: &str, kind: Kind) -> f32 {
     let by_kind = if kind == Kind::Source {
@@ -348,47 +361,4 @@ fn weight(reader: &Reader, path: &str, kind: Kind) -> f32 {
     } else {
         by_kind / 2.0
     }
-}
-
-fn add_places(candidate: &mut Candidate, places: &[Place], value: f32, reason: &Reason) {
-    let mut certainties: BTreeMap<usize, f32> = BTreeMap::new();
-    for place in places
-        .iter()
-        .filter(|place| Some(place.file) == candidate.file)
-    {
-        for at in blocks_at(place, &candidate.blocks) {
-            let certainty = certainties.entry(at).or_default();
-            *certainty = certainty.max(place.certainty);
-        }
-    }
-    for (at, certainty) in certainties {
-        candidate.blocks[at].add(value * certainty, || reason.clone());
-    }
-}
-
-/// The block at a place's line. A trace from another version has stale numbers, so the function
-/// that it names counts too, unless the line lies in it.
-fn blocks_at(place: &Place, blocks: &[Scored]) -> Vec<usize> {
-    let Some(line) = place.line.map(|line| line.saturating_sub(1)) else {
-        return Vec::new();
-    };
-    let is_in_path = |at: usize, word: &str| {
-        place.sentence[..at].ends_with('/')
-            || place.sentence[at + word.len()..].starts_with(['/', '.'])
-    };
-    let words: Vec<&str> = identifiers(&place.sentence)
-        .filter(|&(at, word)| !is_in_path(at, word))
-        .map(|(_, word)| word)
-        .collect();
-    let is_named = |at: &usize| words.contains(&blocks[*at].block.name.as_str());
-    let at_line = blocks
-        .iter()
-        .position(|scored| scored.block.lines.contains(&line));
-    let by_name = (0..blocks.len())
-        .filter(is_named)
-        .min_by_key(|&at| blocks[at].block.lines.start.abs_diff(line));
-    at_line
-        .into_iter()
-        .chain(by_name.filter(|_| !at_line.as_ref().is_some_and(is_named)))
-        .collect()
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use cap_std::fs::Dir;
 
 use super::Scope;
+use crate::config::text::decode;
 use crate::effects::files::is_secret;
 
 /// No larger file is read.
@@ -70,7 +71,12 @@ impl Reader {
             .filter(|&size| size <= limit)?;
         let mut bytes = vec![0; size as usize];
         (&file).read_exact(&mut bytes).ok()?;
-        decode(bytes)
+        let text = decode(&bytes)?;
+        Some(if text.contains('\r') {
+            text.replace("\r\n", "\n")
+        } else {
+            text
+        })
     }
 
     pub fn is_in_workspace(&self, path: &str) -> bool {
@@ -107,33 +113,4 @@ pub fn join(folder: &str, path: &str) -> Option<String> {
 /// A path's folder (empty at the root) and its last name.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
-}
-
-/// UTF-8, UTF-16 with a byte order mark, or else Latin-1, with line feeds. `None` for binary data.
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let mut text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).unwrap_or_else(|error| {
-            let bytes = error.as_bytes();
-            bytes
-                .strip_prefix(b"\xef\xbb\xbf")
-                .unwrap_or(bytes)
-                .iter()
-                .copied()
-                .map(char::from)
-                .collect()
-        }),
-    };
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    match memchr::memchr2(0, b'\r', text.as_bytes()) {
-        None => Some(text),
-        Some(_) => (!text.contains('\0')).then(|| text.replace("\r\n", "\n")),
-    }
 }

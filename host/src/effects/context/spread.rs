@@ -118,7 +118,9 @@ pub fn within_file(candidate: &mut Candidate) {
             .into_iter()
             .filter_map(|at| before.get(at));
         if let Some((score, reason)) = beside.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            scored.add(NEIGHBOUR_SHARE * score, || reason.clone());
+            scored.add(NEIGHBOUR_SHARE * score.min(MAX_SEED_SCORE), || {
+                reason.clone()
+            });
         }
         if at == 0 {
             scored.add(HEAD_SHARE * best, || Reason::Head);

@@ -160,6 +160,22 @@ fn search_gives_numbered_lines_up_to_its_limit() {
 }
 
 #[test]
+fn the_middle_of_a_private_key_is_never_shown_alone() {
+    let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} PRIVATE KEY-----\n"));
+    let body = format!("{}\n", "Made".repeat(16)).repeat(60);
+    let repository = Repository::new(&[(
+        "a.yml",
+        &format!("key: |\n{begin}{body}Middle\n{body}{end}"),
+    )]);
+    assert!(!repository.select("middle", "", &[], 4096).holds("Middle"));
+    assert!(
+        search(&repository.scope, "Middle", None, 9)
+            .unwrap()
+            .is_empty()
+    );
+}
+
+#[test]
 fn globs_list_the_workspace_unless_they_climb() {
     let repository = Repository::new(&[
         ("w/a.md", ""),
@@ -188,7 +204,7 @@ fn instructions_run_from_the_root_down_and_are_bounded() {
         text.starts_with("From ../../AGENTS.md:\nBe brief.")
             && text.ends_with("From AGENTS.md:\nUse tabs.\n")
     );
-    assert!(text.len() <= 4096 && text.contains("left out") && !text.contains("Elsewhere"));
+    assert!(text.len() <= 16 * 1024 && text.contains("left out") && !text.contains("Elsewhere"));
 }
 
 #[test]

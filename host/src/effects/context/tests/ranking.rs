@@ -56,8 +56,27 @@ fn python_faults_are_found() {
 
 #[test]
 fn go_faults_are_found() {
-    assert_finds_the_fault("go", "imported by");
+    assert_finds_the_fault("go", "tested by");
     assert_finds_the_fault("go-build", "named in the failure");
+}
+
+#[test]
+fn a_long_failing_test_file_leaves_room_for_its_subject() {
+    let case = |n| format!("test('case {n}', () => {{\n  expect(run({n})).toBe({n});\n}});\n");
+    let (tests, source): (String, String) = (0..500)
+        .map(|n| (case(n), format!("queue.push({n});\n")))
+        .unzip();
+    let repository =
+        Repository::large(&[("spec/queue.test.js", &tests), ("lib/queue.js", &source)]);
+    let selection = repository.select(
+        "fix the failing tests",
+        "at spec/queue.test.js:752:3",
+        &[],
+        16 * 1024,
+    );
+    assert!(
+        selection.holds("run(250)") && selection.holds("push(0)") && selection.holds("push(499)")
+    );
 }
 
 #[test]
@@ -84,6 +103,16 @@ fn a_line_deep_in_a_long_file_is_found_in_every_notation() {
             "{place}"
         );
     }
+}
+
+#[test]
+fn a_place_among_one_line_definitions_comes_with_its_surroundings() {
+    let source: String = (1..=5000)
+        .map(|n| format!("const limit{n} = {n};\n"))
+        .collect();
+    let selection =
+        Repository::new(&[("limits.js", &source)]).select("help", "limits.js:4000:1", &[], 1024);
+    assert!(selection.holds("limit3992 ") && selection.holds("limit4008 "));
 }
 
 #[test]
