@@ -1,6 +1,7 @@
 //! What a repository's own settings may do before and after trust, and which commands may run.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::{Model, Output, Project, assert_has, assert_lacks, change_note};
 
@@ -132,6 +133,32 @@ fn trust_shows_its_grant_and_lasts_until_a_value_changes_or_it_is_revoked() {
     configure("v1", true);
     project.run(&["trust", "--revoke"]).assert_code(0);
     assert_stops_for_trust(&project, &model);
+}
+
+#[test]
+fn trust_of_format_1_still_holds() {
+    let sha256 = |text: &str| hex::encode(Sha256::digest(text));
+    let project = fixable(json!({ "mode": "write" }));
+    let folder = project.dir.to_str().unwrap();
+    let agreed = json!([
+        [[format!("{folder}/.brass-agent.json"), "mode", "\"write\""]],
+        []
+    ]);
+    let store = format!(
+        "home/.local/state/brass-agent/repositories/{}/trust.json",
+        &sha256(folder)[..32]
+    );
+    let record = |format: u32| {
+        json!({ "format": format, "workspaces": { ".": sha256(&agreed.to_string()) } }).to_string()
+    };
+
+    project.write_outside(&store, record(2));
+    assert_has(
+        &project.run(&["--yes", GOAL]).assert_code(1).stderr,
+        "newer",
+    );
+    project.write_outside(&store, record(1));
+    project.state(&["--yes"], GOAL).assert_ends("verified", 0);
 }
 
 #[test]
