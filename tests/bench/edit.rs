@@ -84,7 +84,7 @@ fn fastest(work: impl Fn() -> bool) -> Duration {
 /// A file in which one line in 50 changes, and that change as a model might send it.
 struct Sample {
     change: Change,
-    /// The worst case for a diff: all the same lines, in the opposite order.
+    /// The worst case for a diff: the edited lines in the opposite order.
     reversal: Change,
     diff: String,
     /// Without line numbers, and four spaces too far left.
@@ -120,7 +120,7 @@ impl Sample {
         };
         Sample {
             reversal: Change {
-                after: file((0..size).rev().map(line).collect()),
+                after: file((0..size).rev().map(edited).collect()),
                 ..change.clone()
             },
             change,

@@ -51,11 +51,13 @@ pub struct Replacement {
 /// at a time. A window that shows little in common is widened, since the match may lie beyond it.
 pub fn compare<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Replacement> {
     const WINDOW: usize = 2048;
+    let head = count_equal(old.iter(), new.iter());
+    let tail = count_equal(old[head..].iter().rev(), new[head..].iter().rev());
+    let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
     let mut found = Vec::new();
-    let (mut old_at, mut new_at, mut window) = (0, 0, WINDOW);
+    let (mut old_at, mut new_at, mut window) = (head, head, WINDOW);
     loop {
-        let pairs = old[old_at..].iter().zip(&new[new_at..]);
-        let same = pairs.take_while(|(a, b)| a == b).count();
+        let same = count_equal(old[old_at..].iter(), new[new_at..].iter());
         (old_at, new_at) = (old_at + same, new_at + same);
         let old_part = old_at..old.len().min(old_at + window);
         let new_part = new_at..new.len().min(new_at + window);
@@ -77,6 +79,10 @@ pub fn compare<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Replacement> {
             _ => window *= 4,
         }
     }
+}
+
+fn count_equal<T: Eq>(old: impl Iterator<Item = T>, new: impl Iterator<Item = T>) -> usize {
+    old.zip(new).take_while(|(a, b)| a == b).count()
 }
 
 fn myers<T: Hash + Eq>(

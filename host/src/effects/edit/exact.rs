@@ -1,6 +1,7 @@
 //! Reads a patch file by its counts and matches it byte for byte.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::diff::BYTES_NOTE;
 use super::draft::Draft;
@@ -13,7 +14,7 @@ pub fn apply(diff: &[u8], direction: Direction, draft: &mut Draft) -> Result<(),
     if direction == Direction::Reverse {
         sections = sections.into_iter().map(Section::reversed).collect();
         // Only a file that is patched twice makes the order matter.
-        let mut paths = std::collections::HashSet::new();
+        let mut paths = HashSet::new();
         let distinct = sections.iter().all(|Section { header, .. }| {
             let moved = header.new.as_ref().filter(|_| header.new != header.old);
             header
@@ -202,6 +203,7 @@ impl Section<'_> {
 
     fn patch(mut self, path: &str, old: &[u8], budget: &mut Budget) -> Result<Vec<u8>, EditError> {
         let file = split_lines(old);
+        // A patch may return to one file again and again.
         budget.spend(file.len() / 8)?;
         if self.saved_with_crlf {
             self.take_endings_from(&file);
@@ -228,11 +230,11 @@ impl Section<'_> {
                 let reason = hunk.explain(old, &places);
                 return unusable(format!("{path}: hunk {number} {reason}"));
             };
-            new.extend(file[done..at].iter().copied().flatten());
-            new.extend(hunk.new.iter().flat_map(|line| line.iter()));
+            new.extend(file[done..at].concat());
+            new.extend(hunk.new.concat());
             (done, offset) = (at + hunk.old.len(), at.cast_signed() - stated.cast_signed());
         }
-        new.extend(file[done..].iter().copied().flatten());
+        new.extend(file[done..].concat());
         Ok(new)
     }
 
