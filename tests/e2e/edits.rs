@@ -156,3 +156,13 @@ fn a_patch_file_is_forgiven_only_its_offsets() {
         assert_eq!(project.read("note.txt"), text);
     }
 }
+
+#[test]
+fn a_file_is_no_folder() {
+    let reply = fenced("--- /dev/null\n+++ b/note.txt/inner\n@@ -0,0 +1 @@\n+new\n");
+    let output = with_note().replying(&reply).state(&[], "do it");
+    assert_has(
+        &output.assert_ends("refused", 1).stderr,
+        "note.txt is a file",
+    );
+}

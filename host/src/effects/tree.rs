@@ -110,7 +110,17 @@ impl Tree for WorkspaceTree<'_> {
             .and_then(|path| self.files.read(&path))
         {
             Ok((bytes, executable)) => Ok(Some(File { bytes, executable })),
-            Err(FileError::NotFound) => Ok(None),
+            Err(FileError::NotFound) => {
+                let root = &self.files.workspace().root;
+                let mut folders = Path::new(resolved).ancestors();
+                match folders.find(|folder| root.join(folder).is_file()) {
+                    Some(file) => Err(EditError::Unusable(format!(
+                        "{resolved} cannot exist, because {} is a file.",
+                        file.display()
+                    ))),
+                    None => Ok(None),
+                }
+            }
             Err(error) => Err(EditError::Unusable(format!("{resolved} {error}."))),
         }
     }
