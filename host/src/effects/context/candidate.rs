@@ -8,11 +8,13 @@ use super::blocks::{Block, blocks};
 use super::places::Place;
 use super::query::Query;
 use super::scan::Counts;
+use super::spread::share_of_whole;
 use super::words::identifiers;
 
 /// Where definitions are a line long, a place needs the lines around it to make sense.
 const NEARBY_LINES: usize = 10;
 const NEARBY_SHARE: f32 = 0.125;
+const WHOLE_FILE_SHARE: f32 = 0.25;
 
 pub struct Candidate {
     /// Relative to the workspace.
@@ -23,7 +25,10 @@ pub struct Candidate {
     pub file: Option<usize>,
     /// How likely a patch is to change a file of this kind and place, at most 1.
     pub weight: f32,
+    /// How well the whole file matches the terms, at most its weight.
+    pub file_score: f32,
     pub is_named: bool,
+    pub is_in_small_project: bool,
 }
 
 pub struct Scored {
@@ -69,8 +74,14 @@ impl Candidate {
             blocks,
             file: None,
             weight: 1.0,
+            file_score: 0.0,
             is_named: false,
+            is_in_small_project: false,
         }
+    }
+
+    pub fn counts(&self) -> impl Iterator<Item = &Counts> {
+        self.blocks.iter().map(|scored| &scored.counts)
     }
 
     pub fn best_score(&self) -> f32 {
@@ -80,10 +91,18 @@ impl Candidate {
             .fold(0.0, f32::max)
     }
 
-    /// Each block earns `value` once, however often it is named.
+    /// Each block earns `value` once, however often it is named. A file that is named without
+    /// a line shares a smaller value among its blocks.
     pub fn add_places(&mut self, places: &[Place], value: f32, reason: &Reason) {
         let mut certainties: BTreeMap<usize, f32> = BTreeMap::new();
-        for place in places.iter().filter(|place| Some(place.file) == self.file) {
+        let file = self.file;
+        let here = || places.iter().filter(|place| Some(place.file) == file);
+        if here().all(|place| place.line.is_none()) {
+            let certainty = here().map(|place| place.certainty).fold(0.0, f32::max);
+            let share = WHOLE_FILE_SHARE * share_of_whole(self.text.len());
+            return self.add_to_all(value * share * certainty, reason);
+        }
+        for place in here() {
             let named = blocks_at(place, &self.blocks)
                 .into_iter()
                 .map(|at| (at, 1.0));
@@ -95,14 +114,14 @@ impl Candidate {
             }
         }
         for (at, certainty) in certainties {
-            self.blocks[at].add(value * certainty, || reason.clone());
+            self.blocks[at].add(value * certainty, reason);
         }
     }
 
     pub fn add_to_all(&mut self, score: f32, reason: &Reason) {
         self.blocks
             .iter_mut()
-            .for_each(|scored| scored.add(score, || reason.clone()));
+            .for_each(|scored| scored.add(score, reason));
     }
 }
 
@@ -144,10 +163,10 @@ fn blocks_near(place: &Place, blocks: &[Scored]) -> Range<usize> {
 }
 
 impl Scored {
-    pub fn add(&mut self, score: f32, reason: impl FnOnce() -> Reason) {
+    pub fn add(&mut self, score: f32, reason: &Reason) {
         self.score += score;
         if score > self.strongest {
-            (self.strongest, self.reason) = (score, reason());
+            (self.strongest, self.reason) = (score, reason.clone());
         }
     }
 }

@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::blocks::blocks;
-use super::errors::is_pass_line;
+use super::candidate::Reason;
+use super::errors::{is_error_line, is_pass_line};
 use super::imports::{Modules, re_exports};
 use super::kind::is_test_path;
 use super::places::{Place, is_library_path, places};
@@ -23,6 +24,8 @@ const MAX_TEXT_BYTES: usize = 16 * 1024;
 
 pub struct Evidence {
     pub in_goal: Vec<Place>,
+    /// Those of the goal's first line.
+    pub in_title: Vec<Place>,
     pub in_failures: Vec<Place>,
     /// By position in the list of files.
     pub imported: BTreeMap<usize, Import>,
@@ -30,10 +33,8 @@ pub struct Evidence {
     pub text: String,
 }
 
-#[derive(Clone, Copy)]
 pub struct Import {
-    /// The failing file that the imports start from.
-    pub origin: usize,
+    pub reason: Reason,
     /// 1 for one of a few direct imports, and more for the subject of a test.
     pub strength: f32,
 }
@@ -44,6 +45,12 @@ impl Evidence {
         let mut in_failures = places(failures, reader, files);
         // The checks ran here, so a path into an installed package is not this project.
         in_failures.retain(|place| !place.is_installed);
+        // Runners also list the files that they merely ran.
+        let is_blamed =
+            |place: &Place| place.line.is_some() || is_error_line(place.sentence.as_bytes());
+        if in_failures.iter().any(is_blamed) {
+            in_failures.retain(is_blamed);
+        }
 
         // A test in the goal's first line counts as failing; further down it is usually part of a trace.
         let in_title = places(goal.trim().lines().next().unwrap_or(""), reader, files);
@@ -77,6 +84,7 @@ impl Evidence {
         Evidence {
             imported: follow_imports(reader, files, &failing),
             in_goal,
+            in_title,
             in_failures,
             text,
         }
@@ -103,54 +111,37 @@ fn follow_imports(reader: &Reader, files: &[Entry], failing: &[usize]) -> BTreeM
         return imported;
     }
     let modules = Modules::new(files);
-    let mut queue: VecDeque<_> = failing
-        .iter()
-        .map(|&origin| {
-            (
-                origin,
-                Import {
-                    origin,
-                    strength: 1.0,
-                },
-            )
-        })
-        .collect();
-    while let Some((file, Import { origin, strength })) = queue.pop_front() {
+    let mut queue: VecDeque<_> = failing.iter().map(|&file| (file, file, 1.0_f32)).collect();
+    while let Some((file, origin, strength)) = queue.pop_front() {
         let path = &files[file].path;
+        let origin_path = reader.to_workspace(&files[origin].path);
+        let mut reach = |targets: Vec<usize>, strength: f32, reason: Reason| {
+            for target in targets {
+                let is_stronger = match imported.get(&target) {
+                    Some(known) => strength > known.strength,
+                    None => strength >= MIN_STRENGTH && imported.len() < MAX_IMPORTED_FILES,
+                };
+                if is_stronger && target != file && target != origin {
+                    let reason = reason.clone();
+                    imported.insert(target, Import { strength, reason });
+                    queue.push_back((target, origin, strength.min(1.0)));
+                }
+            }
+        };
+        if file == origin {
+            let reason = Reason::TestedBy(origin_path.clone());
+            reach(modules.tested_by(path), SUBJECT_STRENGTH, reason);
+        }
         let text = reader.read(path).unwrap_or_default();
         let targets = modules.imported_by(path, &text);
-        let step = if file == origin || re_exports(path, &text) {
-            1.0
-        } else {
-            STEP_STRENGTH
-        };
-        let strength = strength * step * (USUAL_IMPORTS / targets.len() as f32).sqrt().min(1.0);
-        let subjects = if file == origin {
-            modules.tested_by(path)
-        } else {
-            Vec::new()
-        };
-        let subjects = subjects
-            .into_iter()
-            .map(|subject| (subject, SUBJECT_STRENGTH));
-        for (target, strength) in
-            subjects.chain(targets.into_iter().map(|target| (target, strength)))
-        {
-            let is_stronger = match imported.get(&target) {
-                Some(known) => strength > known.strength,
-                None => strength >= MIN_STRENGTH && imported.len() < MAX_IMPORTED_FILES,
-            };
-            if is_stronger && target != file && target != origin {
-                imported.insert(target, Import { origin, strength });
-                queue.push_back((
-                    target,
-                    Import {
-                        origin,
-                        strength: strength.min(1.0),
-                    },
-                ));
-            }
-        }
+        let is_step = file != origin && !re_exports(path, &text);
+        let step = if is_step { STEP_STRENGTH } else { 1.0 };
+        let focus = (USUAL_IMPORTS / targets.len() as f32).sqrt().min(1.0);
+        reach(
+            targets,
+            strength * step * focus,
+            Reason::ImportedBy(origin_path),
+        );
     }
     imported
 }

@@ -1,8 +1,8 @@
 //! Finds the code that a goal is about, with no index and no model call.
 //!
 //! A [`Survey`] lists the repository (`walk`) and counts the goal's terms in each file (`query`,
-//! `scan`). [`Survey::select`] adds what the failure output says (`places`, `imports`), scores the
-//! functions of the best files (`blocks`, `rank`) and fits them into a budget (`pack`).
+//! `scan`). [`Survey::select`] adds what the failure output says (`evidence`), reads the best files
+//! (`shortlist`), scores their functions (`blocks`, `rank`, `spread`) and fits them into a budget (`pack`).
 //!
 //! Paths in and out are relative to the workspace, with `../` for the rest of the repository;
 //! inside this module they are relative to the repository. No text is redacted here.
@@ -23,6 +23,7 @@ mod query;
 mod rank;
 mod reader;
 mod scan;
+mod shortlist;
 mod spread;
 #[cfg(test)]
 mod tests;
@@ -41,9 +42,9 @@ pub use lookup::{instructions, paths, search};
 
 use evidence::Evidence;
 use query::Query;
-use rank::Ranking;
 use reader::Reader;
-use scan::Scan;
+use scan::{Bm25, Scan};
+use shortlist::Shortlist;
 use walk::Entry;
 
 /// How much of the failure output is read for places and terms.
@@ -117,8 +118,10 @@ impl Survey {
             Scan::new(&self.reader, &self.files, query)
         });
         let scan = with_failures.as_ref().unwrap_or(&self.scan);
-        let candidates = Ranking::new(&self.reader, &self.files, scan, &evidence)
-            .candidates(named, budget_bytes);
+        let bm25 = Bm25::new(&scan.query, scan.counts());
+        let shortlist = Shortlist::new(&self.reader, &self.files, scan, &bm25);
+        let mut candidates = shortlist.read(named, &evidence, budget_bytes);
+        rank::rank(&mut candidates, scan, &bm25, &evidence);
         pack::pack(&candidates, &self.scope, budget_bytes)
     }
 }

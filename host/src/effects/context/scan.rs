@@ -3,7 +3,7 @@
 use super::definitions::definition;
 use super::kind::{Kind, looks_generated};
 use super::map_in_parallel;
-use super::query::{Query, Term};
+use super::query::{Name, Query, Term};
 use super::reader::{MAX_FILE_BYTES, Reader};
 use super::walk::Entry;
 
@@ -19,6 +19,8 @@ pub struct Scan {
     pub query: Query,
     /// One for each listed file; `None` where it is not searched.
     pub files: Vec<Option<ScannedFile>>,
+    /// For each of the query's names, its weight, shared among the files that define it.
+    pub name_values: Vec<f32>,
 }
 
 pub struct ScannedFile {
@@ -32,22 +34,22 @@ pub struct ScannedFile {
 
 impl Scan {
     pub fn new(reader: &Reader, entries: &[Entry], query: Query) -> Scan {
+        let files = map_in_parallel(entries, |entry| scan_file(reader, entry, &query));
+        let mut definers = vec![0.0_f32; query.names.len()];
+        for &name in files.iter().flatten().flat_map(|file| &file.defines) {
+            definers[name] += 1.0;
+        }
+        let value = |(name, definers): (&Name, f32)| name.weight / definers.max(1.0).sqrt();
+        let name_values = query.names.iter().zip(definers).map(value).collect();
         Scan {
-            files: map_in_parallel(entries, |entry| scan_file(reader, entry, &query)),
             query,
+            files,
+            name_values,
         }
     }
 
-    /// For each of the query's names, its weight, shared among the files that define it.
-    pub fn name_values(&self) -> Vec<f32> {
-        let mut definers = vec![0.0_f32; self.query.names.len()];
-        for &name in self.files.iter().flatten().flat_map(|file| &file.defines) {
-            definers[name] += 1.0;
-        }
-        let names = self.query.names.iter().zip(definers);
-        names
-            .map(|(name, definers)| name.weight / definers.max(1.0).sqrt())
-            .collect()
+    pub fn counts(&self) -> impl Iterator<Item = &Counts> {
+        self.files.iter().flatten().map(|file| &file.counts)
     }
 }
 

@@ -27,7 +27,7 @@ type Position = (usize, usize);
 /// Raises the definitions that the best blocks use, and the blocks that call them.
 pub fn along_references(candidates: &mut [Candidate]) {
     for ((file, at), (gain, reason)) in gains(candidates) {
-        candidates[file].blocks[at].add(gain, || reason);
+        candidates[file].blocks[at].add(gain, &reason);
     }
 }
 
@@ -118,12 +118,16 @@ pub fn within_file(candidate: &mut Candidate) {
             .into_iter()
             .filter_map(|at| before.get(at));
         if let Some((score, reason)) = beside.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            scored.add(NEIGHBOUR_SHARE * score.min(MAX_SEED_SCORE), || {
-                reason.clone()
-            });
+            scored.add(NEIGHBOUR_SHARE * score.min(MAX_SEED_SCORE), reason);
         }
         if at == 0 {
-            scored.add(HEAD_SHARE * best, || Reason::Head);
+            scored.add(HEAD_SHARE * best, &Reason::Head);
         }
     }
+}
+
+/// How much the evidence for a whole class or file says about one part: less the larger it is.
+pub fn share_of_whole(bytes: usize) -> f32 {
+    const HALVING_BYTES: f32 = 10_000.0;
+    HALVING_BYTES / (HALVING_BYTES + bytes as f32)
 }

@@ -144,6 +144,30 @@ fn a_dependency_or_a_passing_test_is_no_place() {
 }
 
 #[test]
+fn a_file_that_only_ran_is_not_blamed() {
+    let repository = Repository::large(&[
+        ("tests/test_a.py", "one()\n"),
+        ("tests/test_b.py", "two()\n"),
+    ]);
+    let failures =
+        "tests/test_a.py .. [ 50%]\ntests/test_b.py F [100%]\nFAILED tests/test_b.py::test_two";
+    let selection = repository.select("help", failures, &[], BUDGET);
+    let blamed = selection
+        .excerpts
+        .iter()
+        .filter(|excerpt| excerpt.reason.contains("failure"));
+    assert!(blamed.map(|excerpt| &excerpt.path).eq(["tests/test_b.py"]));
+}
+
+#[test]
+fn a_file_that_the_goal_names_goes_first_whatever_its_kind() {
+    let notes = "Unrelated words.\n\n".repeat(200);
+    let repository = Repository::large(&[("docs/NOTES", &notes)]);
+    let selection = repository.ask("describe failingTest in docs/NOTES");
+    assert!(selection.paths()[0] == "docs/NOTES" && selection.holds(&notes));
+}
+
+#[test]
 fn a_definition_ranks_above_its_uses_tests_and_docs() {
     let uses = "parseHeader(a);\nparseHeader(b);\n";
     let repository = Repository::large(&[
