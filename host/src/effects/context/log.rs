@@ -1,5 +1,6 @@
 //! Reduces command output to its errors.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
@@ -9,6 +10,7 @@ use super::places::is_library_path;
 use super::words::is_identifier_character;
 
 const MAX_LINE_BYTES: usize = 500;
+const CUT: &str = " […] ";
 /// Output this short is easier to read with its repeats than with gaps.
 const SHORT_OUTPUT_BYTES: usize = 2048;
 const LINES_BEFORE: usize = 8;
@@ -34,10 +36,9 @@ pub fn condense(output: &str, budget_bytes: usize) -> String {
     if output.len() <= SHORT_OUTPUT_BYTES.min(budget_bytes) && !output.lines().any(is_noise) {
         return output.to_owned();
     }
-    let lines: Vec<&str> = output
-        .lines()
-        .map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES.min(budget_bytes / 2))])
-        .collect();
+    let line_bytes = MAX_LINE_BYTES.min(budget_bytes / 2);
+    let clipped: Vec<Cow<str>> = output.lines().map(|line| clip(line, line_bytes)).collect();
+    let lines: Vec<&str> = clipped.iter().map(AsRef::as_ref).collect();
     let ranks = rank_lines(&lines);
     let mut order: Vec<usize> = (0..lines.len())
         .filter(|&at| ranks[at] != DROPPED)
@@ -79,8 +80,20 @@ pub fn distinct_errors(output: &str) -> BTreeSet<String> {
     errors.map(shape).filter(|shape| !is_total(shape)).collect()
 }
 
+/// The start and the end of a long line.
+fn clip(line: &str, bytes: usize) -> Cow<'_, str> {
+    if line.len() <= bytes {
+        return Cow::Borrowed(line);
+    }
+    let start = &line[..line.floor_char_boundary(bytes / 2)];
+    let end = &line[line.ceil_char_boundary(line.len() - bytes / 2)..];
+    Cow::Owned([start, CUT, end].concat())
+}
+
 fn rank_lines(lines: &[&str]) -> Vec<Rank> {
     let mut ranks = vec![DROPPED; lines.len()];
+    // Output that was cut short runs on into whatever is printed next.
+    let may_end_in_other_text = |at: usize| at + 1 == lines.len() || lines[at].contains(CUT);
     let mut seen_passages = FxHashSet::default();
     let mut is_new = |at: usize| {
         seen_passages.insert(
@@ -88,7 +101,7 @@ fn rank_lines(lines: &[&str]) -> Vec<Rank> {
         )
     };
     let signal: Vec<usize> = (0..lines.len())
-        .filter(|&at| !is_noise(lines[at]) && is_new(at))
+        .filter(|&at| (may_end_in_other_text(at) || !is_noise(lines[at])) && is_new(at))
         .collect();
     let (mut seen_shapes, mut seen_errors) = (FxHashSet::default(), FxHashSet::default());
     let mut lower = |at: usize, rank: Rank| ranks[at] = ranks[at].min(rank);

@@ -57,6 +57,20 @@ fn a_repeated_error_does_not_crowd_out_a_different_one() {
 }
 
 #[test]
+fn a_long_line_keeps_its_start_and_its_end() {
+    let passing = format!("ok {}", "1 ".repeat(900));
+    let output = format!(
+        "{}{passing}last words\nbroken pipe\n",
+        format!("{passing}\n").repeat(99)
+    );
+    let condensed = condense(&output, 4096);
+    assert!(
+        condensed.contains("ok 1 1") && condensed.contains("last words"),
+        "{condensed}"
+    );
+}
+
+#[test]
 fn a_short_log_is_left_alone_and_every_budget_is_kept() {
     assert_eq!(condense(log("rustc"), 4096), log("rustc"));
     let output = [log("vitest"), &"é".repeat(9000)].concat();
