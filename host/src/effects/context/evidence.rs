@@ -15,7 +15,9 @@ use super::walk::Entry;
 /// How many failing files are read for their imports and the names that they use.
 const MAX_FAILING_FILES: usize = 8;
 const MAX_IMPORTED_FILES: usize = 128;
+/// A file with more imports than this says less about each.
 const USUAL_IMPORTS: f32 = 4.0;
+/// What is left of the evidence after one more import.
 const STEP_STRENGTH: f32 = 0.5;
 const MIN_STRENGTH: f32 = 0.1;
 /// For the file that a failing test is named after.

@@ -4,16 +4,18 @@ use super::reader::split;
 
 #[rustfmt::skip]
 const SOURCE_EXTENSIONS: &[&str] = &[
-    "py", "js", "ts", "rs", "go", "tsx", "jsx", "mjs", "cjs", "mts", "cts", "pyi", "pyx", "vue", "svelte",
-    "astro", "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "cu", "m", "mm", "cs", "fs", "vb", "java", "kt", "kts",
-    "scala", "groovy", "clj", "cljs", "swift", "dart", "rb", "php", "pl", "pm", "lua", "r", "jl", "ex", "exs",
-    "erl", "hs", "ml", "mli", "elm", "zig", "nim", "cr", "d", "f90", "sol", "sh", "bash", "zsh", "fish", "ps1",
-    "sql", "proto", "graphql", "tf", "nix", "wit", "el", "vim",
+    "py", "js", "ts", "rs", "go", "tsx", "jsx", "mjs", "cjs", "mts", "cts", "pyi", "pyx", "vue",
+    "svelte", "astro", "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "cu", "m", "mm", "cs", "fs", "vb",
+    "java", "kt", "kts", "scala", "groovy", "clj", "cljs", "swift", "dart", "rb", "php", "pl", "pm",
+    "lua", "r", "jl", "ex", "exs", "erl", "hs", "ml", "mli", "elm", "zig", "nim", "cr", "d", "f90",
+    "sol", "sh", "bash", "zsh", "fish", "ps1", "sql", "proto", "graphql", "tf", "nix", "wit", "el",
+    "vim",
 ];
 #[rustfmt::skip]
 const DATA_EXTENSIONS: &[&str] = &[
-    "json", "jsonc", "toml", "yml", "yaml", "ini", "cfg", "conf", "xml", "mod", "gradle", "cmake", "mk",
-    "properties", "html", "css", "scss", "sass", "less", "erb", "ejs", "hbs", "jinja", "j2", "tmpl", "prisma",
+    "json", "jsonc", "toml", "yml", "yaml", "ini", "cfg", "conf", "xml", "mod", "gradle", "cmake",
+    "mk", "properties", "html", "css", "scss", "sass", "less", "erb", "ejs", "hbs", "jinja", "j2",
+    "tmpl", "prisma",
 ];
 const DATA_NAMES: &[&str] = &[
     "Makefile",
@@ -52,7 +54,8 @@ const GENERATED_NAMES: &[&str] = &[
 ];
 #[rustfmt::skip]
 const GENERATED_ENDINGS: &[&str] = &[
-    ".lock", ".map", ".min.js", ".min.mjs", ".min.css", "-min.js", ".bundle.js", ".pb.go", "_pb2.py", "_pb2_grpc.py",
+    ".lock", ".map", ".min.js", ".min.mjs", ".min.css", "-min.js", ".bundle.js", ".pb.go",
+    "_pb2.py", "_pb2_grpc.py",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

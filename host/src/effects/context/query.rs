@@ -8,7 +8,6 @@ use super::words::{Key, for_each_word, identifiers, key, pair};
 const TITLE_WEIGHT: f32 = 4.0;
 const FAILURE_WEIGHT: f32 = 1.0;
 /// Two words in a row may spell an identifier or quote a message.
-
 const PAIR_WEIGHT: f32 = 0.5;
 /// Two words of one identifier, flag or dotted name.
 const COMPOUND_WEIGHT: f32 = 1.0;
@@ -16,10 +15,12 @@ const COMPOUND_WEIGHT: f32 = 1.0;
 const PLAIN_NAME_WEIGHT: f32 = 0.3;
 /// Bounds the memory that a file's counts can take.
 const MAX_TERMS: usize = 4096;
-const STOP_WORDS: &str = "a about after also am an and any are as at be because been before being but by can could did \
-    do does doesn don for from had has have here how i if in into is isn it its just like me my no not of on one only or \
-    our please s should so some such t than that the their them then there these they this those to up us was we were \
-    what when where which while who why will with would you your fix bug issue expected actual behavior behaviour";
+const STOP_WORDS: &str = "\
+    a about after also am an and any are as at be because been before being but by can could \
+    did do does doesn don for from had has have here how i if in into is isn it its just like \
+    me my no not of on one only or our please s should so some such t than that the their them \
+    then there these they this those to up us was we were what when where which while who why \
+    will with would you your fix bug issue expected actual behavior behaviour";
 
 /// Once checks fail, these words are about the checks and not about the code.
 const CHECK_WORDS: &str = "test spec fail failure pass error check lint make broken expect assert";
