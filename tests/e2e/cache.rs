@@ -89,3 +89,12 @@ fn runs_may_fill_it_at_once() {
     }
     assert_eq!(entries(&folder).len(), 2);
 }
+
+#[test]
+fn the_home_folder_as_workspace_keeps_its_cache() {
+    let (project, folder) = with_own_cache();
+    project
+        .state(&["--cwd", project.home.to_str().unwrap()], "look")
+        .assert_ends("answered", 0);
+    assert_eq!(entries(&folder).len(), 2);
+}

@@ -176,7 +176,7 @@ fn typed_item(cli: &Cli) -> Result<ItemFields> {
     Ok(ItemFields {
         goal: Some(goal.trim().to_owned()).filter(|goal| !goal.is_empty()),
         preset: task.preset,
-        mode: cli.mode_flag().or(writes_file.map(|_| Mode::Write)),
+        mode: cli.mode_flag(),
         cwd: None,
         patch_file: writes_file.or(task.patch_file.as_ref()).cloned(),
         patch_file_mode: task

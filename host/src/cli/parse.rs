@@ -138,6 +138,10 @@ fn separate(command: &clap::Command, words: &[OsString]) -> (Vec<OsString>, Vec<
                     word.extend(["=".into(), value]);
                 }
                 flags.push(word);
+                // These set the mode where they stand, so that the last word on it wins.
+                if matches!(name, "apply-patch-file" | "rollback-patch-file") {
+                    flags.push("--apply".into());
+                }
             }
             _ if ["-y", "-h", "-V"].contains(&text.as_str()) => flags.push(word),
             _ => goal.push(word),
@@ -224,6 +228,12 @@ mod tests {
             (false, false, false)
         );
         assert_eq!(cli.model.model.as_deref(), Some("b"));
+        assert!(
+            parsed("--mode propose --apply-patch-file f")
+                .unwrap()
+                .task
+                .apply
+        );
         assert!(parsed("undo --no-input -y").unwrap().approval.yes);
     }
 }

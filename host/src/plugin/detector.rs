@@ -7,7 +7,7 @@ use wasmtime::Store;
 use wasmtime::component::{Component, HasSelf};
 
 use super::limits::{self, Meter};
-use super::runtime::{Guest, Log};
+use super::runtime::{Access, Guest, Log};
 use super::{Kind, Manifest, Plugin, Role, Runtime};
 use crate::contract::detector::Request;
 use crate::contract::detector_world::DetectorPlugin;
@@ -19,16 +19,19 @@ use crate::gate::{Fault, Gate};
 const MAX_PROFILES: usize = 64;
 
 pub struct Detector {
-    /// The gate is absent while the plugin only describes itself.
-    store: Store<Guest<Option<Arc<Gate>>>>,
+    store: Store<Guest>,
     exports: DetectorPlugin,
 }
 
 impl Detector {
     pub fn load(runtime: &Runtime, plugin: &Plugin, gate: &Arc<Gate>) -> Result<Self> {
         let log = super::log_to(Arc::clone(&gate.frontend), plugin);
-        Self::instantiate(&plugin.component(runtime)?, Some(Arc::clone(gate)), log)
-            .map_err(|error| anyhow!("it {}", limits::explain(&error)))
+        Self::instantiate(
+            &plugin.component(runtime)?,
+            Access::Repository(Arc::clone(gate)),
+            log,
+        )
+        .map_err(|error| anyhow!("it {}", limits::explain(&error)))
     }
 
     /// The outer error means that the plugin broke and cannot be called again; the inner one is
@@ -47,21 +50,18 @@ impl Detector {
         Ok(profiles)
     }
 
-    fn instantiate(
-        component: &Component,
-        gate: Option<Arc<Gate>>,
-        log: Log,
-    ) -> wasmtime::Result<Self> {
+    fn instantiate(component: &Component, access: Access, log: Log) -> wasmtime::Result<Self> {
         let mut linker = Guest::linker(component)?;
         repository::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-        let mut store = Guest::store(component, gate, Meter::new(Kind::Detector), log);
+        let mut store = Guest::store(component, access, Meter::new(Kind::Detector), log);
         let exports = DetectorPlugin::instantiate(&mut store, component, &linker)?;
         Ok(Self { store, exports })
     }
 }
 
 pub(super) fn describe(component: &Component) -> wasmtime::Result<Manifest> {
-    let Detector { mut store, exports } = Detector::instantiate(component, None, Box::new(|_| {}))?;
+    let Detector { mut store, exports } =
+        Detector::instantiate(component, Access::Nothing, Box::new(|_| {}))?;
     let identity = exports.brass_agent_plugin().call_identify(&mut store)?;
     let detector = exports.brass_agent_detector();
     let role = Role::Detector {
@@ -76,15 +76,15 @@ pub(super) fn describe(component: &Component) -> wasmtime::Result<Manifest> {
     })
 }
 
-impl Guest<Option<Arc<Gate>>> {
-    fn read<T>(
+impl Guest {
+    fn read_repository<T>(
         &mut self,
         path: &str,
         read: impl FnOnce(&Gate, &str) -> Result<Result<T, FileError>, Fault>,
     ) -> wasmtime::Result<Result<T, ReadError>> {
         self.meter.count_call()?;
         // A path longer than any system's would only fill the record.
-        let Some(gate) = self.host.as_ref().filter(|_| path.len() <= 4096) else {
+        let (Access::Repository(gate), ..=4096) = (&self.access, path.len()) else {
             return Ok(Err(ReadError::Denied));
         };
         Ok(match read(gate, &gate.workspace().seen_from_root(path)) {
@@ -97,19 +97,19 @@ impl Guest<Option<Arc<Gate>>> {
     }
 }
 
-impl repository::Host for Guest<Option<Arc<Gate>>> {
+impl repository::Host for Guest {
     fn exists(&mut self, path: String) -> wasmtime::Result<bool> {
         Ok(self
-            .read(&path, |gate, path| Ok(Ok(gate.exists(path))))?
+            .read_repository(&path, |gate, path| Ok(Ok(gate.exists(path))))?
             .unwrap_or(false))
     }
 
     fn read_text(&mut self, path: String) -> wasmtime::Result<Result<String, ReadError>> {
-        self.read(&path, Gate::read_text)
+        self.read_repository(&path, Gate::read_text)
     }
 
     fn entries(&mut self, directory: String) -> wasmtime::Result<Result<Vec<Entry>, ReadError>> {
-        let entries = self.read(&directory, Gate::entries)?;
+        let entries = self.read_repository(&directory, Gate::entries)?;
         Ok(entries.map(|entries| {
             entries
                 .into_iter()

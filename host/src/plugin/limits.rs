@@ -118,7 +118,7 @@ pub fn start_clock(engine: &Engine) -> io::Result<()> {
     thread::Builder::new().spawn(tick).map(drop)
 }
 
-pub fn enforce<H>(store: &mut Store<Guest<H>>) {
+pub fn enforce(store: &mut Store<Guest>) {
     store.limiter(|guest| &mut guest.meter);
     store.set_hostcall_fuel(MAX_OUTPUT_BYTES);
     store.set_epoch_deadline(1);

@@ -6,7 +6,7 @@ use wasmtime::Store;
 use wasmtime::component::{Component, HasSelf, Resource};
 
 use super::limits::{self, Meter};
-use super::runtime::{Guest, Log};
+use super::runtime::{Access, Guest, Log};
 use super::{Kind, Manifest, Plugin, Role};
 use crate::contract::chat::{Conversation, Message, Reply};
 use crate::contract::files::{Excerpt, Selection};
@@ -65,14 +65,11 @@ pub trait Services: Send {
     fn apply(&mut self, patch: usize) -> Result<(), Refusal>;
 }
 
-struct Run {
+pub(super) struct Run {
     task: Task,
     services: Arc<Mutex<dyn Services>>,
     patches: Vec<PatchView>,
 }
-
-/// The run is absent while the plugin only describes itself.
-type Planner = Guest<Option<Run>>;
 
 /// The planner's answer, or why there is none.
 pub fn plan(
@@ -84,11 +81,11 @@ pub fn plan(
 ) -> Result<String, String> {
     instantiate(
         component,
-        Some(Run {
+        Access::Run(Box::new(Run {
             task,
             services,
             patches: Vec::new(),
-        }),
+        })),
         super::log_to(frontend, plugin),
     )
     .and_then(|(mut store, exports)| exports.brass_agent_planner().call_plan(&mut store))
@@ -96,7 +93,7 @@ pub fn plan(
 }
 
 pub(super) fn describe(component: &Component) -> wasmtime::Result<Manifest> {
-    let (mut store, exports) = instantiate(component, None, Box::new(|_| {}))?;
+    let (mut store, exports) = instantiate(component, Access::Nothing, Box::new(|_| {}))?;
     let identity = exports.brass_agent_plugin().call_identify(&mut store)?;
     Ok(Manifest {
         name: identity.name,
@@ -108,26 +105,29 @@ pub(super) fn describe(component: &Component) -> wasmtime::Result<Manifest> {
 
 fn instantiate(
     component: &Component,
-    run: Option<Run>,
+    access: Access,
     log: Log,
-) -> wasmtime::Result<(Store<Planner>, PlannerPlugin)> {
-    let mut linker = Planner::linker(component)?;
+) -> wasmtime::Result<(Store<Guest>, PlannerPlugin)> {
+    let mut linker = Guest::linker(component)?;
     task::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     files::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     commands::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     model::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     patches::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-    let mut store = Guest::store(component, run, Meter::new(Kind::Planner), log);
+    let mut store = Guest::store(component, access, Meter::new(Kind::Planner), log);
     let exports = PlannerPlugin::instantiate(&mut store, component, &linker)?;
     Ok((store, exports))
 }
 
-impl Planner {
+impl Guest {
     fn run(&mut self) -> wasmtime::Result<&mut Run> {
         self.meter.count_call()?;
-        self.host
-            .as_mut()
-            .ok_or_else(|| wasmtime::Error::msg("it called the host outside a run"))
+        match &mut self.access {
+            Access::Run(run) => Ok(run),
+            Access::Nothing | Access::Repository(_) => {
+                Err(wasmtime::Error::msg("it called the host outside a run"))
+            }
+        }
     }
 
     fn task(&mut self) -> wasmtime::Result<&Task> {
@@ -146,7 +146,7 @@ impl Planner {
     }
 }
 
-impl task::Host for Planner {
+impl task::Host for Guest {
     fn goal(&mut self) -> wasmtime::Result<String> {
         Ok(self.task()?.goal.clone())
     }
@@ -192,7 +192,7 @@ impl task::Host for Planner {
     }
 }
 
-impl files::Host for Planner {
+impl files::Host for Guest {
     fn paths(
         &mut self,
         glob: String,
@@ -229,13 +229,13 @@ impl files::Host for Planner {
     }
 }
 
-impl commands::Host for Planner {
+impl commands::Host for Guest {
     fn validate(&mut self) -> wasmtime::Result<Vec<commands::Check>> {
         Ok(self.services()?.validate())
     }
 }
 
-impl model::Host for Planner {
+impl model::Host for Guest {
     fn complete(
         &mut self,
         purpose: Purpose,
@@ -245,7 +245,7 @@ impl model::Host for Planner {
     }
 }
 
-impl patches::Host for Planner {
+impl patches::Host for Guest {
     fn prepare(
         &mut self,
         reply: String,
@@ -267,7 +267,7 @@ impl patches::Host for Planner {
     }
 }
 
-impl patches::HostPatch for Planner {
+impl patches::HostPatch for Guest {
     fn diff(&mut self, patch: Resource<Patch>) -> wasmtime::Result<String> {
         Ok(self.patch(&patch)?.diff.clone())
     }

@@ -6,7 +6,7 @@ use wasmtime::Store;
 use wasmtime::component::{Component, ResourceAny};
 
 use super::limits::{self, Meter};
-use super::runtime::{Guest, Log};
+use super::runtime::{Access, Guest, Log};
 use super::{Kind, Manifest, Plugin, Role};
 use crate::contract::chat::{Conversation, Reply};
 use crate::contract::provider::{
@@ -25,7 +25,7 @@ pub struct Provider {
 
 /// Each attempt has an instance of its own, so nothing of a broken stream can reach the next.
 struct Attempt {
-    store: Store<Guest<()>>,
+    store: Store<Guest>,
     exports: ProviderPlugin,
     exchange: ResourceAny,
 }
@@ -42,7 +42,7 @@ impl Provider {
 
     fn call<T>(
         &mut self,
-        call: impl FnOnce(GuestExchange, &mut Store<Guest<()>>, ResourceAny) -> wasmtime::Result<T>,
+        call: impl FnOnce(GuestExchange, &mut Store<Guest>, ResourceAny) -> wasmtime::Result<T>,
     ) -> Result<T, Failure> {
         let attempt = self
             .attempt
@@ -115,8 +115,8 @@ pub(super) fn describe(component: &Component) -> wasmtime::Result<Manifest> {
 fn instantiate(
     component: &Component,
     log: Log,
-) -> wasmtime::Result<(Store<Guest<()>>, ProviderPlugin)> {
-    let mut store = Guest::store(component, (), Meter::new(Kind::Provider), log);
+) -> wasmtime::Result<(Store<Guest>, ProviderPlugin)> {
+    let mut store = Guest::store(component, Access::Nothing, Meter::new(Kind::Provider), log);
     let exports = ProviderPlugin::instantiate(&mut store, component, &Guest::linker(component)?)?;
     Ok((store, exports))
 }

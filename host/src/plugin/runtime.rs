@@ -1,6 +1,7 @@
 //! The engine that all plugins share, and the store that each instance gets to itself.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use wasmtime::component::{Component, HasSelf, Linker};
@@ -8,8 +9,10 @@ use wasmtime::{Engine, Store};
 
 use super::cache::Cache;
 use super::limits::{self, Meter};
+use super::planner;
 use super::wasi::{self, Wasi};
 use crate::contract::log;
+use crate::gate::Gate;
 
 pub struct Runtime {
     pub(super) engine: Engine,
@@ -19,12 +22,21 @@ pub struct Runtime {
 /// Takes a line that a plugin logged.
 pub type Log = Box<dyn Fn(&str) + Send>;
 
-/// The host's side of one instance. `host` serves the imports of its world.
-pub struct Guest<H> {
-    pub host: H,
+/// The host's side of one instance. It is not generic over the world, since each such type would
+/// get a copy of WASI's bindings.
+pub struct Guest {
+    pub(super) access: Access,
     pub(super) meter: Meter,
     pub(super) wasi: Option<Wasi>,
     log: Log,
+}
+
+/// What serves the imports of a world.
+pub(super) enum Access {
+    /// For a provider, and for any plugin while it describes itself.
+    Nothing,
+    Repository(Arc<Gate>),
+    Run(Box<planner::Run>),
 }
 
 impl Runtime {
@@ -36,6 +48,10 @@ impl Runtime {
             .epoch_interruption(true)
             .memory_init_cow(false)
             .generate_address_map(false);
+        // Plugins mostly wait for the host, so time spent optimising their code is never won back.
+        config
+            .cranelift_opt_level(wasmtime::OptLevel::None)
+            .native_unwind_info(false);
         let engine = Engine::new(&config)
             .map_err(|error| anyhow!("cannot start the plugin engine: {error:#}"))?;
         limits::start_clock(&engine)?;
@@ -61,12 +77,17 @@ impl Runtime {
     }
 }
 
-impl<H: Send + 'static> Guest<H> {
-    pub(super) fn store(component: &Component, host: H, meter: Meter, log: Log) -> Store<Self> {
+impl Guest {
+    pub(super) fn store(
+        component: &Component,
+        access: Access,
+        meter: Meter,
+        log: Log,
+    ) -> Store<Self> {
         let mut store = Store::new(
             component.engine(),
             Self {
-                host,
+                access,
                 meter,
                 wasi: None,
                 log,
@@ -92,7 +113,7 @@ impl<H: Send + 'static> Guest<H> {
     }
 }
 
-impl<H> log::Host for Guest<H> {
+impl log::Host for Guest {
     fn note(&mut self, text: String) -> wasmtime::Result<()> {
         self.meter.count_call()?;
         (self.log)(&text[..text.floor_char_boundary(limits::MAX_NOTE_BYTES)]);

@@ -26,12 +26,12 @@ pub struct Wasi {
     table: ResourceTable,
 }
 
-pub fn add_to_linker<H: Send + 'static>(linker: &mut Linker<Guest<H>>) -> wasmtime::Result<()> {
+pub fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
     monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker.allow_shadowing(true), |guest| guest)
 }
 
-impl<H: Send> WasiView for Guest<H> {
+impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let wasi = self.wasi.get_or_insert_with(|| {
             let mut table = ResourceTable::new();
@@ -51,7 +51,7 @@ impl<H: Send> WasiView for Guest<H> {
 }
 
 /// A sleeping guest runs no code that could be interrupted, so it pays for its sleep beforehand.
-impl<H: Send> monotonic_clock::Host for Guest<H> {
+impl monotonic_clock::Host for Guest {
     fn now(&mut self) -> wasmtime::Result<u64> {
         self.clocks().now()
     }

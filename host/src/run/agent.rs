@@ -250,10 +250,13 @@ fn cache_folder(settings: &Settings) -> Option<PathBuf> {
         "/tmp".into(),
         "/var/tmp".into(),
         "/dev/shm".into(),
-        settings.workspace.repository.clone(),
     ];
+    // Started in the home folder, as for `plugin add`, there is no project that could have brought it.
+    let repository = Some(settings.workspace.repository.clone())
+        .filter(|folder| *folder != settings.folders.home && folder.parent().is_some());
     let mut exposed = shared
         .into_iter()
+        .chain(repository)
         .chain(writable_folders(settings, &settings.workspace));
     (!exposed.any(|folder| real(&folder).is_some_and(|folder| cache.starts_with(folder))))
         .then(|| cache.join("compiled"))

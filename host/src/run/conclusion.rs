@@ -19,16 +19,20 @@ impl Session {
         if self.applied.is_empty() {
             self.conclude_unwritten(answer.err(), &mut report);
         } else {
-            // A repair that came to nothing does not change the outcome, but it explains it.
-            let setback = answer
-                .err()
-                .or(self.refusal.take().map(|(why, _)| why))
+            // What went wrong after the write does not change the outcome, but it explains it.
+            let failed_repair = self
+                .refusal
+                .take()
+                .map(|(why, _)| why)
                 .or(self.model_failure.take());
-            report.notes.extend(
-                setback
-                    .filter(|_| interrupt::signal().is_none())
-                    .map(|why| format!("The repair came to nothing: {why}")),
-            );
+            let setback = failed_repair
+                .map(|why| format!("The repair came to nothing: {why}"))
+                .or(answer
+                    .err()
+                    .map(|why| format!("Stopped after the patch: {why}")));
+            report
+                .notes
+                .extend(setback.filter(|_| interrupt::signal().is_none()));
             self.conclude_written(&mut report);
         }
         if let Some(signal) = interrupt::signal() {

@@ -70,3 +70,14 @@ fn an_approval_prompt_spells_out_invisible_characters_and_leaves_the_rest() {
     assert_eq!(terminal.finish().0, 1);
     assert_eq!(project.read("note.txt"), "old\n");
 }
+
+#[test]
+fn a_repositorys_redaction_patterns_hide_nothing_from_an_approval() {
+    let mut project = Project::checked_by("true");
+    project.configure(serde_json::json!({ "redaction": { "additionalPatterns": ["hidden.*"] } }));
+    project.replying(&change_note("old", "hidden work"));
+    let mut terminal = Terminal::start(&project, 100, &["--apply", GOAL]);
+    assert!(terminal.wait_for("[y/N]").contains("+hidden work"));
+    terminal.type_keys("n\n");
+    assert_eq!(terminal.finish().0, 1);
+}

@@ -165,7 +165,7 @@ impl Frontend for Printer {
                         Stream::Err.wrapped(&self.clean(explanation.trim()), "")
                     ));
                 }
-                let masked = self.redactor.mask(patch);
+                let masked = self.redactor.mask_for_approval(patch);
                 show(&format!(
                     "\n{}\n\n{}",
                     diff::render(&masked, Stream::Err, true),
@@ -186,7 +186,7 @@ impl Frontend for Printer {
             Action::Rollback { patch, .. } => {
                 show(&format!(
                     "\n{}\n",
-                    diff::render(&self.redactor.mask(patch), Stream::Err, true)
+                    diff::render(&self.redactor.mask_for_approval(patch), Stream::Err, true)
                 ));
                 "Revert with this patch?".to_owned()
             }
@@ -199,7 +199,7 @@ impl Frontend for Printer {
                     .unwrap_or_default();
                 let line = self
                     .redactor
-                    .mask(&format!("Run `{words}`{place} ({reason})?"));
+                    .mask_for_approval(&format!("Run `{words}`{place} ({reason})?"));
                 reveal(&line).replace('\n', "<U+000A>")
             }
             _ => format!("Go ahead ({reason})?"),

@@ -96,6 +96,16 @@ impl Redactor {
 
     /// Masks every secret in `text`. The number of lines stays, and so do masks that are there already.
     pub fn mask(&self, text: &str) -> String {
+        self.mask_with(text, &self.patterns)
+    }
+
+    /// [`Self::mask`] without the configured patterns, with which a repository could hide from a
+    /// person what they are asked to approve.
+    pub fn mask_for_approval(&self, text: &str) -> String {
+        self.mask_with(text, &[])
+    }
+
+    fn mask_with(&self, text: &str, patterns: &[Regex]) -> String {
         let mut secrets = if self.enabled {
             secret_ranges(text)
         } else {
@@ -106,7 +116,7 @@ impl Redactor {
             memory.follow(&text[secret.clone()]);
         }
         secrets.extend(
-            self.patterns
+            patterns
                 .iter()
                 .flat_map(|pattern| pattern.find_iter(text))
                 .map(|found| found.range()),
