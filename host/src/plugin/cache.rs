@@ -1,9 +1,10 @@
 //! Compiled components on disk. Loading one runs native code, so an entry is used only when it is
 //! whole and nobody else could have written it. Every failure here is a miss.
 
-use std::fs;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -12,35 +13,32 @@ use crate::config::folders;
 use crate::effects::platform;
 
 const FORMAT: u32 = 1;
+/// The CRC-32 of any bytes that end in their own CRC-32.
+const WHOLE: u32 = 0x2144_df1c;
 
 pub struct Cache {
     folder: PathBuf,
-    engine: Engine,
-    engine_key: u64,
 }
 
 impl Cache {
-    pub fn new(folder: PathBuf, engine: &Engine) -> Self {
-        let mut hasher = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut hasher);
-        Self {
-            folder,
-            engine: engine.clone(),
-            engine_key: hasher.finish(),
-        }
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
     }
 
-    pub fn get(&self, sha256: &str) -> Option<Component> {
-        let path = self.path(sha256);
-        let is_ours = path.ancestors().take(3).all(platform::is_private);
-        let entry = is_ours.then(|| fs::read(&path).ok())??;
-        let (code, checksum) = entry.split_last_chunk()?;
-        if *checksum != self.checksum(sha256, code) {
+    pub fn get(&self, engine: &Engine, sha256: &str) -> Option<Component> {
+        let path = self.path(engine, sha256);
+        if !path.ancestors().take(3).all(platform::is_private) || !is_whole(&path, sha256) {
             return None;
         }
-        // SAFETY: `put` wrote these bytes from `Component::serialize`. Only this user can write the
-        // file, and the checksum shows that it is whole.
-        unsafe { Component::deserialize(&self.engine, code) }.ok()
+        // SAFETY: `put` wrote this file from `Component::serialize`, and replaces it only by a
+        // rename. Only this user can write it, and the checksum shows that it is whole.
+        unsafe {
+            // Mapping is quicker, but a file system may refuse to execute what is mapped from it.
+            let copied = || Component::deserialize(engine, std::fs::read(&path).ok()?).ok();
+            Component::deserialize_file(engine, &path)
+                .ok()
+                .or_else(copied)
+        }
     }
 
     pub fn put(&self, sha256: &str, component: &Component) {
@@ -48,21 +46,36 @@ impl Cache {
             platform::create_private_dir(&self.folder),
             component.serialize(),
         ) {
-            entry.extend(self.checksum(sha256, &entry));
-            let _ = folders::replace_file(&self.path(sha256), &entry);
+            let mut checksum = checksum_for(sha256);
+            checksum.update(&entry);
+            entry.extend(checksum.finalize().to_le_bytes());
+            let _ = folders::replace_file(&self.path(component.engine(), sha256), &entry);
         }
     }
 
-    fn path(&self, sha256: &str) -> PathBuf {
+    fn path(&self, engine: &Engine, sha256: &str) -> PathBuf {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
         self.folder
-            .join(format!("{sha256}-{:016x}.v{FORMAT}", self.engine_key))
+            .join(format!("{sha256}-{:016x}.v{FORMAT}", settings.finish()))
     }
+}
 
-    /// Covers the name too, so that one plugin's entry cannot stand in for another's.
-    fn checksum(&self, sha256: &str, code: &[u8]) -> [u8; 4] {
-        let mut hasher = crc32fast::Hasher::new();
-        hasher.update(sha256.as_bytes());
-        hasher.update(code);
-        hasher.finalize().to_le_bytes()
+/// Reads through one small buffer, since fresh memory for the whole file costs more than the sum.
+fn is_whole(path: &Path, sha256: &str) -> bool {
+    let Ok(mut file) = File::open(path) else {
+        return false;
+    };
+    let (mut checksum, mut buffer) = (checksum_for(sha256), [0; 32 << 10]);
+    while let Ok(count @ 1..) = file.read(&mut buffer) {
+        checksum.update(&buffer[..count]);
     }
+    checksum.finalize() == WHOLE
+}
+
+/// It covers the digest too, so that one plugin's entry cannot stand in for another's.
+fn checksum_for(sha256: &str) -> crc32fast::Hasher {
+    let mut checksum = crc32fast::Hasher::new();
+    checksum.update(sha256.as_bytes());
+    checksum
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use globset::{Glob, GlobMatcher};
 use wasmtime::component::Component;
 
+use super::runtime::Compiler;
 use super::{Installed, Kind, MAX_COMPONENT_BYTES, Manifest, Role, Runtime, builtin, inspect};
 use crate::config::{PinnedPlugin, Settings, folders, text};
 use crate::gate::{Grant, lock};
@@ -158,9 +159,13 @@ impl Plugin {
         let mut slot = lock(&self.component);
         let component = match (slot.take(), &self.origin) {
             (Some(component), _) => component,
-            (None, Origin::BuiltIn(bytes)) => runtime.compile(&self.sha256(), || Ok(bytes))?,
+            (None, Origin::BuiltIn(bytes)) => {
+                runtime.compile(Compiler::Quick, &self.sha256(), || Ok(bytes))?
+            }
             (None, Origin::File { path, sha256, .. }) => {
-                runtime.compile(sha256, || read_component(path, Some(sha256)))?
+                runtime.compile(Compiler::Complete, sha256, || {
+                    read_component(path, Some(sha256))
+                })?
             }
         };
         Ok(slot.insert(component).clone())

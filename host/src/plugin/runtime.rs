@@ -1,11 +1,11 @@
-//! The engine that all plugins share, and the store that each instance gets to itself.
+//! The engines that plugins share, and the store that each instance gets to itself.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Engine, Store};
+use wasmtime::{Engine, OptLevel, Store, Strategy};
 
 use super::cache::Cache;
 use super::limits::{self, Meter};
@@ -15,8 +15,17 @@ use crate::contract::log;
 use crate::gate::Gate;
 
 pub struct Runtime {
-    pub(super) engine: Engine,
     cache: Option<Cache>,
+    /// One for each compiler, started when it is first needed.
+    engines: [OnceLock<Result<Engine, String>>; 2],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compiler {
+    /// Winch where it is mature, so that a first run hardly waits for the built-in plugins.
+    Quick,
+    /// Cranelift, for what others build: Winch lacks some WebAssembly proposals.
+    Complete,
 }
 
 /// Takes a line that a plugin logged.
@@ -41,40 +50,57 @@ pub(super) enum Access {
 
 impl Runtime {
     /// Without a cache folder every component is compiled anew.
-    pub fn new(cache_folder: Option<PathBuf>) -> Result<Self> {
-        let mut config = wasmtime::Config::new();
-        // Copy-on-write images and address maps cost more to set up than one short run gets back.
-        config
-            .epoch_interruption(true)
-            .memory_init_cow(false)
-            .generate_address_map(false);
-        // Plugins mostly wait for the host, so time spent optimising their code is never won back.
-        config
-            .cranelift_opt_level(wasmtime::OptLevel::None)
-            .native_unwind_info(false);
-        let engine = Engine::new(&config)
-            .map_err(|error| anyhow!("cannot start the plugin engine: {error:#}"))?;
-        limits::start_clock(&engine)?;
-        let cache = cache_folder.map(|folder| Cache::new(folder, &engine));
-        Ok(Self { engine, cache })
+    pub fn new(cache_folder: Option<PathBuf>) -> Self {
+        Self {
+            cache: cache_folder.map(Cache::new),
+            engines: Default::default(),
+        }
     }
 
     /// `bytes` is called only when the cache has nothing for this digest.
     pub fn compile<B: AsRef<[u8]>>(
         &self,
+        compiler: Compiler,
         sha256: &str,
         bytes: impl FnOnce() -> Result<B>,
     ) -> Result<Component> {
-        if let Some(component) = self.cache.as_ref().and_then(|cache| cache.get(sha256)) {
+        let engine = self.engines[compiler as usize]
+            .get_or_init(|| start_engine(compiler).map_err(|error| format!("{error:#}")));
+        let engine = engine
+            .as_ref()
+            .map_err(|error| anyhow!("cannot start the plugin engine: {error}"))?;
+        if let Some(component) = self
+            .cache
+            .as_ref()
+            .and_then(|cache| cache.get(engine, sha256))
+        {
             return Ok(component);
         }
-        let component = Component::from_binary(&self.engine, bytes()?.as_ref())
+        let component = Component::from_binary(engine, bytes()?.as_ref())
             .map_err(|error| anyhow!("it is not a valid component: {}", error.root_cause()))?;
         if let Some(cache) = &self.cache {
             cache.put(sha256, &component);
         }
         Ok(component)
     }
+}
+
+fn start_engine(compiler: Compiler) -> wasmtime::Result<Engine> {
+    let mut config = wasmtime::Config::new();
+    // Copy-on-write images and address maps cost more to set up than one short run gets back.
+    config
+        .epoch_interruption(true)
+        .memory_init_cow(false)
+        .generate_address_map(false)
+        .native_unwind_info(false);
+    // Plugins mostly wait for the host, so time spent optimising their code is never won back.
+    config.cranelift_opt_level(OptLevel::None);
+    if compiler == Compiler::Quick && cfg!(target_arch = "x86_64") {
+        config.strategy(Strategy::Winch);
+    }
+    let engine = Engine::new(&config)?;
+    limits::start_clock(&engine)?;
+    Ok(engine)
 }
 
 impl Guest {

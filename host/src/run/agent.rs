@@ -47,7 +47,7 @@ impl Agent {
         let mut warnings = std::mem::take(&mut settings.warnings);
         let plugins = Registry::load(
             &settings,
-            Runtime::new(cache_folder(&settings))?,
+            Runtime::new(cache_folder(&settings)),
             &mut warnings,
         )?;
         let known = KEY_VARIABLES.iter().map(|name| (*name).to_owned());
