@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Result, bail, ensure};
 
@@ -116,6 +117,28 @@ impl Agent {
             self.settings
                 .model_settings(&choice, &self.options.model, &service.defaults())?,
         )))
+    }
+
+    /// Loads the provider and the planner on another core. What fails there fails again, and is
+    /// reported, when the run asks for it.
+    pub(super) fn while_loading_plugins<T>(&self, work: impl FnOnce() -> T) -> T {
+        let load = || {
+            let Ok(Some((provider, _))) = self.provider() else {
+                return;
+            };
+            for plugin in self
+                .plugins
+                .get(Kind::Planner, self.planner_name())
+                .into_iter()
+                .chain([provider])
+            {
+                let _ = plugin.component(&self.plugins.runtime);
+            }
+        };
+        thread::scope(|scope| {
+            let _ = thread::Builder::new().spawn_scoped(scope, load);
+            work()
+        })
     }
 
     pub(super) fn model(&self, frontend: &Arc<dyn Frontend>) -> Result<Option<Model>> {

@@ -194,7 +194,7 @@ impl Agent {
         if config.context.enabled {
             gate.begin_survey(&gate.redactor.mask(&whole_goal));
         }
-        let profiles = lock(session).find_checks(&whole_goal)?;
+        let profiles = self.while_loading_plugins(|| lock(session).find_checks(&whole_goal))?;
         let Some(model) = self.model(&gate.frontend)? else {
             lock(session).run_checks();
             anyhow::bail!(NO_MODEL);
