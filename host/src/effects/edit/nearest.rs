@@ -76,10 +76,22 @@ fn likeliest_start(file: &[&str], quoted: &[&str], stated: usize) -> usize {
             offsets.entry(word).or_default().push(offset);
         }
     }
+    // A model may quote only part of a line, so the longest quoted line counts as a word of any
+    // line that holds it.
+    let longest = quoted
+        .iter()
+        .take(MOST_LINES)
+        .map(|line| line.trim())
+        .filter(|line| !line.is_empty())
+        .max_by_key(|line| line.len());
     let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, line) in file.iter().enumerate() {
-        for word in words(line).filter(|word| offsets.contains_key(word)) {
-            places.entry(word).or_default().push(at);
+        let shared = words(line).filter(|word| offsets.contains_key(word));
+        for word in shared.chain(longest.filter(|part| line.contains(part))) {
+            let places = places.entry(word).or_default();
+            if places.last() != Some(&at) {
+                places.push(at);
+            }
         }
     }
     let mut votes = vec![0; file.len()];

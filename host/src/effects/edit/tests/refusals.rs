@@ -31,6 +31,17 @@ fn absent_context_is_refused_with_the_nearest_real_lines() {
 }
 
 #[test]
+fn the_nearest_line_holds_the_quote_rather_than_repeats_a_word_of_it() {
+    let filler = "other();\n".repeat(30);
+    let file = format!("count += 2;\n{filler}a.count() + b.count() + c.count() + 2;\n");
+    assert_refused(
+        &file,
+        &block("count += 2\n", "count += 1\n"),
+        "    1 | count += 2;",
+    );
+}
+
+#[test]
 fn several_places_with_nothing_to_decide_are_refused() {
     let file = "x\none\n1\n2\nx\ntwo\n";
     for reply in [
