@@ -160,7 +160,7 @@ pub struct Context {
     pub max_search_results: Option<Count>,
     /// Search only these files; every source language when unset.
     pub globs: Option<Vec<String>>,
-    /// Never send these files.
+    /// Leave these files out of searches and listings. They can still be read by name.
     pub exclude_globs: Vec<String>,
 }
 
