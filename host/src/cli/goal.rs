@@ -114,12 +114,12 @@ fn check_setup(cli: &Cli, setup: &Setup, jobs: &[&Job]) -> Result<()> {
     );
     if let Some(job) = jobs.iter().find(|job| job.prompt.needs_model()) {
         setup.planner(job.prompt.planner.as_deref())?;
-        if let Some(chosen) = setup.chosen_model()? {
-            setup.options.allowance.require_prices(&chosen.settings)?;
-        }
+        let Some(chosen) = setup.chosen_model()? else {
+            return Ok(());
+        };
+        setup.options.allowance.require_prices(&chosen.settings)?;
         let choice = setup.settings.choose_provider(&setup.options.model);
-        if let Some(chosen) = setup.chosen_model()?
-            && let Some(why) = choice.and_then(|choice| choice.picked_because)
+        if let Some(why) = choice.and_then(|choice| choice.picked_because)
             && !cli.args.output.quiet
         {
             let (provider, model) = (&chosen.settings.provider, &chosen.settings.model);

@@ -247,6 +247,8 @@ fn near_miss<'a>(command: &'a clap::Command, word: &str) -> Option<&'a str> {
         strsim::damerau_levenshtein(&word.to_lowercase(), name.trim_start_matches('-'))
     };
     names
+        // The word may be a whole quoted goal, and its distance takes time to work out.
+        .filter(|name| word.chars().count() <= name.len() + 2)
         .filter(|name| *name != word && distance(name) <= if name.len() > 6 { 2 } else { 1 })
         .min_by_key(|name| distance(name))
 }

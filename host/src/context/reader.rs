@@ -36,8 +36,8 @@ impl Reader {
 
     /// The text of any path. `None` unless it leads to a text file that may be shown.
     pub fn read(&self, path: &str) -> Option<String> {
-        let real = self.files.directory().canonicalize(path).ok()?;
-        let real = real.to_str()?;
+        let real = self.files.resolve(&self.to_workspace(path).into()).ok()?;
+        let real = real.in_dir().to_str()?;
         let may_show = self.may_show(path) && self.may_show(real);
         text_of(&may_show.then(|| self.read_regular(real, MAX_FILE_BYTES))??)
     }

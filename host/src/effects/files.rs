@@ -172,7 +172,8 @@ impl Files {
 }
 
 impl Resolved {
-    fn in_dir(&self) -> &Path {
+    /// As [`Files::directory`] takes it.
+    pub fn in_dir(&self) -> &Path {
         if self.0.as_os_str().is_empty() {
             Path::new(".")
         } else {

@@ -158,7 +158,8 @@ fn prefixed(word: &str) -> Option<usize> {
         return None;
     }
     CERTAIN_PREFIXES.iter().find_map(|prefix| {
-        let start = word.find(prefix)?;
+        // `find` prepares a searcher, which takes longer than `contains` does on a word.
+        let start = word.contains(prefix).then(|| word.find(prefix))??;
         let rest = &word[start + prefix.len()..];
         let is_inside_name =
             word[..start].ends_with(char::is_alphabetic) && longest_part(rest) < 20;

@@ -119,10 +119,10 @@ impl Setup {
     /// Fails unless commands may run here as the settings demand.
     pub fn require_safety(&self) -> Result<()> {
         self.settings.require_trust()?;
-        let required = self
-            .sandbox()
-            .filter(|_| self.settings.config.sandbox.required);
-        let gaps = required.as_ref().map(process::sandbox_gaps);
+        if !self.settings.config.sandbox.required {
+            return Ok(());
+        }
+        let gaps = self.sandbox().as_ref().map(process::sandbox_gaps);
         let gaps = gaps.unwrap_or_default().join("; ");
         ensure!(
             gaps.is_empty(),

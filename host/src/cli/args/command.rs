@@ -7,6 +7,7 @@ use super::plugin::PluginCommand;
 use super::setup::InitFlags;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Talk with the agent; also what a bare `brass-agent` does at a terminal
     Chat(ChatFlags),

@@ -7,6 +7,7 @@ use clap::Subcommand;
 use crate::plugin::Kind;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum PluginCommand {
     /// Check a component, show what it may do, and install it
     Add {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, stderr, stdout};
 use std::os::fd::BorrowedFd;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use console::{Style, Term};
@@ -80,10 +80,11 @@ impl Stream {
     }
 
     pub fn is_terminal(self) -> bool {
-        match self {
+        static KNOWN: [OnceLock<bool>; 2] = [const { OnceLock::new() }; 2];
+        *KNOWN[self as usize].get_or_init(|| match self {
             Self::Out => stdout().is_terminal(),
             Self::Err => stderr().is_terminal(),
-        }
+        })
     }
 
     /// Colours only where this stream shows them.
@@ -96,11 +97,10 @@ impl Stream {
 
     /// `None` for a pipe or a file.
     pub fn width(self) -> Option<usize> {
-        let terminal = if self == Self::Out {
-            Term::stdout()
-        } else {
-            Term::stderr()
-        };
+        let terminal = self.is_terminal().then(|| match self {
+            Self::Out => Term::stdout(),
+            Self::Err => Term::stderr(),
+        })?;
         terminal.size_checked().map(|(_, columns)| columns.into())
     }
 
