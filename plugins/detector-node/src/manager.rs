@@ -53,7 +53,7 @@ impl Manager {
             .map(|manager| (manager, "project.packageManager in the config".to_owned()))
             .or_else(|| packages.iter().find_map(|package| declared(package)))
             .or_else(|| lockfiles.first().cloned())
-            .or_else(|| existing(&TRACES, &packages).into_iter().next())
+            .or_else(|| trace(&packages))
             .unwrap_or_else(|| (Npm, "nothing names another".to_owned()));
 
         let program = manager.program();
@@ -113,6 +113,14 @@ fn declared(package: &Package) -> Option<Clue> {
                 format!("{field} in {}", package.folder.file(MANIFEST)),
             ))
         })
+}
+
+fn trace(packages: &[&Package]) -> Option<Clue> {
+    // One question to the host spares six.
+    let is_installed = packages.iter().any(|it| it.folder.has("node_modules"));
+    let mut traces = TRACES.to_vec();
+    traces.retain(|(name, _)| is_installed || !name.starts_with("node_modules/"));
+    existing(&traces, packages).into_iter().next()
 }
 
 fn existing(files: &[(&str, Manager)], packages: &[&Package]) -> Vec<Clue> {
