@@ -91,9 +91,14 @@ fn git_that_cannot_write_its_index_gets_the_setting_named() {
     let scene = Scene::new();
     scene.write("work/file", "old");
     scene.unconfined(&format!("git init -q && git add . && {COMMIT}"));
-    let note =
-        scene.denies("echo new > file; git -c user.name=a -c user.email=a@a.invalid stash -q");
-    assert!(note.contains("work/.git to sandbox.writable"), "{note}");
+    // The second is all that `git stash` says, where it says anything: in 2.39 it is silent.
+    for script in [
+        "echo new > file; git checkout file",
+        "git add file 2>/dev/null || { echo 'error: could not write index'; exit 1; }",
+    ] {
+        let note = scene.denies(script);
+        assert!(note.contains("work/.git to sandbox.writable"), "{note}");
+    }
 }
 
 #[test]

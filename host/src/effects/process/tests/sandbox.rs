@@ -82,7 +82,7 @@ fn the_user_can_grant_more_folders() {
 fn named_caches_are_writable_and_their_parents_are_not() {
     let mut scene = Scene::new();
     scene.set("XDG_CACHE_HOME", scene.path("cache"));
-    scene.set("GOCACHE", scene.path("compiled"));
+    scene.set("CARGO_TARGET_DIR", scene.path("compiled"));
     scene.set("UV_CACHE_DIR", scene.path("home"));
     scene.allows("touch ~/.cargo/registry/a ~/.npm/a ../cache/deno/a ../compiled/a");
     for path in [
