@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::support::{Output, Project};
+use crate::support::{Model, Output, Project, change_note};
 
 fn with_own_cache() -> (Project, PathBuf) {
     let mut project = Project::new(&[]);
@@ -36,6 +36,21 @@ fn only_the_plugins_in_use_are_compiled_and_only_once() {
     let first = entries(&folder);
     assert_works(&project);
     assert_eq!((first.len(), entries(&folder)), (2, first.clone()));
+}
+
+/// `tests/bench/hot-functions` traces this one.
+#[test]
+fn an_edit_compiles_three_plugins_once() {
+    let model = Model::saying(&[change_note("old", "new")]);
+    let (mut project, folder) = with_own_cache();
+    project.using(&model).write("package.json", "{}");
+    let [first, second] = [(); 2].map(|()| {
+        project.write("note.txt", "old\n");
+        let edit = ["--apply", "--yes", "change old to new in note.txt"];
+        project.run(&edit).assert_code(0);
+        entries(&folder)
+    });
+    assert_eq!((first.len(), second), (3, first));
 }
 
 #[test]
