@@ -11,7 +11,8 @@ use serde_json::json;
 
 use crate::support::{Output, Project, assert_has, wait_for};
 
-const CONTEXT_TOKENS: u64 = 2048;
+/// All that GPT-2 has positions for.
+const CONTEXT_TOKENS: u64 = 1024;
 /// A llama.cpp grammar that leaves the model one thing to say. It begins in ASCII because the
 /// server leaves out `message_start`, and so the input count, when the first token is half a character.
 const GRAMMAR: &str = r#"root ::= "Fine, ça va, 新しい 🎉""#;
@@ -104,9 +105,10 @@ impl Server {
             .port();
         let process = Command::new(tools.join("bin/llama-server"))
             .arg("--model")
-            .arg(tools.join("chat-model/model.gguf"))
+            .arg(tools.join("language-model/model.gguf"))
             .args(["--host", "127.0.0.1", "--port", &port.to_string()])
             .args(["--ctx-size", &CONTEXT_TOKENS.to_string(), "--parallel", "1"])
+            .args(["--chat-template", "chatml"])
             // Its threads spin while they wait, which is very slow beside other tests.
             .args(["--threads", "1", "--grammar", GRAMMAR])
             .env_clear()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs llama-server and a small chat model, for the tests in tests/e2e/llama.rs.
+# Installs llama-server and a small model, for the tests in tests/e2e/llama.rs.
 source "$(dirname "$0")/common.bash"
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -12,4 +12,4 @@ convert_model() {
 once llama.cpp from_conda 'llama.cpp=9222=cpu*'
 expose llama.cpp/bin llama-server
 once gguf from_pip gguf==0.19.0 huggingface_hub==2.8.0 numpy==2.4.6 safetensors==0.8.0
-once chat-model convert_model HuggingFaceTB/SmolLM2-135M-Instruct
+once language-model convert_model distilbert/distilgpt2
