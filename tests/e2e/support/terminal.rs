@@ -49,9 +49,11 @@ impl Terminal {
             .stdin(theirs.try_clone().unwrap())
             .stdout(theirs.try_clone().unwrap())
             .stderr(theirs);
-        // SAFETY: both are plain system calls. They make Ctrl-C a signal, as in a real terminal.
+        // SAFETY: all are plain system calls. As in a real terminal, they make Ctrl-C a signal, and
+        // let a hangup count even when the tests run under `nohup`.
         unsafe {
             command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
                 rustix::process::setsid()?;
                 Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
             });
