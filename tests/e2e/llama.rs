@@ -18,7 +18,7 @@ const CONTEXT_TOKENS: u64 = 1024;
 const GRAMMAR: &str = r#"root ::= "Fine, ça va, 新しい 🎉""#;
 
 #[test]
-#[ignore = "needs llama-server and a model"]
+#[ignore = "run by .ci/release, with llama-server and a model"]
 fn chat_responses_and_messages_work_with_a_real_server() {
     let server = Server::start();
     for provider in ["openai-compatible", "openai-responses", "anthropic"] {

@@ -17,7 +17,6 @@ mod reference;
 mod shard;
 mod signals;
 
-use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -32,8 +31,7 @@ use invocation::Cli;
 
 pub fn main() -> ExitCode {
     let mut code = match parse::parse(std::env::args_os().skip(1).collect()) {
-        // The compiled plugins go with the process, sooner than they would be freed one by one.
-        Ok(flags) => dispatch(&ManuallyDrop::new(Cli::new(flags))).unwrap_or_else(|error| {
+        Ok(flags) => dispatch(&Cli::new(flags)).unwrap_or_else(|error| {
             output::error(&format!("{error:#}"));
             1
         }),

@@ -14,7 +14,6 @@ mod places;
 mod pnpm;
 mod prepared;
 mod reach;
-mod real_paths;
 mod secrets;
 mod server;
 #[cfg(test)]

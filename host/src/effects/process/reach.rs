@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
-use super::real_paths::RealPaths;
 use super::{Command, Sandbox, git, places, tool_settings};
 use crate::base::normalized;
 use crate::effects::platform::{self, Reach};
@@ -13,7 +12,7 @@ use crate::effects::platform::{self, Reach};
 /// `environment` with what the user's own tool settings add to it.
 pub(super) fn with_tool_settings(sandbox: &Sandbox, environment: &Environment) -> Environment {
     let scratch = (places::SCRATCH.iter()).filter_map(|place| places::locate(place, environment));
-    let open = RealPaths::default().existing(scratch.chain([sandbox.repository.clone()]));
+    let open = existing(scratch.chain([sandbox.repository.clone()]));
     tool_settings::overlay(environment, &open)
 }
 
@@ -24,37 +23,37 @@ pub(super) fn resolve(sandbox: &Sandbox, declared: &[String], environment: &Envi
             .iter()
             .filter_map(|place| places::locate(place, environment))
     };
-    let mut real = RealPaths::default();
-    let repository = (real.of(&sandbox.repository)).unwrap_or_else(|| sandbox.repository.clone());
-    let granted = real.existing(sandbox.writable.iter().cloned());
+    let repository =
+        (sandbox.repository.canonicalize()).unwrap_or_else(|_| sandbox.repository.clone());
+    let granted = existing(sandbox.writable.iter().cloned());
 
-    let scratch = real.existing(locate_all(places::SCRATCH));
+    let scratch = existing(locate_all(places::SCRATCH));
     let known = places::TOOLS
         .iter()
         .flat_map(|tool| tool.locate_caches(environment));
     let declared = locate_declared(declared, environment).filter(|cache| cache.is_dir());
     let mut caches: Vec<_> = known.chain(declared).map(|it| normalized(&it)).collect();
     // A variable that points at the home folder or above must not open all of it.
-    let home = real.existing(environment.home());
+    let home = existing(environment.home());
     let holds_home = |cache: &Path| home.iter().any(|home| home.starts_with(cache));
-    caches.retain(|cache| real.of(cache).is_some_and(|cache| !holds_home(&cache)));
+    caches.retain(|cache| cache.canonicalize().is_ok_and(|cache| !holds_home(&cache)));
     // What lies in an open folder needs no rule, and a command could have made it a link.
     let open = caches.iter().chain(&scratch).chain([&repository]);
     let open: HashSet<&Path> = open.map(PathBuf::as_path).collect();
     let is_outermost = |cache: &&PathBuf| !cache.ancestors().skip(1).any(|up| open.contains(up));
-    let mut writable = real.existing(caches.iter().filter(is_outermost).cloned());
+    let mut writable = existing(caches.iter().filter(is_outermost).cloned());
     writable.extend(scratch);
     writable.extend(granted.iter().cloned());
     writable.push(repository.clone());
 
-    let mut hidden = real.existing(locate_all(places::CREDENTIALS));
+    let mut hidden = existing(locate_all(places::CREDENTIALS));
     hidden.retain(|credential| !granted.iter().any(|path| path.starts_with(credential)));
-    hidden.extend(real.existing(sandbox.hidden.iter().cloned()));
+    hidden.extend(existing(sandbox.hidden.iter().cloned()));
     // `KUBECONFIG=/dev/null` is a common way to have none.
     hidden.retain(|path| !repository.starts_with(path) && !path.starts_with("/dev/null"));
     writable.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
 
-    let mut read_only = real.existing(git::places(&repository));
+    let mut read_only = existing(git::places(&repository));
     let opened: Vec<_> = read_only
         .iter()
         .filter(|path| granted.contains(path))
@@ -75,8 +74,7 @@ pub(super) fn resolve(sandbox: &Sandbox, declared: &[String], environment: &Envi
 
 /// What [`resolve`] had to leave out for a command to run at all.
 pub(super) fn gaps(sandbox: &Sandbox, reach: &Reach) -> Vec<String> {
-    let around = RealPaths::default()
-        .existing(sandbox.hidden.iter().cloned())
+    let around = existing(sandbox.hidden.iter().cloned())
         .into_iter()
         .filter(|path| reach.repository.starts_with(path));
     around
@@ -132,4 +130,12 @@ fn locate_declared(caches: &[String], environment: &Environment) -> impl Iterato
         .iter()
         .filter(|cache| places::is_possible_cache(cache)))
     .filter_map(|cache| places::locate(cache, environment))
+}
+
+/// The canonical form of each path that exists.
+fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let canonical = paths
+        .into_iter()
+        .filter_map(|path| path.canonicalize().ok());
+    canonical.collect()
 }
