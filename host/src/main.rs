@@ -1,16 +1,16 @@
 //! brass-agent: a coding agent whose plugins decide and whose host acts.
 //!
-//! Imports point down this list and never up: `cli`, `session`, `verify`, `plugin`, `gate`,
+//! Imports point down this list and never up: `frontends`, `session`, `verify`, `plugin`, `gate`,
 //! `context`, `effects`, `config`, `base`. `edit` and `redact` are pure and import nothing of ours,
 //! and `contract` holds the types of `wit/`.
 
 mod base;
-mod cli;
 mod config;
 mod context;
 mod contract;
 mod edit;
 mod effects;
+mod frontends;
 mod gate;
 #[cfg(test)]
 mod generated;
@@ -20,5 +20,5 @@ mod session;
 mod verify;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    frontends::main()
 }

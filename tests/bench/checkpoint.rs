@@ -16,10 +16,10 @@ mod edit;
 #[path = "../../host/src/effects"]
 mod effects {
     pub mod git;
-    pub mod journal;
     #[path = "platform/user.rs"]
     pub mod platform;
-    pub mod work_tree;
+    pub mod secret_files;
+    pub mod tree;
 }
 
 use std::fs;
@@ -28,7 +28,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use base::Workspace;
-use effects::work_tree::{Author, WorkTree};
+use effects::tree::{Author, WorkTree};
 
 const ROUNDS: usize = 15;
 

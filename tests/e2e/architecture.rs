@@ -12,7 +12,7 @@ use imports::Imports;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 #[rustfmt::skip]
 const LAYERS: &[&str] = &[
-    "cli", "session", "verify", "plugin", "gate", "context", "effects", "config", "base",
+    "frontends", "session", "verify", "plugin", "gate", "context", "effects", "config", "base",
     "contract", "edit", "redact",
 ];
 const PURE: [&str; 2] = ["edit", "redact"];
@@ -63,16 +63,19 @@ fn no_modules_import_each_other_in_a_circle() {
 #[test]
 fn an_upward_import_is_seen_however_it_is_spelled() {
     for text in [
-        "use crate::cli::X;",
-        "use crate::{base::Y, cli::X};",
-        "use super::super::cli::*;",
-        "use crate::cli as front;",
-        "fn f() { crate::cli::main(); }",
-        "fn f() { println!(\"{}\", crate::cli::X); }",
-        "mod inner { use super::super::super::cli; }",
+        "use crate::frontends::X;",
+        "use crate::{base::Y, frontends::X};",
+        "use super::super::frontends::*;",
+        "use crate::frontends as front;",
+        "fn f() { crate::frontends::main(); }",
+        "fn f() { println!(\"{}\", crate::frontends::X); }",
+        "mod inner { use super::super::super::frontends; }",
     ] {
-        let found = upward(&imports_of(&[("cli/mod.rs", ""), ("gate/a.rs", text)]));
-        assert_eq!(found, [("gate".into(), "cli".into())], "{text}");
+        let found = upward(&imports_of(&[
+            ("frontends/mod.rs", ""),
+            ("gate/a.rs", text),
+        ]));
+        assert_eq!(found, [("gate".into(), "frontends".into())], "{text}");
     }
 }
 

@@ -240,8 +240,9 @@ fn explore_runs_each_tool_through_the_gate() {
         ("read_file", json!({"path": "../beside.txt"}), "outside"),
         ("search", json!({"pattern": "("}), "unclosed group"),
     ];
-    let asking = Answer::calling(&calls.clone().map(|(name, arguments, _)| (name, arguments)));
-    let model = Model::answering(vec![asking, Answer::chat(&change_note("old", "new"))]);
+    let model_access =
+        Answer::calling(&calls.clone().map(|(name, arguments, _)| (name, arguments)));
+    let model = Model::answering(vec![model_access, Answer::chat(&change_note("old", "new"))]);
     let project = project(&model);
     project.write("docs/long.txt", "one\ntwo\nthree\n");
     project.write(".env", "PASSWORD=not-for-models\n");

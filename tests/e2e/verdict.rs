@@ -3,7 +3,7 @@
 mod reach;
 mod requirements;
 mod runners;
-mod yardstick;
+mod test_setup;
 
 use serde_json::{Value, json};
 

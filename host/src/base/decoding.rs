@@ -7,8 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
-use crate::edit;
 pub use crate::edit::NOT_TEXT;
+
+use crate::edit;
 
 const MAX_BYTES: u64 = 8 << 20;
 

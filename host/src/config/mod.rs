@@ -28,12 +28,13 @@ pub use file::schema as json_schema;
 pub use folders::Folders;
 pub use item::Restrictions;
 pub use mcp::{McpServer, McpTransport};
-pub use model::{ModelFlags, ModelSettings, ServiceDefaults};
+pub use model::{ModelChoice, ModelSettings, ServiceDefaults};
 pub use permissions::{
     Answer, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules, Wording,
 };
 pub use schema::{
-    Config, Context, PackageManager, PinnedPlugin, Prices, Project, RollbackStrategy, RollbackWhen,
+    Config, ContextConfig, PackageManager, PinnedPlugin, Prices, ProjectConfig, RollbackStrategy,
+    RollbackWhen,
 };
 pub use trust::Trust;
 pub use values::{Approval, Language, Mode, Preset};

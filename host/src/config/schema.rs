@@ -23,26 +23,26 @@ pub struct Config {
     /// The planner plugin; `pipeline` when unset.
     pub planner: Option<String>,
     pub llm: Llm,
-    pub project: Project,
-    pub context: Context,
+    pub project: ProjectConfig,
+    pub context: ContextConfig,
     pub patch_quality: PatchQuality,
     pub rollback: Rollback,
     pub permissions: Permissions,
-    pub sandbox: Sandbox,
+    pub sandbox: SandboxConfig,
     /// Limits by action type. `shell.exec`, `llm.complete`, `tool.call` and `tool.start` are the ones that have an effect.
-    pub tools: BTreeMap<String, Tool>,
+    pub tools: BTreeMap<String, ToolConfig>,
     /// MCP servers by name, whose tools the `agent` planner offers.
     pub mcp_servers: BTreeMap<String, McpEntry>,
-    pub batch: Batch,
+    pub batch: BatchConfig,
     pub redaction: Redaction,
     pub language: LanguageChoice,
     /// Plugins kept with the project, as `{path, sha256}`. The path is relative to this file.
     pub plugins: Vec<PinnedPlugin>,
     /// Settings for detectors and planners, by plugin name.
-    pub plugin_options: BTreeMap<String, Options>,
+    pub plugin_options: BTreeMap<String, PluginOptions>,
 }
 
-pub type Options = BTreeMap<String, String>;
+pub type PluginOptions = BTreeMap<String, String>;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -93,9 +93,9 @@ pub struct ProviderSection {
     pub max_output_tokens: Option<Count>,
     pub prices: Option<Prices>,
     /// Passed to the plugin as they are.
-    pub options: Options,
+    pub options: PluginOptions,
     /// More headers for each request, by name. A key belongs in `apiKeyEnv`.
-    pub headers: Options,
+    pub headers: PluginOptions,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -113,7 +113,7 @@ pub struct Prices {
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Project {
+pub struct ProjectConfig {
     /// The package manager of a Node project.
     pub package_manager: PackageManager,
     /// The exact checks to run, in place of detection. Quotes are honoured; there is no shell.
@@ -128,7 +128,7 @@ pub struct Project {
     pub max_validation_commands: Count,
 }
 
-impl Default for Project {
+impl Default for ProjectConfig {
     fn default() -> Self {
         Self {
             package_manager: PackageManager::Auto,
@@ -154,7 +154,7 @@ pub enum PackageManager {
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Context {
+pub struct ContextConfig {
     /// Send the model the code that seems relevant.
     pub enabled: bool,
     /// The most code in a first request, in bytes.
@@ -171,7 +171,7 @@ pub struct Context {
     pub exclude_globs: Vec<String>,
 }
 
-impl Default for Context {
+impl Default for ContextConfig {
     fn default() -> Self {
         Self {
             enabled: true,
@@ -252,7 +252,7 @@ pub enum RollbackStrategy {
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Sandbox {
+pub struct SandboxConfig {
     /// Confine each command.
     pub enabled: bool,
     /// Stop when the system cannot enforce all of it.
@@ -263,7 +263,7 @@ pub struct Sandbox {
     pub writable: Vec<String>,
 }
 
-impl Default for Sandbox {
+impl Default for SandboxConfig {
     fn default() -> Self {
         Self {
             enabled: true,
@@ -276,7 +276,7 @@ impl Default for Sandbox {
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Tool {
+pub struct ToolConfig {
     /// How long a command may run (30 minutes), a model stay silent (5 minutes), an MCP call take
     /// (5 minutes), or its server start (30 seconds).
     pub timeout_ms: Option<Count>,
@@ -286,7 +286,7 @@ pub struct Tool {
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Batch {
+pub struct BatchConfig {
     /// What to run when the command line names no goal.
     pub goals: Vec<BatchItem>,
     /// Stop at the first run that fails; as `--ci` when unset.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::mentions::is_library_path;
-use super::words::is_identifier_character;
+use super::syntax::mentions::is_library_path;
+use super::syntax::words::is_identifier_character;
 use crate::base::error_lines::{is_error_line, is_pass_line};
 
 const MAX_LINE_BYTES: usize = 500;

@@ -1,71 +1,52 @@
 //! Finds the code that a goal is about, with no index and no model call.
 //!
-//! A [`Survey`] lists the repository (`walk`) and counts the goal's terms in each file (`query`,
-//! `scan`). [`Survey::select`] adds what the failure output says (`evidence`), reads the best files
+//! A [`RepositoryScan`] lists the repository (`walk`) and counts the goal's terms in each file (`query`,
+//! `scan`). [`RepositoryScan::select`] adds what the failure output says (`evidence`), reads the best files
 //! (`shortlist`), scores their functions (`blocks`, `rank`, `spread`), marks the uses of a name
 //! that is to change (`rewrite`, `uses`) and fits them into a budget (`pack`).
 //!
 //! Paths in and out are relative to the workspace. Inside this module they are slices of text,
 //! relative to the repository, since a large one has millions to compare. No text is redacted here.
 
-mod absence;
-mod armour;
-mod blocks;
-mod candidate;
-mod definitions;
-mod evidence;
 mod failures;
-mod glob;
-mod goal_kind;
-mod goal_text;
-mod ignoring;
-mod imports;
-mod kind;
-mod lookup;
-mod mentions;
-mod pack;
-mod query;
+mod files;
+mod goal;
 mod rank;
-mod reader;
-mod rewrite;
-mod scan;
-mod shortlist;
-mod spread;
+mod search;
+mod syntax;
 #[cfg(test)]
 mod tests;
-mod uses;
-mod walk;
-mod words;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-pub use absence::{describe_error, nearest_paths};
 pub use failures::{condense, distinct_errors};
-pub use goal_kind::is_question;
-pub use kind::is_test_path;
-pub use lookup::{instructions, paths, search, unreadable_instructions};
+pub use files::kind::is_test_path;
+pub use goal::question::is_question;
+pub use search::no_match::{describe_error, nearest_paths};
+pub use search::{instructions, paths, search, unreadable_instructions};
 
 use crate::base::WorkspacePath;
 use crate::config;
-use crate::effects::files::Files;
-use evidence::Evidence;
-use query::Query;
-use reader::Reader;
-use scan::{Bm25, Scan};
-use shortlist::Shortlist;
-use walk::Entry;
+use crate::effects::tree::files::Files;
+use files::reader::Reader;
+use files::walk::{self, RepoFile};
+use goal::query::Query;
+use rank::evidence::Hints;
+use rank::scan::{Bm25, Scan};
+use rank::shortlist::Shortlist;
+use rank::{pack, score};
 
 /// How much of the failure output is read for places and terms.
 const FAILURE_BYTES: usize = 32 * 1024;
 
 /// The repository's files, and how each matches a goal. It can be made while the checks run.
-pub struct Survey {
+pub struct RepositoryScan {
     scope: Scope,
     reader: Reader,
-    files: Vec<Entry>,
+    files: Vec<RepoFile>,
     goal: String,
     scan: Scan,
 }
@@ -100,7 +81,7 @@ pub struct Excerpt {
 }
 
 impl Scope {
-    pub fn new(files: Arc<Files>, settings: &config::Context) -> Self {
+    pub fn new(files: Arc<Files>, settings: &config::ContextConfig) -> Self {
         Self {
             files,
             globs: settings.globs.clone(),
@@ -112,7 +93,7 @@ impl Scope {
     }
 }
 
-impl Survey {
+impl RepositoryScan {
     pub fn new(scope: &Scope, goal: &str) -> Result<Self> {
         let reader = Reader::new(scope);
         let files = walk::list(&reader, scope.globs.as_deref(), &scope.exclude_globs, None)?.files;
@@ -139,7 +120,7 @@ impl Survey {
         budget_bytes: usize,
     ) -> Selection {
         let failures = condense(failures, FAILURE_BYTES);
-        let evidence = Evidence::gather(&self.reader, &self.files, &self.goal, &failures);
+        let evidence = Hints::gather(&self.reader, &self.files, &self.goal, &failures);
         // Counting again costs less than keeping every word of every file for this case.
         let with_failures = (!evidence.text.is_empty()).then(|| {
             let query = Query::new(&self.goal, &evidence.text, self.scope.max_search_queries);
@@ -149,7 +130,7 @@ impl Survey {
         let bm25 = Bm25::new(&scan.query, scan.counts());
         let shortlist = Shortlist::new(&self.reader, &self.files, scan, &bm25);
         let mut candidates = shortlist.read(named, &evidence, budget_bytes);
-        rank::rank(&mut candidates, scan, &bm25, &evidence);
+        score::rank(&mut candidates, scan, &bm25, &evidence);
         pack::pack(&candidates, &self.scope, scan.open_words(), budget_bytes)
     }
 }

@@ -80,19 +80,19 @@ fn rewrite(path: &str, document: &Document, content: &str) -> Result<Vec<u8>, Ed
 
 /// Counted in lines and characters, which look-alikes do not shift.
 #[derive(Clone, Copy)]
-struct Place {
+struct Occurrence {
     line: usize,
     column: usize,
 }
 
 /// The first few places of `part`, overlapping ones too.
-fn find(text: &str, part: &str) -> Vec<Place> {
+fn find(text: &str, part: &str) -> Vec<Occurrence> {
     const ENOUGH: usize = 3;
     let after = |&at: &usize| {
         let from = text.ceil_char_boundary(at + 1);
         Some(from + text[from..].find(part)?)
     };
-    let place = |at: usize| Place {
+    let place = |at: usize| Occurrence {
         line: text[..at].matches('\n').count(),
         column: text[..at]
             .chars()
@@ -108,7 +108,7 @@ fn find(text: &str, part: &str) -> Vec<Place> {
 fn replace_at(
     document: &Document,
     text: &str,
-    place: Place,
+    place: Occurrence,
     (old, new): (&str, &str),
     is_exact: bool,
 ) -> Result<Vec<u8>, String> {

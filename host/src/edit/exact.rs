@@ -13,10 +13,10 @@ use super::{BOM, Direction, EditError, nearest, split_lines, unusable};
 pub fn apply(diff: &[u8], direction: Direction, draft: &mut Draft) -> Result<(), EditError> {
     let mut sections = parse(diff.strip_prefix(BOM.as_bytes()).unwrap_or(diff))?;
     if direction == Direction::Reverse {
-        sections = sections.into_iter().map(Section::reversed).collect();
+        sections = sections.into_iter().map(FileSection::reversed).collect();
         // Only a file that is patched twice makes the order matter.
         let mut paths = HashSet::new();
-        let distinct = sections.iter().all(|Section { header, .. }| {
+        let distinct = sections.iter().all(|FileSection { header, .. }| {
             let moved = header.new.as_ref().filter(|_| header.new != header.old);
             header
                 .old
@@ -52,23 +52,23 @@ pub fn apply(diff: &[u8], direction: Direction, draft: &mut Draft) -> Result<(),
 }
 
 /// One file's part of the patch.
-struct Section<'a> {
+struct FileSection<'a> {
     header: Header,
-    hunks: Vec<Hunk<'a>>,
+    hunks: Vec<ExactHunk<'a>>,
     /// Whether an editor saved the patch with CRLF, which hides the endings that it had.
     saved_with_crlf: bool,
     wide: Option<Wide>,
 }
 
-struct Hunk<'a> {
+struct ExactHunk<'a> {
     numbers: Numbers,
-    old: Vec<Line<'a>>,
-    new: Vec<Line<'a>>,
+    old: Vec<ExactLine<'a>>,
+    new: Vec<ExactLine<'a>>,
 }
 
-type Line<'a> = Cow<'a, [u8]>;
+type ExactLine<'a> = Cow<'a, [u8]>;
 
-fn parse(diff: &[u8]) -> Result<Vec<Section<'_>>, EditError> {
+fn parse(diff: &[u8]) -> Result<Vec<FileSection<'_>>, EditError> {
     let decoded = String::from_utf8_lossy(diff);
     let text: Vec<&str> = decoded.lines().collect();
     let raw = split_lines(diff);
@@ -112,7 +112,7 @@ fn parse(diff: &[u8]) -> Result<Vec<Section<'_>>, EditError> {
         if hunks.is_empty() && header.needs_hunks() {
             return malformed(at - 1, "no hunk follows this file header");
         }
-        sections.push(Section {
+        sections.push(FileSection {
             header,
             hunks,
             saved_with_crlf,
@@ -130,7 +130,7 @@ fn parse_hunk<'a, 'n>(
     lines: &[&'a [u8]],
     at: &mut usize,
     lost_bytes: &mut Option<impl Iterator<Item = &'n str>>,
-) -> Result<Hunk<'a>, EditError> {
+) -> Result<ExactHunk<'a>, EditError> {
     /// More blank context than this is not what trimming takes off a patch.
     const MAX_TRIMMED: usize = 10;
     let (mut old, mut new) = (Vec::new(), Vec::new());
@@ -149,7 +149,7 @@ fn parse_hunk<'a, 'n>(
         }
         let mut line = match lost_bytes {
             Some(lost) => with_lost_bytes(text, lost).into(),
-            None => Line::from(text),
+            None => ExactLine::from(text),
         };
         *at = lines.len().min(*at + 1);
         if let Some(note) = lines.get(*at).filter(|next| next.starts_with(b"\\")) {
@@ -170,7 +170,7 @@ fn parse_hunk<'a, 'n>(
         old.extend(in_old.then(|| line.clone()));
         new.extend(in_new.then_some(line));
     }
-    Ok(Hunk { numbers, old, new })
+    Ok(ExactHunk { numbers, old, new })
 }
 
 /// Puts back the bytes that decoding as UTF-8 turned into U+FFFD.
@@ -200,9 +200,9 @@ fn malformed<T>(at: usize, reason: &str) -> Result<T, EditError> {
     ))
 }
 
-impl Section<'_> {
+impl FileSection<'_> {
     fn reversed(mut self) -> Self {
-        for Hunk { numbers, old, new } in &mut self.hunks {
+        for ExactHunk { numbers, old, new } in &mut self.hunks {
             std::mem::swap(&mut numbers.old, &mut numbers.new);
             std::mem::swap(old, new);
         }
@@ -262,7 +262,7 @@ impl Section<'_> {
     }
 }
 
-impl Hunk<'_> {
+impl ExactHunk<'_> {
     fn is_at(&self, file: &[&[u8]], at: usize) -> bool {
         if self.old.is_empty() {
             // `-0,0` describes an empty file, and nothing can follow a line without an ending.

@@ -82,14 +82,14 @@ impl Header {
 const BINARY: &str = "the patch changes a binary file; only text files can be edited";
 
 /// The `---` and `+++` names; `None` stands for `/dev/null`.
-type Names = (Option<String>, Option<String>);
+type HeaderPaths = (Option<String>, Option<String>);
 
 /// Whether `lines` start with `---` and `+++` lines that cannot be mistaken for a hunk's own.
 pub fn starts_with_related_names(lines: &[&str]) -> bool {
     name_pair(lines).is_some_and(|names| are_related(&names))
 }
 
-fn name_pair(lines: &[&str]) -> Option<Names> {
+fn name_pair(lines: &[&str]) -> Option<HeaderPaths> {
     let side = |at: usize, marker| Some(unless_null(name(lines.get(at)?.strip_prefix(marker)?)));
     Some((side(0, "--- ")?, side(1, "+++ ")?))
 }
@@ -103,7 +103,7 @@ fn unless_null(name: String) -> Option<String> {
     (!is_null).then_some(name)
 }
 
-fn are_related(names: &Names) -> bool {
+fn are_related(names: &HeaderPaths) -> bool {
     match names {
         (Some(old), Some(new)) if old == new => old.contains(['.', '/']),
         (Some(old), Some(new)) => old.starts_with("a/") && new.starts_with("b/"),

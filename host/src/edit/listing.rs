@@ -33,7 +33,7 @@ pub fn find(prose: &str, patched: &[String], tree: &dyn Tree) -> Option<String> 
         let lead = lines[at..start]
             .iter()
             .rfind(|line| !line.trim().is_empty());
-        let block = Block {
+        let block = FencedBlock {
             lead: lead.copied().unwrap_or_default(),
             info: fence.info,
             body: &lines[start + 1..][..length],
@@ -46,14 +46,14 @@ pub fn find(prose: &str, patched: &[String], tree: &dyn Tree) -> Option<String> 
     None
 }
 
-struct Block<'a> {
+struct FencedBlock<'a> {
     /// The last line of prose before it.
     lead: &'a str,
     info: &'a str,
     body: &'a [&'a str],
 }
 
-impl Block<'_> {
+impl FencedBlock<'_> {
     fn subject(&self, patched: &[String], tree: &dyn Tree) -> Option<String> {
         let first = self.body.first()?;
         let lead = self.lead.to_lowercase();

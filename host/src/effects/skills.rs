@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::files::Files;
 use super::secret_files::is_secret;
+use super::tree::files::Files;
 use crate::base::decoding;
 
 const PLACES: [&str; 2] = [".agents/skills", ".claude/skills"];

@@ -1,49 +1,32 @@
 //! The one gate. Every effect of a turn goes permission, approval, limits, effect, observation, in
 //! [`Gate::perform`], and all that a front end learns of it leaves here as a masked [`Event`].
 //!
-//! [`Reading`], [`Commands`], [`Asking`], [`Tooling`] and [`Writing`] own the handles that their effects need,
+//! [`ReadAccess`], [`RunAccess`], [`ModelAccess`], [`ToolAccess`] and [`WriteAccess`] own the handles that their effects need,
 //! and use them only on an action that has passed.
 
-mod action;
-mod allowance;
-mod commands;
-mod committing;
-mod consent;
-mod events;
-mod fault;
-mod masked_messages;
+mod access;
 mod masking;
-mod model;
 mod pass;
-mod pattern;
 mod policy;
-mod reading;
-mod reply_stream;
-mod ruling;
-mod shell;
-mod standing;
+mod protocol;
 #[cfg(test)]
 mod tests;
-mod tool_use;
-mod tooling;
-mod trials;
-mod writing;
 
-pub use action::{Action, Command, Grant, Observation, ShownPatch, diff_text};
-pub use allowance::Allowance;
-pub use commands::{CommandRules, Commands, Ran, Reporting};
-pub use consent::{Consent, Consents};
-pub use events::{Choice, Edit, Event, EventKind, Frontend, Question, Step};
-pub use fault::{Fault, FaultKind, PatchStage};
+pub use access::budget::SharedBudget;
+pub use access::model::{Limits, ModelAccess, Usage};
+pub use access::read::ReadAccess;
+pub use access::run::{CommandResult, CommandRules, Reporting, RunAccess};
+pub use access::tools::ToolAccess;
+pub use access::tree::TreeAccess;
+pub use access::write::{Supplied, WriteAccess};
 pub use masking::{Mask, Masker};
-pub use model::{Asking, Limits, Usage};
 pub use pass::Gate;
-pub use pattern::allows;
 pub use policy::Policy;
-pub use reading::Reading;
-pub use shell::ShellScope;
-pub use standing::{Standing, Switch};
-pub use tool_use::{ToolName, ToolUse};
-pub use tooling::Tooling;
-pub use trials::Trials;
-pub use writing::{Supplied, Writing};
+pub use policy::consent::{Consent, Consents};
+pub use policy::mode_switch::{ModeSwitch, Standing};
+pub use policy::pattern::allows;
+pub use policy::shell::ShellScope;
+pub use protocol::action::{Action, Command, Grant, Observation, ShownPatch, diff_text};
+pub use protocol::event::{Choice, Edit, Event, EventKind, Frontend, Question, Step};
+pub use protocol::fault::{Fault, FaultKind, PatchStage};
+pub use protocol::tool_use::{ToolName, ToolUse};

@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use super::action::{Action, Observation};
-use super::consent::Consent;
-use super::events::{Choice, Edit, Event, EventKind, Frontend, Question, Step};
-use super::fault::{Fault, FaultKind};
 use super::masking::Masker;
 use super::policy::Policy;
-use super::ruling::Ruling;
-use super::standing::{Standing, Switch};
+use super::policy::consent::Consent;
+use super::policy::evaluation::Evaluation;
+use super::policy::mode_switch::{ModeSwitch, Standing};
+use super::protocol::action::{Action, Observation};
+use super::protocol::event::{Choice, Edit, Event, EventKind, Frontend, Question, Step};
+use super::protocol::fault::{Fault, FaultKind};
 use crate::base::Cancel;
 use crate::config::{Approval, Decision};
 use crate::redact::Redactor;
@@ -174,17 +174,17 @@ impl Gate {
     }
 
     fn authorize(&self, action: &Action, step: &Arc<Step>) -> Result<(), Fault> {
-        let mut ruling = self.policy().judge(action);
+        let mut evaluation = self.policy().judge(action);
         let switch = self.switch().filter(|switch| !switch.is_made());
-        let switch = switch.filter(|_| ruling.decision == Decision::Deny);
+        let switch = switch.filter(|_| evaluation.decision == Decision::Deny);
         if let Some(switch) = switch {
-            ruling = switch.policy.judge(action);
+            evaluation = switch.policy.judge(action);
         }
-        let Ruling {
+        let Evaluation {
             decision,
             rule,
             wording,
-        } = ruling;
+        } = evaluation;
         let reason = wording.reason.unwrap_or_else(|| rule.clone());
         match (decision, switch) {
             (Decision::Deny, _) => return Err(self.deny(Arc::clone(step), reason)),
@@ -243,11 +243,11 @@ impl Gate {
         self.frontend.ask(question, &self.cancel)
     }
 
-    fn switch(&self) -> Option<&Switch> {
+    fn switch(&self) -> Option<&ModeSwitch> {
         self.standing.get()?.switch.as_ref()
     }
 
-    fn make_switch(&self, switch: &Switch) -> Result<(), Fault> {
+    fn make_switch(&self, switch: &ModeSwitch) -> Result<(), Fault> {
         let recovered = switch.make();
         let fault = |error| FaultKind::Workspace.because(format!("{error:#}"));
         if let Some(restored) = recovered.map_err(fault)? {

@@ -57,7 +57,7 @@ fn command(line: &str) -> Command {
         argv: shlex::split(line).unwrap(),
         directory: ".".into(),
         grant: None,
-        provisions: Default::default(),
+        needs: Default::default(),
         shell: None,
     }
 }

@@ -63,7 +63,7 @@ const KEYWORDS: &[&str] = &[
 
 /// How sure a name makes us that its value is a secret.
 #[derive(Clone, Copy, PartialEq)]
-enum Name {
+enum SecretName {
     Credential,
     Token,
     Key,
@@ -117,23 +117,23 @@ pub(super) fn find(text: &str, word: Range<usize>, searched: &mut usize) -> Opti
     is_secret.then_some(start..end)
 }
 
-fn classify(name: &str) -> Option<Name> {
+fn classify(name: &str) -> Option<SecretName> {
     let is_variable = !name.bytes().any(|byte| byte.is_ascii_lowercase());
     let name = name.to_ascii_lowercase().replace('-', "_");
     if let Some(before) = name.strip_suffix("_pass") {
         let is_password = is_variable || before.split('_').any(|word| is_among(word, ACCOUNTS));
         return Some(if is_password {
-            Name::Credential
+            SecretName::Credential
         } else {
-            Name::Token
+            SecretName::Token
         });
     }
     if SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
-        return Some(Name::Credential);
+        return Some(SecretName::Credential);
     }
     let (before, kind) = match name.strip_suffix("token") {
-        Some(before) => (before, Name::Token),
-        None => (name.strip_suffix("key")?, Name::Key),
+        Some(before) => (before, SecretName::Token),
+        None => (name.strip_suffix("key")?, SecretName::Key),
     };
     let follows = |words: &[&str]| {
         words
@@ -141,10 +141,10 @@ fn classify(name: &str) -> Option<Name> {
             .any(|word| before.trim_end_matches('_').ends_with(word))
     };
     Some(
-        if kind == Name::Key && follows(WEAK_QUALIFIERS) && !before.contains("secret") {
-            Name::Token
+        if kind == SecretName::Key && follows(WEAK_QUALIFIERS) && !before.contains("secret") {
+            SecretName::Token
         } else if follows(QUALIFIERS) {
-            Name::Credential
+            SecretName::Credential
         } else {
             kind
         },
@@ -235,7 +235,7 @@ fn quoted(text: &str, start: usize) -> Option<Range<usize>> {
     Some(start + opening..end)
 }
 
-fn is_secret_literal(value: &str, kind: Name, operator: Operator) -> bool {
+fn is_secret_literal(value: &str, kind: SecretName, operator: Operator) -> bool {
     let is_path = ["/", "./", "../", "~/"]
         .iter()
         .any(|start| value.starts_with(start))
@@ -248,12 +248,14 @@ fn is_secret_literal(value: &str, kind: Name, operator: Operator) -> bool {
         let is_phrase = !value.starts_with(' ')
             && !value.ends_with([' ', '.', ':'])
             && !value.starts_with(char::is_uppercase);
-        return kind == Name::Credential && operator != Operator::Colon && is_phrase;
+        return kind == SecretName::Credential && operator != Operator::Colon && is_phrase;
     }
     match kind {
-        Name::Credential => value.len() >= 4,
-        Name::Token => (value.len() >= 8 && has_letter_and_digit(value)) || is_long_run(value),
-        Name::Key => value.len() >= 16 && looks_random(value),
+        SecretName::Credential => value.len() >= 4,
+        SecretName::Token => {
+            (value.len() >= 8 && has_letter_and_digit(value)) || is_long_run(value)
+        }
+        SecretName::Key => value.len() >= 16 && looks_random(value),
     }
 }
 

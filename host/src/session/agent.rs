@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::conversation::Session;
-use super::setup::{Options, Setup};
+use super::setup::{Project, ProjectOptions};
+use super::worker::Session;
 use crate::config::Settings;
-use crate::effects::model::Pauses;
+use crate::effects::model::Backoff;
 use crate::plugin::Engines;
 
 /// It knows no workspace and no prompt.
 #[derive(Default)]
 pub struct Agent {
     engines: Arc<Engines>,
-    pauses: Arc<Pauses>,
+    backoff: Arc<Backoff>,
 }
 
 impl Agent {
-    pub fn open(&self, settings: Settings, options: Options) -> Result<Session> {
-        Setup::new(&self.engines, &self.pauses, settings, options).map(Session::new)
+    pub fn open(&self, settings: Settings, options: ProjectOptions) -> Result<Session> {
+        Project::new(&self.engines, &self.backoff, settings, options).map(Session::new)
     }
 }

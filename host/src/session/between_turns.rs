@@ -5,15 +5,15 @@ use std::sync::{Arc, MutexGuard};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::commit::{Work, commit_of_run};
-use super::conversation::Session;
+use super::history::commit::{Work, commit_of_run};
+use super::history::transcript::{ConversationInfo, Transcript};
 use super::prompt::Prompt;
 use super::report::Outcome;
 use super::setup::NO_MODEL;
 use super::talk::Talk;
-use super::transcript::{Listed, Transcript};
+use super::worker::Session;
 use crate::base::{Cancel, lock};
-use crate::config::{Mode, ModelFlags};
+use crate::config::{Mode, ModelChoice};
 use crate::edit::{Change, Patch};
 use crate::gate::{Frontend, ShownPatch};
 use crate::verify::CheckSummary;
@@ -42,7 +42,7 @@ impl Session {
     }
 
     /// A choice that cannot be used changes nothing.
-    pub fn set_model(&mut self, choice: ModelFlags) -> Result<()> {
+    pub fn set_model(&mut self, choice: ModelChoice) -> Result<()> {
         let before = std::mem::replace(&mut self.setup.options.model, choice);
         let checked = (self.setup.chosen_model()).and_then(|it| it.map(drop).context(NO_MODEL));
         if checked.is_err() {
@@ -56,7 +56,7 @@ impl Session {
     }
 
     /// Those of this workspace, the latest first.
-    pub fn stored_conversations(&self) -> Vec<Listed> {
+    pub fn stored_conversations(&self) -> Vec<ConversationInfo> {
         self.store.list()
     }
 
@@ -185,17 +185,15 @@ impl Session {
             "read-only mode runs no command. Choose another mode first."
         );
         self.setup.require_safety()?;
-        let mut passage = self.passage(self.talk.mode, frontend, cancel);
-        passage.writing.begin("run the checks")?;
-        let selected = passage
-            .checks
-            .select(&self.talk.recent_prompts().join("\n"));
+        let mut access = self.access(self.talk.mode, frontend, cancel);
+        access.writing.begin("run the checks")?;
+        let selected = access.checks.select(&self.talk.recent_prompts().join("\n"));
         if selected.is_ok() {
-            passage.checks.run();
+            access.checks.run();
         }
-        passage.writing.end("checked").and(selected)?;
-        let checks = passage.gate.masker().masked(passage.checks.summaries());
-        if !passage.gate.cancel().is_set() {
+        access.writing.end("checked").and(selected)?;
+        let checks = access.gate.masker().masked(access.checks.summaries());
+        if !access.gate.cancel().is_set() {
             ensure!(
                 !checks.is_empty(),
                 "no check was found. Name one in project.validationCommands."

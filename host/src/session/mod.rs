@@ -5,36 +5,23 @@
 //! on a `Turn`, whose `conclusion` is a [`Report`]. A one-shot run is a session of one turn.
 
 mod agent;
-mod attempts;
 mod between_turns;
-mod commit;
-mod conclusion;
-mod confinement;
-mod conversation;
-mod file_services;
-mod follow_up;
-mod if_failing;
+mod history;
 mod prompt;
-mod proposal;
 mod report;
 mod services;
 mod setup;
-mod shell;
 mod talk;
-mod tool_effects;
 mod tool_preview;
-mod tool_services;
-mod toolbox;
-mod transcript;
-mod transcript_services;
+mod tools;
 mod turn;
-mod undo;
+mod worker;
 
 pub use agent::Agent;
-pub use commit::{Work, commit_of_run};
-pub use conversation::Session;
+pub use history::commit::{Work, commit_of_run};
+pub use history::transcript::{ConversationInfo, ConversationStore, DisplayItem};
+pub use history::undo::{Undo, UndoDirection, UndoPreview};
 pub use prompt::{PatchSource, Prompt};
 pub use report::{Note, Outcome, Report};
-pub use setup::{NO_MODEL, Options, Passage, Setup};
-pub use transcript::{Listed, Said, Store};
-pub use undo::{Preview, Undo, Way};
+pub use setup::{Access, NO_MODEL, Project, ProjectOptions};
+pub use worker::Session;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::base::{Workspace, first_few};
-use crate::effects::work_tree::{Changed, Changes};
+use crate::effects::tree::{Changed, Changes};
 use crate::gate::{Mask, Masker, ShownPatch, Usage};
 use crate::verify::{CheckSummary, Proof, Requirement};
 

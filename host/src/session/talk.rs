@@ -2,16 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::follow_up;
+use super::history::follow_up;
+use super::history::transcript::Transcript;
 use super::report::Report;
-use super::setup::Setup;
-use super::transcript::Transcript;
+use super::setup::Project;
 use super::turn::Turn;
 use crate::base::lock;
 use crate::config::Mode;
-use crate::effects::journal;
-use crate::effects::work_tree::WorkTree;
-use crate::gate::{Consents, Standing, Switch};
+use crate::effects::tree::{WorkTree, journal};
+use crate::gate::{Consents, ModeSwitch, Standing};
 
 /// How many earlier prompts have a say in the choice of checks and of code.
 const RECALLED_PROMPTS: usize = 2;
@@ -39,8 +38,8 @@ impl Talk {
         prompts
     }
 
-    pub fn begin(&self, turn: &mut Turn, setup: &Setup, tree: &Arc<Mutex<WorkTree>>) {
-        let switch = || Switch::to(setup.policy(Mode::Autonomous), Arc::clone(tree));
+    pub fn begin(&self, turn: &mut Turn, setup: &Project, tree: &Arc<Mutex<WorkTree>>) {
+        let switch = || ModeSwitch::to(setup.policy(Mode::Autonomous), Arc::clone(tree));
         turn.gate.join(Standing {
             consents: Arc::clone(&self.consents),
             switch: (self.mode == Mode::Propose).then(switch),

@@ -4,15 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
-use super::conversation::Session;
 use super::prompt::Prompt;
-use super::tool_effects::call_plugin;
-use super::tool_services::arguments;
-use super::toolbox::{Stock, Supplies};
+use super::services::tool_plugin::call_plugin;
+use super::services::tools::arguments;
+use super::tools::{Catalogue, Supplies};
 use super::turn::{Progress, Turn};
+use super::worker::Session;
 use crate::base::{Cancel, lock};
 use crate::config::Mode;
-use crate::gate::{Fault, Frontend, ToolName, Tooling};
+use crate::gate::{Fault, Frontend, ToolAccess, ToolName};
 use crate::plugin::Plugin;
 
 impl Session {
@@ -21,10 +21,10 @@ impl Session {
         &self,
         frontend: Arc<dyn Frontend>,
         cancel: Cancel,
-    ) -> Result<Stock, Fault> {
-        let gate = self.passage(Mode::ReadOnly, frontend, cancel).gate;
+    ) -> Result<Catalogue, Fault> {
+        let gate = self.access(Mode::ReadOnly, frontend, cancel).gate;
         let supplies = Supplies::new(&self.setup, &self.added_servers);
-        Stock::gather(&supplies, &Tooling::new(gate, Arc::clone(&self.tree)))
+        Catalogue::gather(&supplies, &ToolAccess::new(gate, Arc::clone(&self.tree)))
     }
 
     /// Calls one tool as a model would. Returns its result, and whether it had an edit that it could
@@ -39,15 +39,15 @@ impl Session {
     ) -> Result<(String, bool)> {
         self.setup.require_safety()?;
         let arguments = arguments(json)?;
-        let passage = self.passage(prompt.mode, frontend, cancel);
-        passage.writing.begin(&prompt.goal)?;
-        let tooling = Tooling::new(Arc::clone(&passage.gate), Arc::clone(&self.tree));
-        let turn = Turn::new(passage, Arc::clone(&self.setup.settings), prompt);
+        let access = self.access(prompt.mode, frontend, cancel);
+        access.writing.begin(&prompt.goal)?;
+        let tool_access = ToolAccess::new(Arc::clone(&access.gate), Arc::clone(&self.tree));
+        let turn = Turn::new(access, Arc::clone(&self.setup.settings), prompt);
         let turn = Arc::new(Mutex::new(turn));
         let tool = ToolName::confined(&format!("{}__{name}", plugin.manifest.name));
-        let result = tooling.call(&tool, arguments.clone(), || {
+        let result = tool_access.call(&tool, arguments.clone(), || {
             let runtime = &self.setup.plugins.runtime;
-            call_plugin(plugin, runtime, (&turn, &tooling), name, arguments)
+            call_plugin(plugin, runtime, (&turn, &tool_access), name, arguments)
         });
         let turn = lock(&turn);
         turn.writing.end("applied")?;

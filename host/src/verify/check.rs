@@ -1,12 +1,12 @@
 //! A selected command, and how it fared on each version of the files.
 
 use super::detection::Package;
-use super::reports::Measured;
+use super::reports::CheckResult;
 use super::summary::{CheckSummary, Status};
 use super::verdict::CheckEvidence;
 use crate::base::Workspace;
 use crate::contract::project::{self, CommandKind};
-use crate::gate::{Command, Fault, Ran};
+use crate::gate::{Command, CommandResult, Fault};
 
 #[derive(Clone)]
 pub struct Check {
@@ -16,17 +16,17 @@ pub struct Check {
     pub command: Command,
     /// `None` for a configured command.
     pub package: Option<Package>,
-    pub origin: Origin,
+    pub origin: CheckOrigin,
     pub before: Option<CheckRun>,
     pub after: Option<CheckRun>,
     /// On the new code, with the yardstick as it was.
-    pub old_yardstick: Option<CheckRun>,
+    pub old_tests: Option<CheckRun>,
     /// On the old code, with the new yardstick.
     pub old_code: Option<CheckRun>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum CheckOrigin {
     /// The goal or the config called for it.
     Selected,
     /// It guards what the changed files reach. Nobody asked for its old failures to be fixed.
@@ -37,9 +37,9 @@ pub enum Origin {
 
 #[derive(Clone)]
 pub struct CheckRun {
-    pub ran: Result<Ran, Fault>,
+    pub ran: Result<CommandResult, Fault>,
     /// Present if it ran.
-    pub measured: Option<Measured>,
+    pub measured: Option<CheckResult>,
     /// The tests that had two results on the same files. Empty where only the exit status did.
     pub flaky: Option<Vec<String>>,
 }
@@ -55,15 +55,15 @@ impl Check {
                 argv: described.argv.clone(),
                 directory: workspace.way_to(&workspace.repository.join(&described.directory)),
                 grant: package.as_ref().and_then(|package| package.grant.clone()),
-                provisions: Default::default(),
+                needs: Default::default(),
                 shell: None,
             },
             described,
             package,
-            origin: Origin::Selected,
+            origin: CheckOrigin::Selected,
             before: None,
             after: None,
-            old_yardstick: None,
+            old_tests: None,
             old_code: None,
         }
     }
@@ -78,7 +78,7 @@ impl Check {
     }
 
     /// The result after the change, or else the one before it.
-    pub fn last_result(&self) -> Option<&Result<Ran, Fault>> {
+    pub fn last_result(&self) -> Option<&Result<CommandResult, Fault>> {
         (self.after.as_ref().or(self.before.as_ref())).map(|run| &run.ran)
     }
 
@@ -88,10 +88,10 @@ impl Check {
             name: self.command.to_string(),
             before: of(&self.before),
             after: of(&self.after),
-            old_yardstick: (self.old_yardstick.as_ref()).map(|trial| trial.measured.clone()),
+            old_tests: (self.old_tests.as_ref()).map(|trial| trial.measured.clone()),
             old_code: of(&self.old_code),
-            excuses_old_failures: excuses_old_failures || self.origin == Origin::Added,
-            is_new: self.origin == Origin::New,
+            excuses_old_failures: excuses_old_failures || self.origin == CheckOrigin::Added,
+            is_new: self.origin == CheckOrigin::New,
         }
     }
 
@@ -108,13 +108,13 @@ impl Check {
             directory: self.command.directory.clone(),
             before: self.before.as_ref().map(status),
             after: self.after.as_ref().map(status),
-            old_yardstick: self.old_yardstick.as_ref().map(status),
+            old_tests: self.old_tests.as_ref().map(status),
             old_code: self.old_code.as_ref().map(status),
             tests: both.and_then(|(after, before)| after.since(before)),
         }
     }
 }
 
-pub fn measured(run: &Option<CheckRun>) -> Option<&Measured> {
+pub fn measured(run: &Option<CheckRun>) -> Option<&CheckResult> {
     run.as_ref()?.measured.as_ref()
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSetBuilder};
 
-use super::check::{Check, Origin};
+use super::check::{Check, CheckOrigin};
 use super::detection::{Package, Packages};
 use super::selection::Selector;
+use super::test_setup::changes_dependencies;
 use super::verdict::Doubt;
-use super::yardstick::changes_dependencies;
 use crate::base::RepoPath;
 use crate::contract::project::{Command, CommandKind};
-use crate::effects::work_tree::{Content, Versions};
+use crate::effects::tree::{Content, Versions};
 
 const TYPESCRIPT_ENDINGS: &[&str] = &[".ts", ".tsx", ".mts", ".cts"];
 const UNDIVIDED_STACKS: &[&str] = &["maven", "gradle"];
@@ -191,14 +191,14 @@ fn compiler_for(packages: &Packages, path: &RepoPath) -> Option<Command> {
 
 fn add_command(checks: &mut Vec<Check>, packages: &mut Packages, of: &Package, command: Command) {
     let mut check = Check::new(command, Some(of.clone()), packages.workspace());
-    check.command.provisions = packages.provisions(Some(of));
+    check.command.needs = packages.needs(Some(of));
     add(checks, check);
 }
 
 fn add(checks: &mut Vec<Check>, mut check: Check) {
     let place = |it: &Check| (it.command.argv.clone(), it.command.directory.clone());
     if checks.iter().all(|other| place(other) != place(&check)) {
-        check.origin = Origin::Added;
+        check.origin = CheckOrigin::Added;
         checks.push(check);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::effects::work_tree::{Content, Versions};
+use crate::effects::tree::{Content, Versions};
 
 /// Words and operators. Formatters add and drop quotes, brackets, commas and semicolons.
 static TOKEN: LazyLock<Regex> =

@@ -2,7 +2,7 @@
 //!
 //! `detection` asks the detectors, `selection` picks among their commands, and [`Checks`] keeps a
 //! turn's checks with their results, test by test where there are `reports`. Where the turn changed
-//! the `yardstick`, they also run with it as it was. The `verdict` on that evidence is a pure function.
+//! the `test_setup`, they also run with it as it was. The `verdict` on that evidence is a pure function.
 
 mod check;
 mod checks;
@@ -10,17 +10,16 @@ mod coverage;
 mod detection;
 mod fixers;
 mod formatting;
-mod proof;
 mod reports;
 mod selection;
 mod summary;
+mod test_setup;
 mod verdict;
-mod yardstick;
 
 pub use check::Check;
 pub use checks::Checks;
 pub use detection::Packages;
-pub use proof::{Proof, Requirement};
 pub use selection::words_of_check;
 pub use summary::CheckSummary;
+pub use verdict::proof::{Proof, Requirement};
 pub use verdict::{Doubt, Verdict, verdict};

@@ -6,7 +6,7 @@ use super::check::Check;
 use super::detection::{Package, Packages};
 use super::fixers;
 use crate::base::Workspace;
-use crate::config::Project;
+use crate::config::ProjectConfig;
 use crate::contract::project::{Command, CommandKind, Profile};
 
 const TEST_WORDS: &[&str] = &["test", "tests", "testing"];
@@ -89,7 +89,7 @@ impl<'a> Selector<'a> {
 
     fn provided(&mut self, mut checks: Vec<Check>) -> Vec<Check> {
         for check in &mut checks {
-            check.command.provisions = self.packages.provisions(check.package.as_ref());
+            check.command.needs = self.packages.needs(check.package.as_ref());
         }
         checks
     }
@@ -115,7 +115,7 @@ impl<'a> Selector<'a> {
     }
 }
 
-fn pick<'a>(profile: &'a Profile, project: &Project, goal: &str) -> Vec<&'a Command> {
+fn pick<'a>(profile: &'a Profile, project: &ProjectConfig, goal: &str) -> Vec<&'a Command> {
     let best = |kind| profile.commands.iter().find(|command| command.kind == kind);
     let words: Vec<_> = goal
         .split(|character: char| !character.is_alphanumeric())
@@ -236,7 +236,7 @@ mod tests {
             members: vec![],
             warnings: vec![],
         };
-        pick(&profile, &Project::default(), goal)
+        pick(&profile, &ProjectConfig::default(), goal)
             .iter()
             .map(|command| command.kind)
             .collect()

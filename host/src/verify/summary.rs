@@ -17,7 +17,7 @@ pub struct CheckSummary {
     pub before: Option<Status>,
     pub after: Option<Status>,
     /// On the new code, where the run changed the yardstick.
-    pub old_yardstick: Option<Status>,
+    pub old_tests: Option<Status>,
     /// With the new yardstick, where that might show a new test.
     pub old_code: Option<Status>,
     pub tests: Option<Differences>,
@@ -47,7 +47,7 @@ impl CheckSummary {
             "cwd": self.directory,
             "before": self.before.as_ref().map(side),
             "after": self.after.as_ref().map(side),
-            "oldYardstick": self.old_yardstick.as_ref().map(side),
+            "oldYardstick": self.old_tests.as_ref().map(side),
             "oldCode": self.old_code.as_ref().map(side),
             "tests": self.tests,
         })
@@ -97,15 +97,12 @@ impl Mask for CheckSummary {
             directory,
             before,
             after,
-            old_yardstick,
+            old_tests,
             old_code,
             tests,
         } = self;
         (name, (argv, directory)).mask(masker);
-        for status in [before, after, old_yardstick, old_code]
-            .into_iter()
-            .flatten()
-        {
+        for status in [before, after, old_tests, old_code].into_iter().flatten() {
             match status {
                 Status::NotRun(why) => why.mask(masker),
                 Status::Exited(_) | Status::NoTests(_) => {}

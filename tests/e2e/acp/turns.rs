@@ -120,7 +120,7 @@ fn a_question_ends_with_its_turn_and_a_late_yes_does_nothing() {
         let mut editor = Editor::start(&project, WRITING);
         editor.choice = None;
         let session = editor.open(&project);
-        let asking = editor.begin(&session, "fix it");
+        let model_access = editor.begin(&session, "fix it");
         let question = editor.wait_for(is_question);
         if lowers_the_mode {
             editor.call(
@@ -128,9 +128,9 @@ fn a_question_ends_with_its_turn_and_a_late_yes_does_nothing() {
                 json!({ "sessionId": session, "modeId": "read-only" }),
             );
         } else {
-            editor.notify("$/cancel_request", json!({ "requestId": asking }));
+            editor.notify("$/cancel_request", json!({ "requestId": model_access }));
         }
-        assert_eq!(editor.ending(asking), "cancelled");
+        assert_eq!(editor.ending(model_access), "cancelled");
         let yes = json!({ "outcome": { "outcome": "selected", "optionId": "once" } });
         editor.write(&json!({ "jsonrpc": "2.0", "id": question["id"], "result": yes }).to_string());
         assert_eq!(editor.prompt(&session, "and now?"), "end_turn");

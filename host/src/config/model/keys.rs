@@ -3,12 +3,12 @@
 use anyhow::{Result, bail};
 use url::Url;
 
-use super::layers::{Section, Source};
+use super::layers::{Section, SettingSource};
 use super::vendors::Vendor;
 use super::{COMPATIBLE, GENERIC_KEY, GOOGLE, ProviderChoice, is_local};
 use crate::config::Settings;
 
-pub(super) struct Key {
+pub(super) struct ApiKey {
     pub variable: String,
     pub value: Option<String>,
     /// The address that was set beside it.
@@ -25,7 +25,7 @@ pub(super) struct Destination<'a> {
 
 impl Destination<'_> {
     /// For a local server without a key, the variable in which one would go.
-    pub fn key(&self, vendors_variables: &[String]) -> Result<Key> {
+    pub fn key(&self, vendors_variables: &[String]) -> Result<ApiKey> {
         let (mut keys, foreign): (Vec<_>, Vec<_>) = (self.candidates(vendors_variables))
             .into_iter()
             .partition(|key| is_for(key.home.as_deref(), self.address));
@@ -38,7 +38,7 @@ impl Destination<'_> {
             wanted.push(GENERIC_KEY);
         }
         if is_local(self.address) {
-            return Ok(Key {
+            return Ok(ApiKey {
                 variable: wanted[0].to_owned(),
                 value: None,
                 home: None,
@@ -57,12 +57,12 @@ impl Destination<'_> {
     }
 
     /// The keys for this provider at any address, best first.
-    fn candidates(&self, vendors_variables: &[String]) -> Vec<Key> {
+    fn candidates(&self, vendors_variables: &[String]) -> Vec<ApiKey> {
         let addressed = (self.sections.iter()).find(|it| it.is_ours() && it.address().is_some());
         // Otherwise a repository could name any vendor, and have the user's key sent there.
         let takes_unclaimed = addressed.is_some() || !self.choice.named_by_repository;
         let sections = (self.sections.iter())
-            .filter(|section| takes_unclaimed || section.source != Source::Unclaimed);
+            .filter(|section| takes_unclaimed || section.source != SettingSource::Unclaimed);
 
         let mut keys: Vec<_> = sections.clone().filter_map(|it| self.named(it)).collect();
         let after_named = keys.len();
@@ -75,9 +75,9 @@ impl Destination<'_> {
             && !is_superseded
         {
             // Unless a provider or an address says whose it is, the vendor's own is the safer guess.
-            let is_meant = section.source == Source::Own || addressed.is_some();
+            let is_meant = section.source == SettingSource::Own || addressed.is_some();
             let comes_early = is_meant && self.choice.name != GOOGLE;
-            let key = Key {
+            let key = ApiKey {
                 variable: GENERIC_KEY.to_owned(),
                 value: section.generic_key.clone(),
                 home: section.home.clone(),
@@ -87,19 +87,19 @@ impl Destination<'_> {
         keys
     }
 
-    fn named(&self, section: &Section) -> Option<Key> {
+    fn named(&self, section: &Section) -> Option<ApiKey> {
         let variable = section.values.api_key_env.clone()?;
-        Some(Key {
+        Some(ApiKey {
             value: self.value(&variable),
             home: section.home.clone(),
             variable,
         })
     }
 
-    fn vendors(&self, variable: &str) -> Option<Key> {
+    fn vendors(&self, variable: &str) -> Option<ApiKey> {
         let home = Vendor::of_key(variable).and_then(|it| self.address_beside(variable, it));
         let is_kept_back = self.choice.name == COMPATIBLE && home.is_none() && !self.is_openai();
-        (!is_kept_back).then(|| Key {
+        (!is_kept_back).then(|| ApiKey {
             variable: variable.to_owned(),
             value: self.value(variable),
             home,
@@ -127,7 +127,7 @@ impl Destination<'_> {
         let addressed = self.sections.iter().find(|it| it.address().is_some());
         self.address.host_str() == Some("api.openai.com")
             || (self.choice.is_called_openai && is_local(self.address))
-            || addressed.is_some_and(|section| matches!(section.source, Source::Vendor(_)))
+            || addressed.is_some_and(|section| matches!(section.source, SettingSource::Vendor(_)))
     }
 }
 

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::vendors::{GOOGLE_KEYS, VENDORS};
 use super::{COMPATIBLE, GENERIC_KEY, GOOGLE, RESPONSES, is_local};
-use crate::config::schema::{Llm, Options, ProviderSection};
+use crate::config::schema::{Llm, PluginOptions, ProviderSection};
 use crate::config::values::Count;
 use crate::config::variables::Variables;
 
@@ -46,7 +46,7 @@ struct Layer {
 #[derive(Default)]
 pub(super) struct Section {
     pub values: ProviderSection,
-    pub source: Source,
+    pub source: SettingSource,
     /// The address that its key and headers are for: its own, else that of its layer.
     pub home: Option<String>,
     /// The value of `BRASS_LLM_API_KEY`.
@@ -54,7 +54,7 @@ pub(super) struct Section {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Source {
+pub(super) enum SettingSource {
     /// Our settings for this provider.
     #[default]
     Own,
@@ -148,7 +148,7 @@ impl Layers {
         let editor = Layer::of_variables(&self.editor_defaults, false);
         let defaults = self.sections_of(&editor, Some(COMPATIBLE.to_owned()), provider);
         sections.extend(defaults.into_iter().map(|section| Section {
-            source: Source::Editor,
+            source: SettingSource::Editor,
             ..section
         }));
         sections
@@ -158,10 +158,10 @@ impl Layers {
         let named = layer.llm.providers.iter();
         let mut sections: Vec<_> = named
             .filter(|(name, _)| self.canonical(name) == provider)
-            .map(|(_, values)| Section::of(values.clone(), Source::Own))
+            .map(|(_, values)| Section::of(values.clone(), SettingSource::Own))
             .collect();
         if owner.as_ref().is_none_or(|owner| owner == provider) {
-            let source = owner.map_or(Source::Unclaimed, |_| Source::Own);
+            let source = owner.map_or(SettingSource::Unclaimed, |_| SettingSource::Own);
             sections.push(Section {
                 generic_key: layer.generic_key.clone(),
                 ..Section::of(generic_values(layer.llm.clone()), source)
@@ -185,7 +185,10 @@ impl Layers {
             base_url: Some(self.variables().iter().find_map(|it| vendor.address(it))?),
             ..ProviderSection::default()
         };
-        Some(Section::of(values, Source::Vendor(vendor.address_variable)))
+        Some(Section::of(
+            values,
+            SettingSource::Vendor(vendor.address_variable),
+        ))
     }
 
     /// The provider that a layer's generic settings were set with. A repository has no say over
@@ -215,7 +218,7 @@ impl Layers {
 }
 
 impl Section {
-    fn of(values: ProviderSection, source: Source) -> Self {
+    fn of(values: ProviderSection, source: SettingSource) -> Self {
         Self {
             home: values.endpoint.clone().or(values.base_url.clone()),
             values,
@@ -230,7 +233,7 @@ impl Section {
 
     /// Whether the user wrote it for this program.
     pub fn is_ours(&self) -> bool {
-        matches!(self.source, Source::Own | Source::Unclaimed)
+        matches!(self.source, SettingSource::Own | SettingSource::Unclaimed)
     }
 }
 
@@ -307,7 +310,7 @@ fn options(
     instruction: Option<String>,
     top_p: Option<f64>,
     top_k: Option<f64>,
-) -> Options {
+) -> PluginOptions {
     let number = |value: Option<f64>| value.map(|value| value.to_string());
     [
         ("apiVersion", version),

@@ -10,14 +10,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use url::{Host, Url};
 
-use super::Settings;
-use super::schema::{Llm, Options, Prices};
-use keys::{Destination, is_for};
-use layers::{Section, Source};
-use vendors::{ANTHROPIC_KEYS, BEARER_TOKEN, GOOGLE_KEYS, OPENAI_KEYS};
-
 pub(super) use layers::Layers;
 pub(super) use vendors::Vendor;
+
+use super::Settings;
+use super::schema::{Llm, PluginOptions, Prices};
+use keys::{Destination, is_for};
+use layers::{Section, SettingSource};
+use vendors::{ANTHROPIC_KEYS, BEARER_TOKEN, GOOGLE_KEYS, OPENAI_KEYS};
 
 const GENERIC_KEY: &str = "BRASS_LLM_API_KEY";
 const COMPATIBLE: &str = "openai-compatible";
@@ -25,7 +25,7 @@ const RESPONSES: &str = "openai-responses";
 const GOOGLE: &str = "google";
 
 #[derive(Clone, Default)]
-pub struct ModelFlags {
+pub struct ModelChoice {
     pub provider: Option<String>,
     pub model: Option<String>,
 }
@@ -60,10 +60,10 @@ pub struct ModelSettings {
     pub key: Option<String>,
     /// Where the key came from, or where it should go.
     pub key_variable: String,
-    pub headers: Options,
+    pub headers: PluginOptions,
     pub temperature: Option<f64>,
     pub max_output_tokens: Option<u32>,
-    pub options: Options,
+    pub options: PluginOptions,
     pub prices: Option<Prices>,
     pub silence: Duration,
     /// None leaves the number to the kind of failure.
@@ -72,7 +72,7 @@ pub struct ModelSettings {
 
 impl Settings {
     /// `None` when no provider is named and no key is set.
-    pub fn choose_provider(&self, flags: &ModelFlags) -> Option<ProviderChoice> {
+    pub fn choose_provider(&self, flags: &ModelChoice) -> Option<ProviderChoice> {
         let by_flag = flags.provider.as_ref().map(|name| (name, false));
         let Some((name, named_by_repository)) = by_flag.or(self.layers.named_provider()) else {
             return self.pick_provider().map(|(name, why)| ProviderChoice {
@@ -119,7 +119,7 @@ impl Settings {
     pub fn model_settings(
         &self,
         choice: &ProviderChoice,
-        flags: &ModelFlags,
+        flags: &ModelChoice,
         service: &ServiceDefaults,
     ) -> Result<ModelSettings> {
         let name = &choice.name;
@@ -127,7 +127,7 @@ impl Settings {
         let addressed = sections.iter().find(|section| section.address().is_some());
         let is_endpoint = addressed.is_some_and(|section| section.values.endpoint.is_some());
         let address_setting = match addressed.map(|section| section.source) {
-            Some(Source::Vendor(variable)) => variable,
+            Some(SettingSource::Vendor(variable)) => variable,
             _ if is_endpoint => "BRASS_LLM_ENDPOINT or llm.endpoint",
             _ => "BRASS_LLM_BASE_URL or llm.baseUrl",
         };

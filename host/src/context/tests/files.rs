@@ -3,8 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::super::{Survey, instructions, is_test_path, search};
 use super::{BUDGET, Repository};
+use crate::context::{RepositoryScan, instructions, is_test_path, search};
 
 const SOURCE: &str = "function renderInvoice() {}\n";
 
@@ -125,7 +125,7 @@ fn every_encoding_reads_like_a_clean_file() {
 #[test]
 fn files_are_sent_as_they_are_when_selected() {
     let repository = Repository::new(&[("a.js", "before();\n"), ("b.js", "gone();\n")]);
-    let survey = Survey::new(&repository.scope, "help").unwrap();
+    let survey = RepositoryScan::new(&repository.scope, "help").unwrap();
     repository.write("a.js", "after();\n");
     fs::remove_file(repository.top().join("b.js")).unwrap();
     let selection = survey.select("", &[], BUDGET);
@@ -138,7 +138,10 @@ fn a_bad_glob_or_pattern_names_its_cause() {
     let error = search(&repository.scope, "(", None, 1).unwrap_err();
     assert!(format!("{error:#}").contains("unclosed group"));
     repository.scope.exclude_globs = vec!["{a".into()];
-    let error = format!("{:#}", Survey::new(&repository.scope, "").err().unwrap());
+    let error = format!(
+        "{:#}",
+        RepositoryScan::new(&repository.scope, "").err().unwrap()
+    );
     assert!(
         error.contains("context.excludeGlobs") && error.contains("{a"),
         "{error}"

@@ -3,8 +3,8 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use super::super::{nearest_paths, paths, search};
 use super::Repository;
+use crate::context::{nearest_paths, paths, search};
 
 impl Repository {
     /// Every file holds the word `hit`.

@@ -17,9 +17,9 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Scope, Selection, Survey};
+use super::{RepositoryScan, Scope, Selection};
 use crate::base::{Workspace, WorkspacePath};
-use crate::effects::files::Files;
+use crate::effects::tree::files::Files;
 
 const BUDGET: usize = 64 * 1024;
 const PROJECTS: &str = include_str!("projects.txt");
@@ -106,7 +106,7 @@ impl Repository {
 
     fn select(&self, goal: &str, failures: &str, named: &[&str], budget: usize) -> Selection {
         let named: Vec<WorkspacePath> = named.iter().map(|&path| path.into()).collect();
-        let selection = Survey::new(&self.scope, goal)
+        let selection = RepositoryScan::new(&self.scope, goal)
             .unwrap()
             .select(failures, &named, budget);
         let excerpts: usize = selection

@@ -1,7 +1,7 @@
 //! Condensing logs, and comparing the errors of two runs.
 
-use super::super::{condense, distinct_errors};
 use super::log;
+use crate::context::{condense, distinct_errors};
 
 /// Each tool, with the lines that a reader of its log cannot do without.
 const ESSENTIALS: &[(&str, &[&str])] = &[

@@ -1,7 +1,7 @@
 //! Recognising definitions, and cutting files into blocks.
 
-use super::super::blocks::blocks;
-use super::super::definitions::definition;
+use crate::context::syntax::blocks::blocks;
+use crate::context::syntax::definitions::definition;
 
 #[test]
 fn definitions_are_recognised_across_languages() {

@@ -9,13 +9,14 @@ mod splice;
 
 use std::collections::HashMap;
 
-pub use self::document::Document;
-use self::place::{Closeness, Miss, Place};
-pub use self::splice::fill;
+pub use document::Document;
+pub use splice::fill;
+
 use super::draft::Draft;
 use super::hunk::{FileEdit, Hunk, Sign};
 use super::index::Budget;
 use super::{EditError, decode, nearest, unusable};
+use place::{Closeness, Miss, Place};
 
 pub fn apply(edits: Vec<FileEdit>, draft: &mut Draft) -> Result<(), EditError> {
     let mut budget = Budget::new();

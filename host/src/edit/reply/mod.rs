@@ -10,7 +10,8 @@ mod unified;
 
 use std::collections::HashSet;
 
-pub use self::search_replace::{is_path_like, mentions, undecorated};
+pub use search_replace::{is_path_like, mentions, undecorated};
+
 use super::header::Header;
 use super::hunk::FileEdit;
 use super::{EditError, unusable};

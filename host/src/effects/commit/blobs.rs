@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Content, FileKind, Plan};
+use super::{CommitContent, CommitPlan, FileKind};
 use crate::base::Cancel;
 use crate::effects::git::Git;
 use crate::effects::process;
@@ -21,18 +21,18 @@ pub struct Blob {
 
 pub struct Blobs<'a> {
     git: &'a Git,
-    plan: &'a Plan<'a>,
+    plan: &'a CommitPlan<'a>,
     scratch: &'a Path,
 }
 
 impl<'a> Blobs<'a> {
-    pub fn new(git: &'a Git, plan: &'a Plan, scratch: &'a Path) -> Self {
+    pub fn new(git: &'a Git, plan: &'a CommitPlan, scratch: &'a Path) -> Self {
         Self { git, plan, scratch }
     }
 
     /// Converts line endings and runs the path's filter, as `git add` would.
-    pub fn store(&self, path: &str, content: &Option<Content>) -> Result<Option<Blob>> {
-        let Some(Content { bytes, kind }) = content else {
+    pub fn store(&self, path: &str, content: &Option<CommitContent>) -> Result<Option<Blob>> {
+        let Some(CommitContent { bytes, kind }) = content else {
             return Ok(None);
         };
         let id = if *kind == FileKind::Link {
@@ -153,14 +153,14 @@ impl<'a> Blobs<'a> {
             "GIT_OBJECT_DIRECTORY".to_owned(),
             objects.to_string_lossy().into_owned(),
         );
-        let command = process::Command {
+        let command = process::CommandSpec {
             argv: &argv.map(str::to_owned),
             directory: self.git.folder(),
             timeout: FILTER_TIMEOUT,
             sandbox: Some(sandbox),
             extra_env: &[store],
             withheld_env: self.plan.withheld_env,
-            provisions: &Default::default(),
+            needs: &Default::default(),
             cancel: &Cancel::default(),
         };
         let finished = process::run(&command, &mut |_| {}, None)?;

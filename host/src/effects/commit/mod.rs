@@ -11,24 +11,24 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
+pub use readiness::{check as check_ready, current_branch};
+
 use super::git::Git;
 use super::process::Sandbox;
 use crate::base::RepoPath;
 use blobs::{Blob, Blobs};
 
-pub use readiness::{check as check_ready, current_branch};
-
 /// One file before and after one turn.
 pub struct FileChange {
     pub path: RepoPath,
-    pub before: Option<Content>,
-    pub after: Option<Content>,
+    pub before: Option<CommitContent>,
+    pub after: Option<CommitContent>,
     /// `after` takes the place of whatever is there, as a link does, which has no parts to merge.
     pub is_whole: bool,
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Content {
+pub struct CommitContent {
     /// For a link, where it leads.
     pub bytes: Vec<u8>,
     pub kind: FileKind,
@@ -41,7 +41,7 @@ pub enum FileKind {
     Link,
 }
 
-pub struct Plan<'a> {
+pub struct CommitPlan<'a> {
     /// Oldest first.
     pub changes: &'a [FileChange],
     pub message: &'a str,
@@ -56,7 +56,7 @@ pub struct Plan<'a> {
 type Entries<'a> = BTreeMap<&'a str, Option<Blob>>;
 
 /// The new commit's id; `None` when HEAD holds the changes already. On an error nothing has moved.
-pub fn commit(git: &Git, plan: &Plan) -> Result<Option<String>> {
+pub fn commit(git: &Git, plan: &CommitPlan) -> Result<Option<String>> {
     check_ready(git, plan.branch)?;
     let head = readiness::resolve(git, "HEAD")?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -174,7 +174,7 @@ fn make_commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Re
 }
 
 /// Each update names the value that it expects, so a commit made meanwhile is never lost.
-fn move_head(git: &Git, id: &str, old: Option<&str>, plan: &Plan) -> Result<()> {
+fn move_head(git: &Git, id: &str, old: Option<&str>, plan: &CommitPlan) -> Result<()> {
     let reason = format!(
         "commit: {}",
         plan.message.lines().next().unwrap_or_default()

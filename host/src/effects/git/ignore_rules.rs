@@ -13,10 +13,10 @@ use super::{Repository, read_text_file};
 
 /// Paths are relative to the tree's root, which is the empty path.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct IgnoreRules(BTreeMap<Vec<u8>, Folder>);
+pub struct IgnoreRules(BTreeMap<Vec<u8>, FolderRules>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Folder {
+struct FolderRules {
     /// The contents of its ignore files, the weakest first.
     files: Vec<Vec<u8>>,
     /// The rules of the folders above a checkout do not reach into it.
@@ -30,7 +30,7 @@ impl IgnoreRules {
     /// Adds the user's global excludes and `info/exclude`. It comes before the folder's own file.
     pub fn add_checkout(&mut self, folder: &[u8], repository: &Repository) {
         let layout = &repository.layout;
-        let rules = Folder {
+        let rules = FolderRules {
             files: layout
                 .excludes
                 .iter()
@@ -46,9 +46,9 @@ impl IgnoreRules {
     /// Adds the content of a folder's `.gitignore`.
     pub fn add_file(&mut self, folder: &[u8], text: Vec<u8>) {
         let folds_case = self.above(folder).any(|(.., above)| above.folds_case);
-        let rules = self.0.entry(folder.into()).or_insert_with(|| Folder {
+        let rules = self.0.entry(folder.into()).or_insert_with(|| FolderRules {
             folds_case,
-            ..Folder::default()
+            ..FolderRules::default()
         });
         rules.files.push(text);
         rules.patterns.take();
@@ -87,7 +87,10 @@ impl IgnoreRules {
 
     /// The folders with rules above `path`, nearest first and ending with its checkout, each with
     /// the path from there.
-    fn above<'p>(&self, path: &'p [u8]) -> impl Iterator<Item = (&'p [u8], &'p [u8], &Folder)> {
+    fn above<'p>(
+        &self,
+        path: &'p [u8],
+    ) -> impl Iterator<Item = (&'p [u8], &'p [u8], &FolderRules)> {
         let splits = memchr::memrchr_iter(b'/', path).map(|at| (&path[..at], &path[at + 1..]));
         let mut is_inside = true;
         splits
@@ -97,7 +100,7 @@ impl IgnoreRules {
     }
 }
 
-impl Folder {
+impl FolderRules {
     fn patterns(&self) -> &[Pattern] {
         self.patterns.get_or_init(|| {
             let lines = self

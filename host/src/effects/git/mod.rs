@@ -22,10 +22,10 @@ use gix_object::{Exists, Find};
 
 pub use conversions::Conversions;
 pub use ignore_rules::IgnoreRules;
-use layout::Layout;
 pub use program::Git;
 
 use crate::base::stored::sha256;
+use layout::Layout;
 
 /// A checkout. Paths are relative to its folder.
 pub struct Repository {

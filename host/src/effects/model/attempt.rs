@@ -9,7 +9,7 @@ use super::{Model, Provider, Streaming, failure, request};
 use crate::base::Cancel;
 use crate::contract::chat::{Conversation, Reply};
 use crate::contract::provider::{Failure, FailureKind, Settings};
-use crate::effects::http::{Http, HttpError, Response};
+use crate::effects::net::http::{Http, HttpError, Response};
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
 

@@ -5,22 +5,22 @@
 
 mod advice;
 mod attempt;
+pub mod context_window;
 mod pause;
 mod request;
-mod room;
 mod scrub;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::http::Http;
+pub use pause::Backoff;
+
+use super::net::http::Http;
 use crate::base::Cancel;
 use crate::config::ModelSettings;
 use crate::contract::chat::{Conversation, Reply};
 use crate::contract::provider::{Auth, Delta, Failure, FailureKind, HttpRequest, Settings};
-use room::Room;
-
-pub use pause::Pauses;
+use context_window::ContextWindow;
 
 /// A server that asks for a longer wait is out of quota in all but name.
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
@@ -46,11 +46,11 @@ pub struct Model {
     pub settings: ModelSettings,
     provider: Box<dyn Provider>,
     auth: Auth,
-    pauses: Arc<Pauses>,
+    backoff: Arc<Backoff>,
     http: Option<Http>,
     /// The hint of the last request that succeeded, so that the next need not fail first.
     hint: Option<String>,
-    room: Option<Room>,
+    room: Option<ContextWindow>,
 }
 
 /// What a person watching would want to see.
@@ -80,13 +80,13 @@ impl Model {
         provider: Box<dyn Provider>,
         auth: Auth,
         settings: ModelSettings,
-        pauses: Arc<Pauses>,
+        backoff: Arc<Backoff>,
     ) -> Self {
         Self {
             settings,
             provider,
             auth,
-            pauses,
+            backoff,
             http: None,
             hint: None,
             room: None,
@@ -122,7 +122,7 @@ impl Model {
         let (mut retried, mut wait) = (0, Duration::ZERO);
         loop {
             let server = self.settings.address.as_ref();
-            self.pauses.wait(server, std::mem::take(&mut wait), cancel);
+            self.backoff.wait(server, std::mem::take(&mut wait), cancel);
             if cancel.is_set() {
                 return Err(ModelError::Interrupted);
             }
@@ -168,12 +168,12 @@ impl Model {
     /// Keeps what a failure says about the requests to come.
     fn learn(&mut self, failure: &Failure, wait: Duration) {
         if failure.kind == FailureKind::ContextTooLong {
-            self.room = Room::named_in(&failure.message).or(self.room.take());
+            self.room = ContextWindow::named_in(&failure.message).or(self.room.take());
         } else if is_crowded(failure)
             && wait <= LONGEST_WAIT
             && let Some(server) = &self.settings.address
         {
-            self.pauses.extend(server, wait);
+            self.backoff.extend(server, wait);
         }
     }
 

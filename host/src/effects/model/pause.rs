@@ -10,9 +10,9 @@ use url::{Origin, Url};
 use crate::base::{Cancel, lock};
 
 #[derive(Default)]
-pub struct Pauses(Mutex<HashMap<Origin, Instant>>);
+pub struct Backoff(Mutex<HashMap<Origin, Instant>>);
 
-impl Pauses {
+impl Backoff {
     /// A pause is never shortened.
     pub(super) fn extend(&self, server: &Url, wait: Duration) {
         let end = Instant::now() + wait;
@@ -45,11 +45,11 @@ mod tests {
     #[test]
     fn a_pause_holds_one_server_until_it_is_cancelled() {
         let url = |text| Url::parse(text).unwrap();
-        let pauses = Pauses::default();
-        pauses.extend(&url("http://127.0.0.1:1/a"), Duration::from_hours(1));
-        pauses.extend(&url("http://127.0.0.1:1/a"), Duration::ZERO);
+        let backoff = Backoff::default();
+        backoff.extend(&url("http://127.0.0.1:1/a"), Duration::from_hours(1));
+        backoff.extend(&url("http://127.0.0.1:1/a"), Duration::ZERO);
         let cancel = Cancel::default();
-        let wait = |server| pauses.wait(Some(&server), Duration::ZERO, &cancel);
+        let wait = |server| backoff.wait(Some(&server), Duration::ZERO, &cancel);
         wait(url("http://127.0.0.1:2/a"));
         thread::scope(|scope| {
             let held = scope.spawn(|| wait(Url::parse("http://127.0.0.1:1/b").unwrap()));

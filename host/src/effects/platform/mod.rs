@@ -1,7 +1,7 @@
 //! Everything that depends on the operating system. Linux has all of it; other Unix systems run
 //! commands without a sandbox.
 //!
-//! A [`Reach`] says what a command may touch, a [`Confinement`] is that made ready for
+//! A [`SandboxPaths`] says what a command may touch, a [`Confinement`] is that made ready for
 //! this kernel, and a [`ProcessTree`] is a running command with all that it starts.
 
 mod keeper;
@@ -17,14 +17,15 @@ mod system;
 
 use std::path::PathBuf;
 
-pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};
 pub use system::{Confinement, Facilities};
+
+pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};
 pub use user::{create_private_dir, is_private, read_answer};
 
 /// What a command may touch. Paths are canonical. What no field names may be read, not written.
 #[derive(Debug)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-pub struct Reach {
+pub struct SandboxPaths {
     pub repository: PathBuf,
     pub writable: Vec<PathBuf>,
     /// Not written, even below a writable folder.

@@ -3,14 +3,14 @@
 use std::io;
 use std::path::Path;
 
-use super::Reach;
+use super::SandboxPaths;
 
 /// The parts of the sandbox that this system offers, which is none.
 #[derive(Clone, Copy)]
 pub struct Facilities;
 
 impl Facilities {
-    pub fn detect(_policy: &Reach) -> Facilities {
+    pub fn detect(_policy: &SandboxPaths) -> Facilities {
         Facilities
     }
 
@@ -19,7 +19,7 @@ impl Facilities {
     }
 
     /// What `reach` asks for and this system cannot enforce.
-    pub fn gaps(self, _policy: &Reach) -> Vec<String> {
+    pub fn gaps(self, _policy: &SandboxPaths) -> Vec<String> {
         let gap = "commands are not confined, and one that detaches outlives the run (the sandbox needs Linux)";
         vec![gap.to_owned()]
     }
@@ -30,7 +30,7 @@ pub struct Confinement;
 
 impl Confinement {
     pub fn prepare(
-        _policy: &Reach,
+        _policy: &SandboxPaths,
         _facilities: Facilities,
         _directory: &Path,
     ) -> io::Result<Confinement> {

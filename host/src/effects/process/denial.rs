@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::Finished;
+use super::ProcessOutput;
 use crate::base::normalized;
-use crate::effects::platform::Reach;
+use crate::effects::platform::SandboxPaths;
 
 /// 128 + SIGSYS, with which seccomp ends a program built for another architecture.
 const KILLED_BY_FILTER: i32 = 159;
@@ -40,7 +40,11 @@ const NETWORK_SIGNS: &[&str] = &[
     "dial tcp",
 ];
 
-pub(super) fn explain(finished: &Finished, reach: &Reach, directory: &Path) -> Option<String> {
+pub(super) fn explain(
+    finished: &ProcessOutput,
+    reach: &SandboxPaths,
+    directory: &Path,
+) -> Option<String> {
     if finished.exit_code == 0 {
         return None;
     }
@@ -100,7 +104,7 @@ pub(super) fn explain(finished: &Finished, reach: &Reach, directory: &Path) -> O
 }
 
 /// What to open, going by the last path in `lines` that commands may not write to.
-fn closed_place(lines: &str, reach: &Reach, directory: &Path) -> Option<String> {
+fn closed_place(lines: &str, reach: &SandboxPaths, directory: &Path) -> Option<String> {
     const DELIMITERS: [char; 11] = [' ', '\n', '\'', '"', '`', '‘', '’', ':', ',', '(', ')'];
     let is_open = |path: &Path| reach.writable.iter().any(|open| path.starts_with(open));
     let mut paths =

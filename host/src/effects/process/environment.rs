@@ -5,7 +5,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::Command;
+use super::CommandSpec;
 use crate::effects::platform;
 use crate::redact::SHORTEST_REAL_KEY;
 
@@ -19,10 +19,10 @@ impl Environment {
         env::vars_os().collect()
     }
 
-    pub(super) fn for_command(&self, command: &Command) -> Self {
+    pub(super) fn for_command(&self, command: &CommandSpec) -> Self {
         let mut variables = self.0.clone();
         variables.extend(
-            (command.provisions.variables.iter())
+            (command.needs.variables.iter())
                 .chain(command.extra_env)
                 .map(|(name, value)| (name.into(), value.into())),
         );
@@ -34,7 +34,7 @@ impl Environment {
         variables.insert("COREPACK_ENABLE_AUTO_PIN".into(), "0".into());
         variables.insert("PWD".into(), command.directory.into());
         (Self(variables).without_keys(command.withheld_env))
-            .with_programs(&command.provisions.program_folders)
+            .with_programs(&command.needs.program_folders)
     }
 
     /// Drops the key variables, and any other variable that holds a copy of one's value.

@@ -31,13 +31,13 @@ fn follow(pointer: &Path, label: &str) -> Option<PathBuf> {
 }
 
 /// The config and hooks of a repository at one moment.
-pub(super) struct Snapshot {
+pub(super) struct GitConfigSnapshot {
     repository: PathBuf,
     /// Each file's content, and whether it is executable.
     files: BTreeMap<PathBuf, (Vec<u8>, bool)>,
 }
 
-impl Snapshot {
+impl GitConfigSnapshot {
     pub(super) fn take(repository: &Path) -> Self {
         let mut paths = Vec::new();
         for place in places(repository) {

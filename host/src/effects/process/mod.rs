@@ -3,17 +3,17 @@
 //!
 //! [`run`] is the entry. `reach` and `places` decide what a [`Sandbox`] permits, `secrets` what it
 //! covers, `capture` keeps what matters of the output, and `denial` and `git` write the notes of a
-//! [`Finished`] command.
+//! [`ProcessOutput`] command.
 
 mod capture;
 mod cut;
 mod denial;
 mod environment;
 mod git;
+pub mod paths;
 mod places;
 mod pnpm;
 mod prepared;
-mod reach;
 mod secrets;
 mod server;
 #[cfg(test)]
@@ -26,14 +26,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::base::Cancel;
-use crate::effects::platform::{Activity, Confinement, Facilities, Pipe, ProcessTree, Reach};
 pub use capture::Capture;
-use environment::Environment;
 pub use places::is_possible_cache;
-use prepared::Prepared;
 pub use secrets::SecretFiles;
 pub use server::start_server;
+
+use super::platform::{Activity, Confinement, Facilities, Pipe, ProcessTree, SandboxPaths};
+use crate::base::Cancel;
+use environment::Environment;
+use prepared::Prepared;
 
 /// The code of `timeout(1)`.
 const TIMED_OUT: i32 = 124;
@@ -41,7 +42,7 @@ const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// One command to run.
-pub struct Command<'a> {
+pub struct CommandSpec<'a> {
     pub argv: &'a [String],
     pub directory: &'a Path,
     pub timeout: Duration,
@@ -50,13 +51,13 @@ pub struct Command<'a> {
     pub extra_env: &'a [(String, String)],
     /// The variables that hold provider keys.
     pub withheld_env: &'a [String],
-    pub provisions: &'a Provisions,
+    pub needs: &'a CommandNeeds,
     pub cancel: &'a Cancel,
 }
 
 /// What a detector asks for on behalf of its commands.
 #[derive(Clone, Debug, Default)]
-pub struct Provisions {
+pub struct CommandNeeds {
     /// Writable folders, each beginning with `~/`.
     pub caches: Vec<String>,
     pub variables: Vec<(String, String)>,
@@ -80,7 +81,7 @@ pub struct Sandbox {
 
 /// A command that ran, whatever its exit code. Its output is free of escapes but not yet masked.
 #[derive(Debug)]
-pub struct Finished {
+pub struct ProcessOutput {
     pub exit_code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -105,31 +106,31 @@ pub type Translate<'a> = &'a mut dyn FnMut(&[u8]) -> Vec<u8>;
 /// Runs a command to its end. Several threads may do so at once. `progress` gets the latest whole
 /// line of output, at most ten times a second.
 pub fn run(
-    command: &Command,
+    command: &CommandSpec,
     progress: &mut dyn FnMut(&str),
     translate: Option<Translate>,
-) -> Result<Finished, ProcessError> {
-    Surroundings::real().run(command, progress, translate)
+) -> Result<ProcessOutput, ProcessError> {
+    Launcher::real().run(command, progress, translate)
 }
 
 /// What `sandbox` asks for and is not in force on this system, one clause each.
 pub fn sandbox_gaps(sandbox: &Sandbox) -> Vec<String> {
-    Surroundings::real().gaps(sandbox)
+    Launcher::real().gaps(sandbox)
 }
 
 /// The file that a command starting with `name` would run in `directory`.
-pub fn find_program(name: &str, directory: &Path, provisions: &Provisions) -> Option<PathBuf> {
-    let environment = Environment::inherited().with_programs(&provisions.program_folders);
+pub fn find_program(name: &str, directory: &Path, needs: &CommandNeeds) -> Option<PathBuf> {
+    let environment = Environment::inherited().with_programs(&needs.program_folders);
     environment.find_program(name, directory)
 }
 
 /// What a run takes from the process and the system around it; tests supply their own.
-struct Surroundings {
+struct Launcher {
     environment: Environment,
-    facilities: fn(&Reach) -> Facilities,
+    facilities: fn(&SandboxPaths) -> Facilities,
 }
 
-impl Surroundings {
+impl Launcher {
     fn real() -> Self {
         Self {
             environment: Environment::inherited(),
@@ -138,18 +139,18 @@ impl Surroundings {
     }
 
     fn gaps(&self, sandbox: &Sandbox) -> Vec<String> {
-        let reach = reach::resolve(sandbox, &[], &self.environment);
+        let reach = paths::resolve(sandbox, &[], &self.environment);
         let mut gaps = (self.facilities)(&reach).gaps(&reach);
-        gaps.extend(reach::gaps(sandbox, &reach));
+        gaps.extend(paths::gaps(sandbox, &reach));
         gaps
     }
 
     fn run(
         &self,
-        command: &Command,
+        command: &CommandSpec,
         progress: &mut dyn FnMut(&str),
         translate: Option<Translate>,
-    ) -> Result<Finished, ProcessError> {
+    ) -> Result<ProcessOutput, ProcessError> {
         if command.cancel.is_set() {
             return Err(ProcessError::Interrupted);
         }
@@ -172,7 +173,7 @@ impl Surroundings {
         Ok(finished)
     }
 
-    fn describe(&self, command: &Command) -> Result<std::process::Command, ProcessError> {
+    fn describe(&self, command: &CommandSpec) -> Result<std::process::Command, ProcessError> {
         let Some((name, arguments)) = command.argv.split_first() else {
             return Err(ProcessError::Failed("the command is empty".to_owned()));
         };
@@ -206,7 +207,7 @@ impl Surroundings {
         &self,
         process: std::process::Command,
         directory: &Path,
-        reach: Option<&Reach>,
+        reach: Option<&SandboxPaths>,
     ) -> io::Result<ProcessTree> {
         let confinement =
             reach.map(|reach| Confinement::prepare(reach, (self.facilities)(reach), directory));
@@ -216,10 +217,10 @@ impl Surroundings {
     fn watch(
         &self,
         mut tree: ProcessTree,
-        command: &Command,
+        command: &CommandSpec,
         progress: &mut dyn FnMut(&str),
         mut translate: Option<Translate>,
-    ) -> io::Result<Finished> {
+    ) -> io::Result<ProcessOutput> {
         let started = Instant::now();
         let mut reported = started;
         let mut captures = [Capture::default(), Capture::default()];
@@ -252,7 +253,7 @@ impl Surroundings {
             }
         };
         let [stdout, stderr] = captures.map(Capture::finish);
-        Ok(Finished {
+        Ok(ProcessOutput {
             exit_code,
             stdout,
             stderr,
@@ -262,7 +263,7 @@ impl Surroundings {
     }
 }
 
-fn could_not_run(command: &Command, error: &io::Error) -> ProcessError {
+fn could_not_run(command: &CommandSpec, error: &io::Error) -> ProcessError {
     let name = command.argv.first().map_or("", String::as_str);
     let hint = match error.kind() {
         // The program itself was found a moment ago.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::environment::Environment;
 
 /// A tool's caches, which commands may write to.
-pub(super) struct Tool {
+pub(super) struct ToolCaches {
     /// With one of these installed, missing caches are created, since a command could not do so.
     pub(super) programs: &'static [&'static str],
     /// Each cache is at the first of its places that is defined.
@@ -16,8 +16,8 @@ pub(super) struct Tool {
 
 pub(super) const UV_CACHE: &[&str] = &["$UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"];
 
-pub(super) const TOOLS: &[Tool] = &[
-    Tool {
+pub(super) const TOOLS: &[ToolCaches] = &[
+    ToolCaches {
         programs: &["npm"],
         caches: &[
             &["$npm_config_cache", "$NPM_CONFIG_CACHE", "~/.npm"],
@@ -25,7 +25,7 @@ pub(super) const TOOLS: &[Tool] = &[
             &["$COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["pnpm"],
         caches: &[
             &[
@@ -39,7 +39,7 @@ pub(super) const TOOLS: &[Tool] = &[
             &["$XDG_STATE_HOME/pnpm"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["yarn"],
         caches: &[
             &["$YARN_CACHE_FOLDER", "$XDG_CACHE_HOME/yarn"],
@@ -49,18 +49,18 @@ pub(super) const TOOLS: &[Tool] = &[
             &["$XDG_DATA_HOME/yarn/berry"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["bun"],
         caches: &[
             &["$BUN_INSTALL_CACHE_DIR", "$BUN_INSTALL/install/cache"],
             &["$XDG_CACHE_HOME/.bun/install/cache"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["deno"],
         caches: &[&["$DENO_DIR", "$XDG_CACHE_HOME/deno"]],
     },
-    Tool {
+    ToolCaches {
         programs: &["cargo"],
         caches: &[
             &["$CARGO_HOME/registry"],
@@ -69,7 +69,7 @@ pub(super) const TOOLS: &[Tool] = &[
             &["$CARGO_BUILD_BUILD_DIR"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["go"],
         caches: &[
             &["$GOCACHE", "$XDG_CACHE_HOME/go-build"],
@@ -78,15 +78,15 @@ pub(super) const TOOLS: &[Tool] = &[
             &["$GOTMPDIR"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["uv"],
         caches: &[UV_CACHE, &["$UV_PROJECT_ENVIRONMENT"]],
     },
-    Tool {
+    ToolCaches {
         programs: &["pip", "pip3"],
         caches: &[&["$PIP_CACHE_DIR", "$XDG_CACHE_HOME/pip"]],
     },
-    Tool {
+    ToolCaches {
         programs: &["poetry"],
         caches: &[
             &["$POETRY_CACHE_DIR", "$XDG_CACHE_HOME/pypoetry"],
@@ -94,14 +94,14 @@ pub(super) const TOOLS: &[Tool] = &[
         ],
     },
     // The folders above these hold credentials, and scripts that every later build would run.
-    Tool {
+    ToolCaches {
         programs: &["mvn", "./mvnw"],
         caches: &[
             &["$MAVEN_LOCAL_REPOSITORY", "~/.m2/repository"],
             &["$MAVEN_USER_HOME/wrapper"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["gradle", "./gradlew"],
         caches: &[
             &["$GRADLE_USER_HOME/.tmp"],
@@ -115,11 +115,11 @@ pub(super) const TOOLS: &[Tool] = &[
             &["$GRADLE_USER_HOME/wrapper"],
         ],
     },
-    Tool {
+    ToolCaches {
         programs: &["ccache"],
         caches: &[&["$CCACHE_DIR", "$XDG_CACHE_HOME/ccache"]],
     },
-    Tool {
+    ToolCaches {
         programs: &["sccache"],
         caches: &[&["$SCCACHE_DIR", "$XDG_CACHE_HOME/sccache"]],
     },
@@ -210,7 +210,7 @@ pub fn is_possible_cache(place: &str) -> bool {
     })
 }
 
-impl Tool {
+impl ToolCaches {
     pub(super) fn locate_caches(&self, environment: &Environment) -> impl Iterator<Item = PathBuf> {
         self.caches
             .iter()

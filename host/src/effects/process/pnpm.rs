@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
-use super::{Command, places, read_regular_file};
+use super::{CommandSpec, places, read_regular_file};
 
 /// Up to version 10, and after.
 const STORE_VARIABLES: [&str; 2] = ["npm_config_store_dir", "pnpm_config_store_dir"];
@@ -18,7 +18,7 @@ const USER_SETTINGS: &[&str] = &[
 ];
 
 /// Whether a command may come to start pnpm.
-pub(super) fn is_used(command: &Command) -> bool {
+pub(super) fn is_used(command: &CommandSpec) -> bool {
     let has_lockfile = |folder: &Path| folder.join("pnpm-lock.yaml").exists();
     command
         .argv

@@ -7,15 +7,15 @@ use std::sync::Once;
 use tempfile::TempDir;
 
 use super::secrets::StandIns;
-use super::{Command, Finished, Sandbox, Surroundings, denial, git, places, pnpm, reach};
-use crate::effects::platform::{self, Reach};
+use super::{CommandSpec, Launcher, ProcessOutput, Sandbox, denial, git, paths, places, pnpm};
+use crate::effects::platform::{self, SandboxPaths};
 
 const RUNTIME_FOLDER: &str = "XDG_RUNTIME_DIR";
 
 /// Must outlive the command.
 pub(super) struct Prepared {
-    pub(super) reach: Reach,
-    git_before: git::Snapshot,
+    pub(super) reach: SandboxPaths,
+    git_before: git::GitConfigSnapshot,
     exposes_secrets: bool,
     _stand_ins: StandIns,
     _runtime: Option<TempDir>,
@@ -24,14 +24,14 @@ pub(super) struct Prepared {
 impl Prepared {
     /// Also gives `process` the variables that lead its tools to folders that they can write.
     pub(super) fn new(
-        surroundings: &Surroundings,
+        surroundings: &Launcher,
         sandbox: &Sandbox,
-        command: &Command,
+        command: &CommandSpec,
         process: &mut std::process::Command,
     ) -> io::Result<Self> {
-        let environment = &reach::with_tool_settings(sandbox, &surroundings.environment);
-        reach::create_folders(sandbox, command, environment);
-        let mut reach = reach::resolve(sandbox, &command.provisions.caches, environment);
+        let environment = &paths::with_tool_settings(sandbox, &surroundings.environment);
+        paths::create_folders(sandbox, command, environment);
+        let mut reach = paths::resolve(sandbox, &command.needs.caches, environment);
         let stand_ins = if sandbox.hides_secrets {
             sandbox.secrets.cover(&mut reach)?
         } else {
@@ -63,7 +63,7 @@ impl Prepared {
         }
 
         Ok(Self {
-            git_before: git::Snapshot::take(&reach.repository),
+            git_before: git::GitConfigSnapshot::take(&reach.repository),
             exposes_secrets: !reach.covers.is_empty()
                 && !(surroundings.facilities)(&reach).can_cover_files(),
             reach,
@@ -72,7 +72,7 @@ impl Prepared {
         })
     }
 
-    pub(super) fn notes(self, finished: &Finished, directory: &Path) -> Vec<String> {
+    pub(super) fn notes(self, finished: &ProcessOutput, directory: &Path) -> Vec<String> {
         static EXPOSURE: Once = Once::new();
         let mut notes = Vec::from_iter(denial::explain(finished, &self.reach, directory));
         notes.extend(self.git_before.report_changes());

@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use super::read_regular_file;
 use crate::base::lock;
 use crate::effects::git::Repository;
-use crate::effects::platform::{Cover, Reach};
+use crate::effects::platform::{Cover, SandboxPaths};
 use crate::effects::secret_files::is_secret;
 
 /// Installed packages and build output hold none of the project's secrets, and need their own
@@ -29,11 +29,11 @@ const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 pub struct SecretFiles {
     /// Files that are secret whatever their names, and wherever they lie.
     named: Vec<PathBuf>,
-    listings: Mutex<HashMap<PathBuf, Listing>>,
+    listings: Mutex<HashMap<PathBuf, FolderListing>>,
 }
 
 #[derive(Debug, Default)]
-struct Listing {
+struct FolderListing {
     /// The folder's inode and time of change; `None` if it was read too soon after that.
     stamp: Option<(u64, i64, i64)>,
     folders: Vec<PathBuf>,
@@ -52,7 +52,7 @@ impl SecretFiles {
     }
 
     /// Adds a cover for each secret file to `reach`.
-    pub(super) fn cover(&self, reach: &mut Reach) -> io::Result<StandIns> {
+    pub(super) fn cover(&self, reach: &mut SandboxPaths) -> io::Result<StandIns> {
         let mut stand_ins = StandIns::new();
         let mut stand_in = |bytes: &[u8], modified| {
             let mut file = NamedTempFile::new()?;
@@ -100,7 +100,7 @@ impl SecretFiles {
             let stamp = stamp(&folder);
             let listing = listings.entry(folder.clone()).or_default();
             if stamp.is_none() || listing.stamp != stamp {
-                *listing = Listing {
+                *listing = FolderListing {
                     stamp,
                     ..list(&folder, repository)
                 };
@@ -122,13 +122,13 @@ fn stamp(folder: &Path) -> Option<(u64, i64, i64)> {
     is_settled.then(|| (status.ino(), status.ctime(), status.ctime_nsec()))
 }
 
-fn list(folder: &Path, repository: &Path) -> Listing {
-    let mut listing = Listing::default();
+fn list(folder: &Path, repository: &Path) -> FolderListing {
+    let mut listing = FolderListing::default();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let (name, path) = (entry.file_name(), entry.path());
         let is_among = |names: &[&str]| names.iter().any(|known| name == *known);
         if is_among(&FOREIGN_MARKS) && folder != repository {
-            return Listing::default();
+            return FolderListing::default();
         }
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             listing

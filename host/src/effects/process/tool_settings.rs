@@ -9,7 +9,7 @@ use super::{places, read_regular_file};
 use crate::base::normalized;
 
 /// One file of settings.
-struct Source {
+struct SettingsFile {
     /// It is at the first of these that is defined.
     places: &'static [&'static str],
     value: fn(text: &str, key: &str) -> Option<String>,
@@ -24,10 +24,10 @@ const CARGO_KEYS: &[(&str, &str)] = &[
 ];
 
 #[rustfmt::skip]
-const SOURCES: &[Source] = &[
-    Source { places: &["$CARGO_HOME/config"], value: in_toml, keys: CARGO_KEYS },
-    Source { places: &["$CARGO_HOME/config.toml"], value: in_toml, keys: CARGO_KEYS },
-    Source {
+const SOURCES: &[SettingsFile] = &[
+    SettingsFile { places: &["$CARGO_HOME/config"], value: in_toml, keys: CARGO_KEYS },
+    SettingsFile { places: &["$CARGO_HOME/config.toml"], value: in_toml, keys: CARGO_KEYS },
+    SettingsFile {
         places: &["$GOENV", "$XDG_CONFIG_HOME/go/env"],
         value: in_lines,
         keys: &[
@@ -37,57 +37,57 @@ const SOURCES: &[Source] = &[
             ("GOTMPDIR", "GOTMPDIR"),
         ],
     },
-    Source {
+    SettingsFile {
         places: &["$XDG_CONFIG_HOME/pnpm/config.yaml"],
         value: in_lines,
         keys: &[("storeDir", "pnpm_config_store_dir"), ("cacheDir", "pnpm_config_cache_dir")],
     },
-    Source {
+    SettingsFile {
         places: &["$XDG_CONFIG_HOME/pnpm/rc"],
         value: in_lines,
         keys: &[("store-dir", "npm_config_store_dir"), ("cache-dir", "pnpm_config_cache_dir")],
     },
-    Source {
+    SettingsFile {
         places: &["$npm_config_userconfig", "$NPM_CONFIG_USERCONFIG", "~/.npmrc"],
         value: in_lines,
         keys: &[("cache", "NPM_CONFIG_CACHE"), ("store-dir", "npm_config_store_dir")],
     },
-    Source {
+    SettingsFile {
         places: &["~/.yarnrc.yml"],
         value: in_lines,
         keys: &[("cacheFolder", "YARN_CACHE_FOLDER"), ("globalFolder", "YARN_GLOBAL_FOLDER")],
     },
-    Source {
+    SettingsFile {
         places: &["~/.yarnrc"],
         value: in_lines,
         keys: &[("cache-folder", "YARN_CACHE_FOLDER")],
     },
-    Source {
+    SettingsFile {
         places: &["~/.bunfig.toml"],
         value: in_toml,
         keys: &[("install.cache.dir", "BUN_INSTALL_CACHE_DIR")],
     },
-    Source {
+    SettingsFile {
         places: &["$UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml"],
         value: in_toml,
         keys: &[("cache-dir", "UV_CACHE_DIR")],
     },
-    Source {
+    SettingsFile {
         places: &["$PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf"],
         value: in_lines,
         keys: &[("cache-dir", "PIP_CACHE_DIR")],
     },
-    Source {
+    SettingsFile {
         places: &["$XDG_CONFIG_HOME/pypoetry/config.toml"],
         value: in_toml,
         keys: &[("cache-dir", "POETRY_CACHE_DIR"), ("virtualenvs.path", "POETRY_VIRTUALENVS_PATH")],
     },
-    Source {
+    SettingsFile {
         places: &["$XDG_CONFIG_HOME/ccache/ccache.conf"],
         value: in_lines,
         keys: &[("cache_dir", "CCACHE_DIR")],
     },
-    Source {
+    SettingsFile {
         places: &["~/.m2/settings.xml"],
         value: in_xml,
         // Maven has no such variable; `places` alone knows it.

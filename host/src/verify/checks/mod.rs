@@ -6,24 +6,24 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::check::{Check, CheckRun, Origin, measured};
+use super::check::{Check, CheckOrigin, CheckRun, measured};
 use super::detection::Packages;
-use super::reports::{self, Measured};
+use super::reports::{self, CheckResult};
 use super::selection::Selector;
 use super::summary::CheckSummary;
 use super::verdict::{Doubt, Names, STOPPED};
-use super::{coverage, yardstick};
+use super::{coverage, test_setup};
 use crate::base::RepoPath;
 use crate::config::Mode;
-use crate::effects::work_tree::Checkpoint;
-use crate::gate::{Commands, Trials};
+use crate::effects::tree::Checkpoint;
+use crate::gate::{RunAccess, TreeAccess};
 
 pub struct Checks {
     pub packages: Packages,
     /// Whether the user asked only that nothing gets worse.
     pub excuses_old_failures: bool,
-    pub commands: Commands,
-    trials: Trials,
+    pub commands: RunAccess,
+    trials: TreeAccess,
     /// With the goals of the turns that this one continues.
     goal: String,
     list: Vec<Check>,
@@ -38,7 +38,7 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn new(packages: Packages, commands: Commands) -> Self {
+    pub fn new(packages: Packages, commands: RunAccess) -> Self {
         Self {
             packages,
             excuses_old_failures: false,
@@ -157,7 +157,7 @@ impl Checks {
     /// Names what had two results on the same files.
     pub fn flaky_notes(&self) -> Vec<String> {
         let note = |check: &Check| {
-            let mut runs = check.after.iter().chain(&check.old_yardstick);
+            let mut runs = check.after.iter().chain(&check.old_tests);
             let tests = Names(runs.find_map(|run| run.flaky.clone())?);
             let name = &check.command;
             Some(format!(
@@ -176,7 +176,7 @@ impl Checks {
                 .cloned(),
         );
         let is_detected = self.packages.project().validation_commands.is_none();
-        let needs_old_files = is_detected && fresh.iter().any(yardstick::may_define_checks);
+        let needs_old_files = is_detected && fresh.iter().any(test_setup::may_define_checks);
         if !needs_old_files {
             self.add_for(&fresh);
         }
@@ -189,7 +189,7 @@ impl Checks {
         let known = self.list.len();
         self.add_for(changed);
         for check in &mut self.list[known..] {
-            check.origin = Origin::New;
+            check.origin = CheckOrigin::New;
         }
     }
 
@@ -216,7 +216,7 @@ impl Checks {
     fn judge_change(&mut self, at: usize) {
         self.list[at].after = Some(self.run_twice(&self.list[at]));
         let check = &mut self.list[at];
-        (check.old_yardstick, check.old_code) = (None, None);
+        (check.old_tests, check.old_code) = (None, None);
         let evaded = Names(check.evidence(false).evaded());
         if let Some(CheckRun { ran: Ok(ran), .. }) = &mut check.after
             && !evaded.0.is_empty()
@@ -229,8 +229,8 @@ impl Checks {
     /// Tests that newly fail get a second run before the change is blamed. A compiler does not waver.
     fn run_twice(&self, check: &Check) -> CheckRun {
         let first = self.run_once(check);
-        let is_newly_failing = |now: &&Measured| {
-            let broke = |before: &Measured| {
+        let is_newly_failing = |now: &&CheckResult| {
+            let broke = |before: &CheckResult| {
                 !before.fails() || now.since(before).is_some_and(|it| !it.broken.is_empty())
             };
             now.fails() && now.exit_code != STOPPED && measured(&check.before).is_some_and(broke)
@@ -274,5 +274,5 @@ impl Checks {
 }
 
 fn lacks_baseline(check: &Check) -> bool {
-    check.before.is_none() && check.origin != Origin::New
+    check.before.is_none() && check.origin != CheckOrigin::New
 }

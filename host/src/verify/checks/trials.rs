@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use super::Checks;
 use crate::base::RepoPath;
-use crate::effects::work_tree::{Content, Versions};
-use crate::gate::Trials;
-use crate::verify::check::{Origin, measured};
+use crate::effects::tree::{Content, Versions};
+use crate::gate::TreeAccess;
+use crate::verify::check::{CheckOrigin, measured};
+use crate::verify::test_setup::{Originals, SplitFile, TestSetup};
 use crate::verify::verdict::{CheckEvidence, Doubt, Evidence, Names};
-use crate::verify::yardstick::{Divided, Originals, Yardstick};
 use crate::verify::{coverage, formatting};
 
-type Files = Vec<(RepoPath, Option<Content>)>;
+type FileSet = Vec<(RepoPath, Option<Content>)>;
 
 impl Checks {
     /// Call it once the checks have seen the last change.
@@ -21,9 +21,9 @@ impl Checks {
         if !self.list.is_empty() && !self.results().iter().any(CheckEvidence::fails) {
             match self.trials.versions() {
                 Ok(files) => {
-                    let yardstick = self.yardstick(&files);
-                    doubts = self.doubts_about(&files, &yardstick);
-                    self.try_mixes(&files, &yardstick);
+                    let test_setup = self.test_setup(&files);
+                    doubts = self.doubts_about(&files, &test_setup);
+                    self.try_mixes(&files, &test_setup);
                 }
                 Err(error) => self.note_no_trial(&error),
             }
@@ -52,7 +52,7 @@ impl Checks {
         (checks.map(|check| check.evidence(self.excuses_old_failures))).collect()
     }
 
-    fn yardstick(&self, files: &[Versions]) -> Yardstick {
+    fn test_setup(&self, files: &[Versions]) -> TestSetup {
         let originals = OldFiles {
             changed: files
                 .iter()
@@ -60,27 +60,27 @@ impl Checks {
                 .collect(),
             trials: &self.trials,
         };
-        let mut yardstick = Yardstick::default();
+        let mut test_setup = TestSetup::default();
         for check in &self.list {
             let results = [&check.before, &check.after]
                 .into_iter()
                 .filter_map(measured);
             let tests = results.flat_map(|result| &result.tests);
-            yardstick.add_check(
+            test_setup.add_check(
                 (&check.described.argv, check.script()),
                 RepoPath::new(&check.described.directory).unwrap_or_default(),
                 tests.flat_map(|tests| tests.files()),
                 &originals,
             );
         }
-        yardstick
+        test_setup
     }
 
-    fn doubts_about(&mut self, files: &[Versions], yardstick: &Yardstick) -> Vec<Doubt> {
+    fn doubts_about(&mut self, files: &[Versions], test_setup: &TestSetup) -> Vec<Doubt> {
         let was_overwritten = |file: &&Versions| {
             let is_judge = || {
                 let is_rewritten = file.before.is_some() && !self.churned.contains(&file.path);
-                is_rewritten && yardstick.is_test(&file.path)
+                is_rewritten && test_setup.is_test(&file.path)
             };
             (file.is_by_run || is_judge()) && !formatting::has_survived(file)
         };
@@ -94,28 +94,28 @@ impl Checks {
     }
 
     /// The old code goes first, so that what a check builds is left built from the new.
-    fn try_mixes(&mut self, files: &[Versions], yardstick: &Yardstick) {
+    fn try_mixes(&mut self, files: &[Versions], test_setup: &TestSetup) {
         // These results are dropped whenever the checks run on a further change.
-        if self.list.iter().any(|check| check.old_yardstick.is_some()) {
+        if self.list.iter().any(|check| check.old_tests.is_some()) {
             return;
         }
         let own = files.iter().filter(|file| file.is_by_run);
-        let files: Vec<_> = own.map(|file| (file, yardstick.divide(file))).collect();
-        let mix = |part: fn(&Divided) -> &Option<Content>| {
+        let files: Vec<_> = own.map(|file| (file, test_setup.divide(file))).collect();
+        let mix = |part: fn(&SplitFile) -> &Option<Content>| {
             let differs = files
                 .iter()
                 .any(|(file, divided)| *part(divided) != file.now);
             let mixed = files
                 .iter()
                 .map(|(file, it)| (file.path.clone(), part(it).clone()));
-            differs.then(|| Files::from_iter(mixed))
+            differs.then(|| FileSet::from_iter(mixed))
         };
-        let Some(old_yardstick) = mix(|divided| &divided.with_old_yardstick) else {
+        let Some(old_tests) = mix(|divided| &divided.with_old_tests) else {
             return;
         };
         let start = self.trials.checkpoint();
         let may_have_new_test = files.iter().any(|(file, divided)| {
-            divided.may_test && file.now.is_some() && divided.with_old_yardstick != file.now
+            divided.may_test && file.now.is_some() && divided.with_old_tests != file.now
         });
         let is_proof_open = !self.results().iter().any(CheckEvidence::was_fixed);
         if may_have_new_test
@@ -133,9 +133,9 @@ impl Checks {
             });
         }
         let purpose = "the new code with the tests, scripts and settings as they were";
-        self.on(purpose, old_yardstick, |checks| {
+        self.on(purpose, old_tests, |checks| {
             for at in checks.worth_trying() {
-                checks.list[at].old_yardstick = Some(checks.run_twice(&checks.list[at]));
+                checks.list[at].old_tests = Some(checks.run_twice(&checks.list[at]));
             }
         });
         // An old generator may have left its own output behind.
@@ -149,12 +149,12 @@ impl Checks {
     fn worth_trying(&self) -> Vec<usize> {
         let is_worth = |at: &usize| {
             let check = &self.list[*at];
-            check.origin != Origin::New && measured(&check.after).is_some()
+            check.origin != CheckOrigin::New && measured(&check.after).is_some()
         };
         (0..self.list.len()).filter(is_worth).collect()
     }
 
-    fn on(&mut self, purpose: &str, files: Files, work: impl FnOnce(&mut Self)) {
+    fn on(&mut self, purpose: &str, files: FileSet, work: impl FnOnce(&mut Self)) {
         let tried = self.trials.begin(purpose, &files).and_then(|trial| {
             self.packages.forget();
             work(self);
@@ -174,7 +174,7 @@ impl Checks {
 
 struct OldFiles<'a> {
     changed: HashMap<&'a RepoPath, &'a Option<Content>>,
-    trials: &'a Trials,
+    trials: &'a TreeAccess,
 }
 
 impl Originals for OldFiles<'_> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Package, Packages};
 use crate::base::RepoPath;
 use crate::contract::stack::Setup;
-use crate::effects::process::Provisions;
+use crate::effects::process::CommandNeeds;
 use crate::plugin::detector::Detector;
 
 /// The only folders of programs that a built-in detector knows of are below these. Where there is
@@ -30,10 +30,10 @@ impl Packages {
     }
 
     /// What a command of `package` needs, or one that no detector named and that runs in the workspace.
-    pub fn provisions(&mut self, package: Option<&Package>) -> Provisions {
+    pub fn needs(&mut self, package: Option<&Package>) -> CommandNeeds {
         let needs = package.and_then(|package| package.detector.manifest.needs());
         let needs = needs.cloned().unwrap_or_default();
-        Provisions {
+        CommandNeeds {
             caches: needs.caches,
             variables: needs.variables,
             program_folders: self.program_folders(package),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::results::State;
+use super::results::TestState;
 
 static START: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^running ([0-9]+) tests?$").expect("the pattern is fixed"));
@@ -16,7 +16,7 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Each test program's tests, or `None` for one that ended before its totals. Empty when a program's
 /// lines do not add up, as with `--quiet`, or when its tests print between them.
-pub fn read(output: &str) -> Vec<Option<Vec<(String, State)>>> {
+pub fn read(output: &str) -> Vec<Option<Vec<(String, TestState)>>> {
     let mut programs = Vec::new();
     if !output.contains("running ") {
         return programs;
@@ -32,9 +32,9 @@ pub fn read(output: &str) -> Vec<Option<Vec<(String, State)>>> {
         let lines = lines.split("\nfailures:\n").next().unwrap_or_default();
         let test = |line: regex::Captures| {
             let state = match &line[2] {
-                "ok" => State::Passed,
-                "FAILED" => State::Failed,
-                _ => State::Skipped,
+                "ok" => TestState::Passed,
+                "FAILED" => TestState::Failed,
+                _ => TestState::Skipped,
             };
             (line[1].to_owned(), state)
         };

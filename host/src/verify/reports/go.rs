@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::results::{State, name};
+use super::results::{TestState, name};
 
 /// The most that is held back of one line, or of one test's output.
 const MAX_HELD_BYTES: usize = 256 << 10;
@@ -12,7 +12,7 @@ const MAX_HELD_BYTES: usize = 256 << 10;
 #[derive(Default)]
 pub struct Events {
     /// `None` until a package has ended.
-    pub tests: Option<Vec<(String, State)>>,
+    pub tests: Option<Vec<(String, TestState)>>,
     line: Vec<u8>,
     /// What each running test has printed. It is shown unless the test passes.
     held: HashMap<(String, String), String>,
@@ -22,7 +22,7 @@ pub struct Events {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Event {
+struct GoEvent {
     action: String,
     package: String,
     test: String,
@@ -40,7 +40,7 @@ impl Events {
                 continue;
             }
             let line = std::mem::take(&mut self.line);
-            match serde_json::from_slice::<Event>(&line) {
+            match serde_json::from_slice::<GoEvent>(&line) {
                 Ok(event) if !event.action.is_empty() => shown.extend(self.follow(event).bytes()),
                 _ => shown.extend(line),
             }
@@ -48,12 +48,12 @@ impl Events {
         shown
     }
 
-    fn follow(&mut self, event: Event) -> String {
+    fn follow(&mut self, event: GoEvent) -> String {
         let key = (event.package, event.test);
         let state = match event.action.as_str() {
-            "pass" => State::Passed,
-            "skip" => State::Skipped,
-            "fail" => State::Failed,
+            "pass" => TestState::Passed,
+            "skip" => TestState::Skipped,
+            "fail" => TestState::Failed,
             _ if key.1.is_empty() => return event.output,
             _ => {
                 let held = self.held.entry(key).or_default();
@@ -66,10 +66,10 @@ impl Events {
         let (package, test) = (key.0.as_str(), key.1.as_str());
         let own = name([package].into_iter().chain(test.split('/')));
         let is_listed = match state {
-            State::Failed => !self.explained.contains(&own),
+            TestState::Failed => !self.explained.contains(&own),
             _ => !test.is_empty(),
         };
-        if state == State::Failed {
+        if state == TestState::Failed {
             let parent = test.rsplit_once('/').map_or("", |(parent, _)| parent);
             (self.explained).insert(name([package].into_iter().chain(parent.split('/'))));
         }
@@ -81,7 +81,7 @@ impl Events {
             let unfinished = self.held.extract_if(|(of, _), _| of == package);
             shown.extend(unfinished.map(|(_, output)| output));
         }
-        shown.truncate(if state == State::Failed {
+        shown.truncate(if state == TestState::Failed {
             shown.len()
         } else {
             0

@@ -4,17 +4,17 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::results::{State, name};
+use super::results::{TestState, name};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Report {
-    test_results: Vec<File>,
+struct JestReport {
+    test_results: Vec<JestFile>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct JestFile {
     name: String,
     #[serde(default)]
     status: String,
@@ -29,22 +29,22 @@ struct Test {
     status: String,
 }
 
-pub fn read(json: &[u8], repository: &Path) -> Option<Vec<(String, State)>> {
-    let report: Report = serde_json::from_slice(json).ok()?;
+pub fn read(json: &[u8], repository: &Path) -> Option<Vec<(String, TestState)>> {
+    let report: JestReport = serde_json::from_slice(json).ok()?;
     let mut tests = Vec::new();
     for file in &report.test_results {
         let path = Path::new(&file.name).strip_prefix(repository).ok();
         let path = path.and_then(Path::to_str).unwrap_or(&file.name);
         let members = &file.assertion_results;
         if file.status == "failed" && members.iter().all(|test| test.status != "failed") {
-            tests.push((path.to_owned(), State::Failed));
+            tests.push((path.to_owned(), TestState::Failed));
         }
         for test in members {
             let titles = test.ancestor_titles.iter().chain([&test.title]);
             let state = match test.status.as_str() {
-                "passed" => State::Passed,
-                "failed" => State::Failed,
-                _ => State::Skipped,
+                "passed" => TestState::Passed,
+                "failed" => TestState::Failed,
+                _ => TestState::Skipped,
             };
             let parts = [path].into_iter().chain(titles.map(String::as_str));
             tests.push((name(parts), state));

@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-pub use results::{Differences, State, Tests};
+pub use results::{Differences, TestState, Tests};
 
 use crate::base::decoding;
 use crate::context::distinct_errors;
-use crate::gate::{Command, Commands, Fault, Ran, Reporting};
+use crate::gate::{Command, CommandResult, Fault, Reporting, RunAccess};
 
 const HOOK: &str = include_str!("hook.cjs");
 const MAX_REPORT_BYTES: u64 = 256 << 20;
@@ -32,7 +32,7 @@ const CACHING_RUNNERS: &[&str] = &["turbo", "nx", "lerna", "wireit", "moon"];
 
 /// What one run of a check showed.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Measured {
+pub struct CheckResult {
     pub exit_code: i32,
     /// `None` when no runner reported.
     pub tests: Option<Tests>,
@@ -44,13 +44,13 @@ pub struct Measured {
     pub errors: BTreeSet<String>,
 }
 
-impl Measured {
+impl CheckResult {
     pub fn fails(&self) -> bool {
         (self.exit_code != 0 && !self.is_empty) || !self.failures().is_empty()
     }
 
     pub fn failures(&self) -> Vec<String> {
-        let failed = self.tests.iter().flat_map(|it| it.named(State::Failed));
+        let failed = self.tests.iter().flat_map(|it| it.named(TestState::Failed));
         failed.cloned().collect()
     }
 
@@ -62,11 +62,11 @@ impl Measured {
 
 /// `script` is the text behind the command.
 pub fn run(
-    commands: &Commands,
+    commands: &RunAccess,
     command: &Command,
     script: &str,
     repository: &Path,
-) -> Result<(Ran, Measured), Fault> {
+) -> Result<(CommandResult, CheckResult), Fault> {
     let program = |name: &str| {
         let first = command.argv.first();
         first.is_some_and(|first| Path::new(first).ends_with(name))
@@ -75,11 +75,11 @@ pub fn run(
     let mut words = (command.argv.iter().map(String::as_str)).chain(script.split_whitespace());
     let is_cached = words.any(|word| CACHING_RUNNERS.contains(&word));
     let needs_folder = !is_cached && !["cargo", "go", "deno"].into_iter().any(program);
-    let folder = needs_folder.then(Folder::new).flatten();
+    let folder = needs_folder.then(ReportFolder::new).flatten();
 
     let mut events = go::Events::default();
     let mut reporting = Reporting {
-        variables: folder.iter().flat_map(Folder::variables).collect(),
+        variables: folder.iter().flat_map(ReportFolder::variables).collect(),
         ..Reporting::default()
     };
     let mut translate = |bytes: &[u8]| events.take_in(bytes);
@@ -100,14 +100,14 @@ pub fn run(
 }
 
 /// Each of `reports` is one runner's, or `None` for a runner that wrote none.
-fn measure(ran: &Ran, reports: Vec<Option<Vec<(String, State)>>>) -> Measured {
+fn measure(ran: &CommandResult, reports: Vec<Option<Vec<(String, TestState)>>>) -> CheckResult {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| ran.output.contains(phrase));
     let found_nothing = says(NO_TESTS);
     let is_cut_short = !found_nothing && reports.iter().any(Option::is_none);
     let has_report = found_nothing || says(NO_NODE_TESTS) || reports.iter().any(Option::is_some);
     let tests = has_report.then(|| Tests::from_iter(reports.into_iter().flatten().flatten()));
     let is_calm = found_nothing || [0, PYTEST_FOUND_NOTHING].contains(&ran.exit_code);
-    Measured {
+    CheckResult {
         exit_code: ran.exit_code,
         is_empty: is_calm && !is_cut_short && tests.as_ref().is_some_and(|it| !it.any_ran()),
         tests,
@@ -119,13 +119,13 @@ fn measure(ran: &Ran, reports: Vec<Option<Vec<(String, State)>>>) -> Measured {
     }
 }
 
-struct Folder {
+struct ReportFolder {
     /// Without links, as Node will see it.
     path: PathBuf,
     _removal: TempDir,
 }
 
-impl Folder {
+impl ReportFolder {
     fn new() -> Option<Self> {
         let made = TempDir::with_prefix("brass-agent-report-").ok()?;
         let path = made.path().canonicalize().ok()?;
@@ -147,7 +147,7 @@ impl Folder {
         ]
     }
 
-    fn reports(&self, repository: &Path) -> Vec<Option<Vec<(String, State)>>> {
+    fn reports(&self, repository: &Path) -> Vec<Option<Vec<(String, TestState)>>> {
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
         let read = |path: PathBuf| {

@@ -3,9 +3,9 @@
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::results::{State, name};
+use super::results::{TestState, name};
 
-pub fn read(xml: &str) -> Option<Vec<(String, State)>> {
+pub fn read(xml: &str) -> Option<Vec<(String, TestState)>> {
     let (mut reader, mut tests) = (Reader::from_str(xml), Vec::new());
     loop {
         let element = match reader.read_event().ok()? {
@@ -14,9 +14,9 @@ pub fn read(xml: &str) -> Option<Vec<(String, State)>> {
             _ => continue,
         };
         match (element.name().0, tests.last_mut()) {
-            ("testcase", _) => tests.push((name_of(&element)?, State::Passed)),
-            ("skipped", Some((_, state))) => *state = State::Skipped.max(*state),
-            ("failure" | "error", Some((_, state))) => *state = State::Failed,
+            ("testcase", _) => tests.push((name_of(&element)?, TestState::Passed)),
+            ("skipped", Some((_, state))) => *state = TestState::Skipped.max(*state),
+            ("failure" | "error", Some((_, state))) => *state = TestState::Failed,
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ const SEPARATOR: &str = " > ";
 
 /// A test that is expected to fail counts as skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub enum TestState {
     Passed,
     Skipped,
     Failed,
@@ -15,7 +15,7 @@ pub enum State {
 
 /// A file or a group that failed as a whole is listed like a test.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tests(BTreeMap<String, State>);
+pub struct Tests(BTreeMap<String, TestState>);
 
 /// Test names, by what became of them.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
@@ -35,13 +35,13 @@ pub fn name<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 impl Tests {
-    pub fn named(&self, wanted: State) -> impl Iterator<Item = &String> {
+    pub fn named(&self, wanted: TestState) -> impl Iterator<Item = &String> {
         let tests = self.0.iter().filter(move |(_, state)| **state == wanted);
         tests.map(|(name, _)| name)
     }
 
     pub fn any_ran(&self) -> bool {
-        self.0.values().any(|state| *state != State::Skipped)
+        self.0.values().any(|state| *state != TestState::Skipped)
     }
 
     /// The first part of each name, which most runners make the test's file.
@@ -50,17 +50,18 @@ impl Tests {
     }
 
     /// A group stands as its worst member that ran. An unlisted test failed if its group did.
-    pub fn state(&self, name: &str) -> Option<State> {
+    pub fn state(&self, name: &str) -> Option<TestState> {
         let of_members = || {
             let prefix = format!("{name}{SEPARATOR}");
             let later = self.0.range(prefix.clone()..);
             let members = later.take_while(|(member, _)| member.starts_with(&prefix));
             let states = members.map(|(_, state)| *state);
-            states.max_by_key(|state| (*state != State::Skipped, *state))
+            states.max_by_key(|state| (*state != TestState::Skipped, *state))
         };
         let of_group = || {
             let mut groups = name.match_indices(SEPARATOR).map(|(at, _)| &name[..at]);
-            (groups.any(|group| self.0.get(group) == Some(&State::Failed))).then_some(State::Failed)
+            (groups.any(|group| self.0.get(group) == Some(&TestState::Failed)))
+                .then_some(TestState::Failed)
         };
         (self.0.get(name).copied())
             .or_else(of_members)
@@ -71,20 +72,24 @@ impl Tests {
         let mut found = Differences::default();
         for (name, was) in &before.0 {
             let list = match (was, self.state(name)) {
-                (State::Failed, Some(State::Passed)) => &mut found.fixed,
-                (State::Passed, Some(State::Failed)) if !self.0.contains_key(name) => {
+                (TestState::Failed, Some(TestState::Passed)) => &mut found.fixed,
+                (TestState::Passed, Some(TestState::Failed)) if !self.0.contains_key(name) => {
                     &mut found.broken
                 }
-                (State::Passed | State::Failed, None | Some(State::Skipped)) => &mut found.lost,
+                (TestState::Passed | TestState::Failed, None | Some(TestState::Skipped)) => {
+                    &mut found.lost
+                }
                 _ => continue,
             };
             list.push(name.clone());
         }
         for (name, is) in &self.0 {
             match (before.state(name), is) {
-                (Some(State::Failed), _) => {}
-                (_, State::Failed) => found.broken.push(name.clone()),
-                (None | Some(State::Skipped), State::Passed) => found.added.push(name.clone()),
+                (Some(TestState::Failed), _) => {}
+                (_, TestState::Failed) => found.broken.push(name.clone()),
+                (None | Some(TestState::Skipped), TestState::Passed) => {
+                    found.added.push(name.clone())
+                }
                 _ => {}
             }
         }
@@ -96,10 +101,10 @@ impl Tests {
     pub fn forgive_flips(&mut self, earlier: &Self) -> Vec<String> {
         let mut flipped = Vec::new();
         for (name, state) in &mut self.0 {
-            if let (State::Passed, Some(State::Failed)) | (State::Failed, Some(State::Passed)) =
-                (*state, earlier.state(name))
+            if let (TestState::Passed, Some(TestState::Failed))
+            | (TestState::Failed, Some(TestState::Passed)) = (*state, earlier.state(name))
             {
-                *state = State::Passed;
+                *state = TestState::Passed;
                 flipped.push(name.clone());
             }
         }
@@ -108,8 +113,8 @@ impl Tests {
 }
 
 /// Tests of one name are numbered, those that pass first, so the order of a run does not matter.
-impl FromIterator<(String, State)> for Tests {
-    fn from_iter<List: IntoIterator<Item = (String, State)>>(list: List) -> Self {
+impl FromIterator<(String, TestState)> for Tests {
+    fn from_iter<List: IntoIterator<Item = (String, TestState)>>(list: List) -> Self {
         let mut list = Vec::from_iter(list);
         list.sort();
         let mut tests = BTreeMap::new();

@@ -1,14 +1,15 @@
 //! What the evidence says of a change. The planner's word counts for nothing here.
 
 mod doubt;
+pub mod proof;
 #[cfg(test)]
 mod tests;
 
 pub use doubt::{Doubt, Names};
 
-use super::proof::Proof;
-use super::reports::{Measured, State};
-use crate::effects::work_tree::Changes;
+use super::reports::{CheckResult, TestState};
+use crate::effects::tree::Changes;
+use proof::Proof;
 
 /// From here on an exit code says that the command was stopped, or never started.
 pub const STOPPED: i32 = 124;
@@ -24,12 +25,12 @@ pub struct Evidence {
 #[derive(Clone, Default)]
 pub struct CheckEvidence {
     pub name: String,
-    pub before: Option<Measured>,
-    pub after: Option<Measured>,
+    pub before: Option<CheckResult>,
+    pub after: Option<CheckResult>,
     /// On the new code with the yardstick as it was. Absent where the run left the yardstick alone.
-    pub old_yardstick: Option<Option<Measured>>,
+    pub old_tests: Option<Option<CheckResult>>,
     /// On the old code with the new yardstick.
-    pub old_code: Option<Measured>,
+    pub old_code: Option<CheckResult>,
     /// Whether a failure that was there before is not held against the change.
     pub excuses_old_failures: bool,
     /// Whether the change itself brought the check about.
@@ -85,15 +86,15 @@ impl CheckEvidence {
 
     /// The tests that failed before, and that the change took out of the run in place of a fix.
     pub fn evaded(&self) -> Vec<String> {
-        let failed = self.before.iter().flat_map(Measured::failures);
+        let failed = self.before.iter().flat_map(CheckResult::failures);
         let lost = self.lost();
         failed.filter(|test| lost.contains(test)).collect()
     }
 
     /// Only of a check that does not fail.
     pub fn was_fixed(&self) -> bool {
-        let unchanged = self.old_yardstick.as_ref().unwrap_or(&self.after);
-        self.before.as_ref().is_some_and(Measured::fails)
+        let unchanged = self.old_tests.as_ref().unwrap_or(&self.after);
+        self.before.as_ref().is_some_and(CheckResult::fails)
             && unchanged
                 .as_ref()
                 .is_some_and(|it| !it.fails() && !it.is_empty)
@@ -103,7 +104,7 @@ impl CheckEvidence {
         (self.after.as_ref()).is_some_and(|after| self.is_worse(after))
     }
 
-    fn is_worse(&self, now: &Measured) -> bool {
+    fn is_worse(&self, now: &CheckResult) -> bool {
         let Some(before) = self.before.as_ref().filter(|before| before.fails()) else {
             return now.fails();
         };
@@ -115,10 +116,10 @@ impl CheckEvidence {
         now.fails() && (stops || differs || self.ends_early(now))
     }
 
-    fn ends_early(&self, now: &Measured) -> bool {
+    fn ends_early(&self, now: &CheckResult) -> bool {
         let before = self.before.as_ref();
         let had_report = before.is_some_and(|it| it.tests.as_ref().is_some_and(|it| it.any_ran()));
-        let is_as_before = |it: &Measured| it.is_cut_short && it.exit_code == now.exit_code;
+        let is_as_before = |it: &CheckResult| it.is_cut_short && it.exit_code == now.exit_code;
         (had_report && now.tests.is_none())
             || (now.is_cut_short && !before.is_some_and(is_as_before))
     }
@@ -133,7 +134,7 @@ impl CheckEvidence {
             return Vec::new();
         };
         let are_gone = tests.lost.iter().all(|test| now.state(test).is_none());
-        if are_gone && tests.lost.len() <= tests.added.len() && self.old_yardstick.is_some() {
+        if are_gone && tests.lost.len() <= tests.added.len() && self.old_tests.is_some() {
             return Vec::new();
         }
         tests.lost
@@ -155,7 +156,7 @@ impl CheckEvidence {
             doubts.push(Doubt::EndedEarly(name()));
         } else if !lost.is_empty() {
             doubts.push(Doubt::Lost(name(), Names(lost)));
-        } else if let Some(trial) = &self.old_yardstick {
+        } else if let Some(trial) = &self.old_tests {
             doubts.extend(match trial {
                 Some(trial) => self.doubt_from(trial, after),
                 None => Some(Doubt::NotRunAsItWas(name())),
@@ -165,7 +166,7 @@ impl CheckEvidence {
     }
 
     /// What the old yardstick holds against the new code, beyond what the new one does.
-    fn doubt_from(&self, trial: &Measured, after: &Measured) -> Option<Doubt> {
+    fn doubt_from(&self, trial: &CheckResult, after: &CheckResult) -> Option<Doubt> {
         let (mut tests, known) = (trial.failures(), after.failures());
         tests.retain(|test| !known.contains(test));
         let differences = self.before.as_ref().and_then(|before| trial.since(before));
@@ -182,9 +183,8 @@ impl CheckEvidence {
             return false;
         };
         let flips = match (&old.tests, &after.tests) {
-            (Some(then), Some(now)) if !old.failures().is_empty() => {
-                (now.named(State::Passed)).any(|test| then.state(test) == Some(State::Failed))
-            }
+            (Some(then), Some(now)) if !old.failures().is_empty() => (now.named(TestState::Passed))
+                .any(|test| then.state(test) == Some(TestState::Failed)),
             _ => old.fails(),
         };
         flips && !before.fails() && !after.is_empty

@@ -1,19 +1,19 @@
 use super::*;
 use crate::base::RepoPath;
-use crate::effects::work_tree::{Author, Changed};
+use crate::effects::tree::{Author, Changed};
 
 /// A result as words: its exit code, then `+passed`, `-failed` and `~skipped` tests, `empty` for a
 /// report without tests, `cut` for a runner that ended early, and `!error` for a line of output.
 /// "" is no result.
-fn result(words: &str) -> Option<Measured> {
+fn result(words: &str) -> Option<CheckResult> {
     let mut words = words.split_whitespace();
     let exit_code = words.next()?.parse().unwrap();
     let words: Vec<_> = words.collect();
     let test = |word: &&str| {
         let states = [
-            ("+", State::Passed),
-            ("-", State::Failed),
-            ("~", State::Skipped),
+            ("+", TestState::Passed),
+            ("-", TestState::Failed),
+            ("~", TestState::Skipped),
         ];
         let (_, state) = states.iter().find(|(sign, _)| word.starts_with(sign))?;
         Some((word[1..].replace('/', " > "), *state))
@@ -21,7 +21,7 @@ fn result(words: &str) -> Option<Measured> {
     let tests: Vec<_> = words.iter().filter_map(test).collect();
     let is_empty = words.contains(&"empty");
     let errors = words.iter().filter(|word| word.starts_with('!'));
-    Some(Measured {
+    Some(CheckResult {
         exit_code,
         tests: (is_empty || !tests.is_empty()).then(|| tests.into_iter().collect()),
         is_cut_short: words.contains(&"cut"),
@@ -37,7 +37,7 @@ fn check(row: &str) -> CheckEvidence {
         name: "t".into(),
         before: results.next().flatten(),
         after: results.next().flatten(),
-        old_yardstick: results.next(),
+        old_tests: results.next(),
         old_code: results.next().flatten(),
         ..CheckEvidence::default()
     }

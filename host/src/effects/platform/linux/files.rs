@@ -1,17 +1,16 @@
 //! Landlock: which files a command may read and write. It also keeps the command from signalling
 //! or inspecting any process outside its own tree, ours and its environment included.
 
-use std::fs;
-use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use landlock::{
     ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
     RulesetError, Scope,
 };
 
-use super::{Reach, checked};
+use super::{SandboxPaths, checked};
 
 /// The first version forbids every move between folders, which no build tool survives.
 const FIRST_USABLE_VERSION: i32 = 2;
@@ -38,7 +37,7 @@ pub(super) fn usable_version() -> Option<i32> {
 }
 
 /// What `reach` asks for and this version of Landlock cannot enforce.
-pub(super) fn gaps(version: Option<i32>, reach: &Reach) -> Vec<String> {
+pub(super) fn gaps(version: Option<i32>, reach: &SandboxPaths) -> Vec<String> {
     let Some(version) = version else {
         let gap = "commands may write wherever you may, and signal your other processes \
                    (Landlock is off; it needs Linux 5.19)";
@@ -83,7 +82,7 @@ fn version() -> i32 {
     }
 }
 
-pub(super) fn ruleset(reach: &Reach) -> io::Result<OwnedFd> {
+pub(super) fn ruleset(reach: &SandboxPaths) -> io::Result<OwnedFd> {
     build(reach)
         .map_err(io::Error::other)?
         .ok_or_else(|| io::Error::other("Landlock made no rule set"))
@@ -94,7 +93,7 @@ pub(super) fn restrict(ruleset: &OwnedFd) -> io::Result<()> {
     checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0_u32) })
 }
 
-fn build(reach: &Reach) -> Result<Option<OwnedFd>, RulesetError> {
+fn build(reach: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
     let mut everything = AccessFs::from_all(ABI::V3);
     let mut scopes = BitFlags::from(Scope::Signal);
     if !reach.network {

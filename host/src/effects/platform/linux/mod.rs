@@ -17,11 +17,12 @@ use std::path::{Path, PathBuf};
 
 use seccompiler::BpfProgram;
 
-use super::Reach;
 pub(super) use children::{adopt_orphans, close_all_but_stdin, die_with_parent, kill_children};
+
+use super::SandboxPaths;
 use namespaces::{Namespaces, Route};
 
-/// A [`Reach`] made ready for a child to enter.
+/// A [`SandboxPaths`] made ready for a child to enter.
 pub struct Confinement {
     namespaces: Option<Namespaces>,
     ruleset: Option<OwnedFd>,
@@ -29,7 +30,11 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    pub fn prepare(reach: &Reach, facilities: Facilities, directory: &Path) -> io::Result<Self> {
+    pub fn prepare(
+        reach: &SandboxPaths,
+        facilities: Facilities,
+        directory: &Path,
+    ) -> io::Result<Self> {
         let network = match (reach.network, facilities.namespaces) {
             (true, _) => calls::Network::Open,
             (false, Some(_)) => calls::Network::Private,
@@ -74,7 +79,7 @@ pub struct Facilities {
 }
 
 impl Facilities {
-    pub fn detect(reach: &Reach) -> Self {
+    pub fn detect(reach: &SandboxPaths) -> Self {
         Self {
             landlock: files::usable_version(),
             namespaces: Route::detect(reach),
@@ -88,7 +93,7 @@ impl Facilities {
     }
 
     /// What `reach` asks for and these facilities cannot enforce.
-    pub fn gaps(self, reach: &Reach) -> Vec<String> {
+    pub fn gaps(self, reach: &SandboxPaths) -> Vec<String> {
         let mut gaps = files::gaps(self.landlock, reach);
         if self.namespaces.is_none() {
             if reach
@@ -164,7 +169,7 @@ impl Facilities {
     }
 }
 
-impl Reach {
+impl SandboxPaths {
     fn is_below_writable(&self, path: &Path) -> bool {
         self.writable.iter().any(|folder| path.starts_with(folder))
     }

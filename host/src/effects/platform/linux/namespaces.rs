@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
-use std::fs;
-use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -11,13 +9,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
+use std::{fs, io};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::process::{getegid, geteuid};
 
-use super::{Reach, checked};
+use super::{SandboxPaths, checked};
 use crate::effects::platform::Cover;
 
 /// How a process comes by the right to mount.
@@ -30,7 +29,7 @@ pub(super) enum Route {
 
 impl Route {
     /// The route that works here, found by trying it once in a child.
-    pub(super) fn detect(reach: &Reach) -> Option<Self> {
+    pub(super) fn detect(reach: &SandboxPaths) -> Option<Self> {
         static WORKS: [[OnceLock<bool>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
         let works = |route: Self| {
             let known = &WORKS[route as usize][usize::from(reach.network)];
@@ -86,7 +85,11 @@ enum Mount {
 }
 
 impl Namespaces {
-    pub(super) fn prepare(route: Route, reach: &Reach, directory: &Path) -> io::Result<Self> {
+    pub(super) fn prepare(
+        route: Route,
+        reach: &SandboxPaths,
+        directory: &Path,
+    ) -> io::Result<Self> {
         let hidden: BTreeSet<&Path> = reach
             .hidden
             .iter()

@@ -117,7 +117,7 @@ fn a_detectors_caches_variables_and_programs_serve_its_command() {
     let mut scene = Scene::new();
     scene.write("work/env/bin/true", "#!/bin/sh\necho own $MODE");
     scene.unconfined("chmod +x env/bin/true && mkdir ~/.ssh ~/.config && touch ~/.profile");
-    scene.provisions = Provisions {
+    scene.needs = CommandNeeds {
         caches: ["~/.tool/cache", "~/.profile", "~/.ssh", "~/.config", "~/"]
             .map(String::from)
             .into(),

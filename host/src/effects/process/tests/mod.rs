@@ -22,8 +22,8 @@ struct Scene {
     root: TempDir,
     sandbox: Sandbox,
     variables: Vec<(String, String)>,
-    facilities: fn(&Reach) -> Facilities,
-    provisions: Provisions,
+    facilities: fn(&SandboxPaths) -> Facilities,
+    needs: CommandNeeds,
     cancel: Cancel,
     timeout: Duration,
 }
@@ -67,7 +67,7 @@ impl Scene {
                 ("HOME".into(), home.display().to_string()),
             ],
             facilities: Facilities::detect,
-            provisions: Provisions::default(),
+            needs: CommandNeeds::default(),
             cancel: Cancel::default(),
             timeout: Duration::from_secs(120),
             root,
@@ -88,8 +88,8 @@ impl Scene {
             .push((name.to_owned(), value.as_ref().display().to_string()));
     }
 
-    fn surroundings(&self) -> Surroundings {
-        Surroundings {
+    fn surroundings(&self) -> Launcher {
+        Launcher {
             environment: self.variables.iter().cloned().collect(),
             facilities: self.facilities,
         }
@@ -100,26 +100,26 @@ impl Scene {
         argv: &[&str],
         sandbox: Option<&Sandbox>,
         progress: &mut dyn FnMut(&str),
-    ) -> Result<Finished, ProcessError> {
-        let command = Command {
+    ) -> Result<ProcessOutput, ProcessError> {
+        let command = CommandSpec {
             argv: &argv.iter().map(ToString::to_string).collect::<Vec<_>>(),
             directory: &self.sandbox.repository,
             timeout: self.timeout,
             sandbox,
             extra_env: &[("EXTRA".into(), "given".into())],
             withheld_env: &["MODEL_KEY".into()],
-            provisions: &self.provisions,
+            needs: &self.needs,
             cancel: &self.cancel,
         };
         self.surroundings().run(&command, progress, None)
     }
 
-    fn confined(&self, script: &str) -> Finished {
+    fn confined(&self, script: &str) -> ProcessOutput {
         self.run(&["sh", "-c", script], Some(&self.sandbox), &mut |_| {})
             .unwrap()
     }
 
-    fn unconfined(&self, script: &str) -> Finished {
+    fn unconfined(&self, script: &str) -> ProcessOutput {
         self.run(&["sh", "-c", script], None, &mut |_| {}).unwrap()
     }
 }

@@ -1,0 +1,224 @@
+//! Direct questions about the repository: lines by pattern, paths by glob, and its instructions.
+
+pub mod no_match;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::{Regex, RegexBuilder};
+
+use super::files::glob::Glob;
+use super::files::kind::{FileCategory, looks_generated};
+use super::files::reader::{MAX_FILE_BYTES, Reader, text_of};
+use super::files::walk::{self, RepoFile};
+use super::syntax::private_keys::KeyBlocks;
+use super::{Excerpt, Scope, map_in_parallel};
+use crate::base::decoding::NOT_TEXT;
+use crate::effects::tree::files;
+
+const MAX_MATCH_BYTES: usize = 400;
+/// Searching in batches lets a common pattern stop early, and bounds the matches held at once.
+const BATCH_FILES: usize = 256;
+/// Long instructions take their room from the code.
+const MAX_INSTRUCTION_BYTES: usize = 16 * 1024;
+
+/// The lines that match `pattern`, the workspace's source first. Where there are none only because
+/// of what is left out, it fails with the reason.
+pub fn search(
+    scope: &Scope,
+    pattern: &str,
+    glob: Option<&str>,
+    limit: usize,
+) -> Result<Vec<Excerpt>> {
+    let regex = RegexBuilder::new(pattern)
+        .multi_line(true)
+        .crlf(true)
+        .build()
+        .context("the pattern is not a valid regular expression")?;
+    let reader = Reader::new(scope);
+    let glob = glob.filter(|glob| !glob.is_empty());
+    let glob = glob.map(|glob| Glob::new(glob, &reader)).transpose()?;
+    let limit = limit.min(scope.max_search_results.unwrap_or(usize::MAX));
+    let listing = walk::list(
+        &reader,
+        scope.globs.as_deref(),
+        &scope.exclude_globs,
+        glob.as_ref(),
+    )?;
+    let is_asked = |file: &&RepoFile| glob.as_ref().is_none_or(|glob| glob.matches(&file.path));
+    let mut files: Vec<&RepoFile> = listing.files.iter().filter(is_asked).collect();
+    files.sort_by_key(|file| {
+        (
+            !reader.is_in_workspace(&file.path),
+            file.kind != FileCategory::Source,
+        )
+    });
+    let in_file = |file: &&RepoFile| {
+        let bytes = reader.read_listed(&file.path, files::MAX_FILE_BYTES)?;
+        let text = text_with_match(&bytes, &regex)?;
+        let is_written = file.kind != FileCategory::Generated
+            && bytes.len() as u64 <= MAX_FILE_BYTES
+            && !looks_generated(&text, file.kind);
+        let path = reader.to_workspace(&file.path);
+        Some((
+            is_written,
+            matching_lines(&path, &text, &regex, limit),
+            path,
+        ))
+    };
+    let (mut found, mut generated, mut spanning) = (Vec::new(), Vec::new(), None);
+    for batch in files.chunks(BATCH_FILES) {
+        for (is_written, lines, path) in map_in_parallel(batch, in_file).into_iter().flatten() {
+            match (lines.is_empty(), is_written) {
+                (true, _) => spanning = spanning.or(Some(path)),
+                (false, true) => found.extend(lines),
+                (false, false) => generated.push(path),
+            }
+        }
+        if found.len() >= limit {
+            break;
+        }
+    }
+    if found.is_empty() && limit > 0 {
+        generated.truncate(5);
+        ensure!(
+            generated.is_empty(),
+            "the only matches are left out, in generated or very large files that can be read by path: {}",
+            generated.join(", ")
+        );
+        if let Some(path) = spanning.filter(|_| pattern.contains("\\n") || pattern.contains('\n')) {
+            bail!("the pattern matches across lines in {path}; search for one line of it");
+        }
+        let has_match = |path: &str| {
+            let bytes = reader.read_regular(path, MAX_FILE_BYTES);
+            let text = bytes.and_then(|bytes| text_with_match(&bytes, &regex));
+            text.is_some_and(|text| !matching_lines(path, &text, &regex, 1).is_empty())
+        };
+        no_match::explain(&reader, &listing, glob.as_ref(), Some(&has_match))?;
+    }
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// Decoding costs more than searching, so a file is first ruled out by its bytes where they tell.
+fn text_with_match(bytes: &[u8], regex: &Regex) -> Option<String> {
+    let is_binary = bytes.contains(&0) && encoding_rs::Encoding::for_bom(bytes).is_none();
+    let lacks_match = |text: &str| !regex.is_match(text.trim_start_matches('\u{feff}'));
+    if is_binary || str::from_utf8(bytes).is_ok_and(lacks_match) {
+        return None;
+    }
+    text_of(bytes).filter(|text| regex.is_match(text))
+}
+
+fn matching_lines(path: &str, text: &str, regex: &Regex, limit: usize) -> Vec<Excerpt> {
+    let total_lines = text.lines().count() as u32;
+    let excerpt = |(number, line): (u32, &str)| Excerpt {
+        path: path.to_owned(),
+        first_line: number,
+        last_line: number,
+        total_lines,
+        reason: String::new(),
+        text: clip(line).to_owned(),
+    };
+    let mut armour = KeyBlocks::default();
+    (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !armour.is_open_after(line) && regex.is_match(line))
+        .take(limit)
+        .map(excerpt)
+        .collect()
+}
+
+/// Cuts between words, since masking would not know half of a token.
+fn clip(line: &str) -> &str {
+    if line.len() <= MAX_MATCH_BYTES {
+        return line;
+    }
+    let start = &line[..line.floor_char_boundary(MAX_MATCH_BYTES)];
+    start.rfind([' ', ',']).map_or("", |end| &start[..end])
+}
+
+/// The sorted paths that match `glob`, those of the workspace if it has any. Like [`search`], it
+/// fails rather than hide why there are none.
+pub fn paths(scope: &Scope, glob: &str, limit: usize) -> Result<Vec<String>> {
+    let reader = Reader::new(scope);
+    let glob = Glob::new(glob, &reader)?;
+    let listing = walk::list(&reader, None, &scope.exclude_globs, Some(&glob))?;
+    let listed = listing.files.iter().map(|file| &*file.path);
+    let mut matching: Vec<&str> = listed.filter(|path| glob.matches(path)).collect();
+    if matching.is_empty() {
+        no_match::explain(&reader, &listing, Some(&glob), None)?;
+    } else if matching.iter().any(|path| glob.starts_above(path)) {
+        matching.retain(|path| glob.starts_above(path));
+    }
+    let mut paths: Vec<String> = matching
+        .iter()
+        .map(|path| reader.to_workspace(path))
+        .collect();
+    paths.sort_unstable();
+    paths.truncate(limit);
+    Ok(paths)
+}
+
+/// Each `AGENTS.md` from the repository's root down to the workspace, under its path. Where a
+/// folder has none, its `CLAUDE.md` serves.
+pub fn instructions(scope: &Scope) -> String {
+    let reader = Reader::new(scope);
+    let read = |paths: [String; 2]| {
+        let (path, text) = paths.into_iter().find_map(|path| {
+            let text = reader.read(&path).filter(|text| !text.trim().is_empty())?;
+            Some((path, text))
+        })?;
+        Some(format!(
+            "From {}:\n{}\n",
+            reader.to_workspace(&path),
+            text.trim()
+        ))
+    };
+    let mut sections: Vec<String> = instruction_paths(&reader).filter_map(read).collect();
+
+    // Short files go whole, and the long ones share what is left.
+    let mut by_length: Vec<&mut String> = sections.iter_mut().collect();
+    by_length.sort_by_key(|section| section.len());
+    let mut room = MAX_INSTRUCTION_BYTES;
+    for (remaining, section) in (1..=by_length.len()).rev().zip(by_length) {
+        shorten(section, room / remaining);
+        room = room.saturating_sub(section.len() + 1);
+    }
+    sections.join("\n")
+}
+
+/// A warning for each file of instructions that is there but is no text.
+pub fn unreadable_instructions(scope: &Scope) -> Vec<String> {
+    let reader = Reader::new(scope);
+    let warning = |path: String| {
+        let is_binary = text_of(&reader.read_regular(&path, MAX_FILE_BYTES)?).is_none();
+        let shown = reader.to_workspace(&path);
+        is_binary.then(|| format!("{shown} is not used, because it {NOT_TEXT}. Save it as UTF-8."))
+    };
+    instruction_paths(&reader)
+        .flatten()
+        .filter_map(warning)
+        .collect()
+}
+
+fn instruction_paths(reader: &Reader) -> impl Iterator<Item = [String; 2]> {
+    let below_root = reader
+        .workspace
+        .match_indices('/')
+        .map(|(slash, _)| slash + 1);
+    let ends = std::iter::once(0).chain(below_root);
+    ends.map(|end| ["AGENTS.md", "CLAUDE.md"].map(|name| [&reader.workspace[..end], name].concat()))
+}
+
+fn shorten(text: &mut String, bytes: usize) {
+    const NOTE: &str = "\n[The rest of this file is left out.]\n";
+    if text.len() > bytes {
+        let end = text.floor_char_boundary(bytes.saturating_sub(NOTE.len()));
+        text.truncate(
+            text[..end]
+                .rfind('\n')
+                .filter(|&line_end| line_end > end / 2)
+                .unwrap_or(end),
+        );
+        text.push_str(NOTE);
+    }
+}

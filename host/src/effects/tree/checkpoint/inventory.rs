@@ -1,0 +1,301 @@
+//! Finds what is in the repository: by one pass over the known stamps, or by walking all of it.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use rustix::fs::{self as sys, AtFlags, OFlags};
+use rustix::io::Errno;
+
+use super::snapshot::{
+    ContentSource, FileStat, Gap, IgnoreState, Root, Snapshot, SnapshotDiff, SnapshotEntry, child,
+    filter_map_in_parallel, name_of, now, or_dot,
+};
+use crate::effects::git::{Conversions, IgnoreRules, Repository, Staged, read_text_file};
+use crate::effects::tree::journal::{EntryKind, is_staged};
+
+/// No folder is entered once this many paths are known.
+pub const PATH_LIMIT: usize = 500_000;
+/// Restoring part of a version control store would corrupt it, and Python rewrites its caches.
+const NEVER_WATCHED: [&[u8]; 5] = [b".git", b".hg", b".jj", b".svn", b"__pycache__"];
+/// A folder that holds one of these is a build cache or a Python environment.
+const DEPENDENCY_MARKERS: [&[u8]; 2] = [b"CACHEDIR.TAG", b"pyvenv.cfg"];
+
+pub struct Inventory<'a> {
+    root: &'a Root,
+    /// Borrowed from the checkpoint, or owned while a whole walk reads the rules anew.
+    ignore: Cow<'a, IgnoreRules>,
+    checkouts: BTreeMap<Vec<u8>, (Repository, Conversions)>,
+    sources: Vec<PathBuf>,
+    began: i64,
+    known: usize,
+}
+
+/// The paths in a folder.
+type Listing = Vec<(Vec<u8>, FileStat)>;
+
+impl<'a> Inventory<'a> {
+    /// What may differ from `snapshot`, by its own ignore rules. Only a folder whose stamp has
+    /// changed is listed.
+    pub fn differences(root: &'a Root, snapshot: &'a Snapshot) -> SnapshotDiff {
+        let mut inventory = Inventory::new(root, Cow::Borrowed(&snapshot.rules.ignore));
+        inventory.known = snapshot.items.len();
+        let watched = Vec::from_iter(snapshot.items.iter().filter(|(_, item)| item.is_watched()));
+        let suspects =
+            filter_map_in_parallel(&watched, 500, |&(path, item)| match root.stamp(path) {
+                Ok(stamp) if stamp == item.stamp && item.is_settled => None,
+                Ok(stamp) => Some((path, item, Some(stamp))),
+                Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Some((path, item, None)),
+                Err(_) => None,
+            });
+        let (mut found, mut new) = (SnapshotDiff::new(), Listing::new());
+        for (path, item, stamp) in suspects {
+            if found.contains_key(path) {
+                continue;
+            }
+            match stamp {
+                Some(stamp) if item.held == ContentSource::Folder && stamp.is_folder() => {
+                    let is_listed = inventory.compare_listing(path, snapshot, &mut found, &mut new);
+                    let mut item = inventory.item(stamp, ContentSource::Folder);
+                    item.is_settled &= is_listed;
+                    found.insert(path.clone(), Some(item));
+                }
+                Some(stamp) if stamp.kind().is_some_and(|kind| kind != EntryKind::Folder) => {
+                    found.insert(
+                        path.clone(),
+                        Some(inventory.item(stamp, ContentSource::Wanted)),
+                    );
+                }
+                _ => {
+                    found.insert(path.clone(), None);
+                    new.extend(stamp.map(|stamp| (path.clone(), stamp)));
+                }
+            }
+            // Their stamps could still be read, through a link that has taken the folder's place.
+            if item.held == ContentSource::Folder && !stamp.is_some_and(|stamp| stamp.is_folder()) {
+                found.extend(
+                    snapshot
+                        .below(path)
+                        .map(|(inside, _)| (inside.clone(), None)),
+                );
+            }
+        }
+        found.extend(
+            inventory
+                .walk(new)
+                .into_iter()
+                .map(|(path, item)| (path, Some(item))),
+        );
+        found
+    }
+
+    /// Walks the whole repository by the rules as they are now.
+    pub fn everything(root: &'a Root) -> (Self, Vec<(Vec<u8>, SnapshotEntry)>) {
+        let mut inventory = Inventory::new(root, Cow::Owned(IgnoreRules::default()));
+        let start = root.stamp(b"").map(|stamp| (Vec::new(), stamp));
+        let items = inventory.walk(start.into_iter().collect());
+        (inventory, items)
+    }
+
+    /// A file's entry in git's index, with a status only if that can vouch for the exact bytes.
+    pub fn staged(&self, path: &[u8]) -> Option<Staged> {
+        let (folder, inner) = self.ignore.checkout_of(path);
+        let (repository, conversions) = self.checkouts.get(folder)?;
+        let mut staged = repository.staged(inner)?;
+        staged.stat.take_if(|_| conversions.may_apply_to(inner));
+        Some(staged)
+    }
+
+    pub fn into_rules(self) -> IgnoreState {
+        let source = |path: PathBuf| {
+            let path = path.into_os_string().into_vec();
+            let stamp = FileStat::of_source(&path);
+            stamp
+                .is_none_or(|stamp| stamp.is_settled(self.began))
+                .then_some((path, stamp))
+        };
+        IgnoreState {
+            sources: BTreeSet::from_iter(self.sources)
+                .into_iter()
+                .map(source)
+                .collect(),
+            ignore: self.ignore.into_owned(),
+        }
+    }
+
+    fn new(root: &'a Root, ignore: Cow<'a, IgnoreRules>) -> Self {
+        Inventory {
+            root,
+            ignore,
+            checkouts: BTreeMap::new(),
+            sources: Vec::new(),
+            began: now(),
+            known: 0,
+        }
+    }
+
+    /// Adds what has come or gone in a known folder, apart from what has a watched stamp.
+    fn compare_listing(
+        &self,
+        folder: &[u8],
+        snapshot: &Snapshot,
+        found: &mut SnapshotDiff,
+        new: &mut Listing,
+    ) -> bool {
+        let Ok(listing) = list(self.root, folder) else {
+            return false;
+        };
+        let mut listed: BTreeMap<Vec<u8>, FileStat> = listing.into_iter().collect();
+        let start = child(folder, b"").len();
+        for (path, item) in snapshot.below(folder) {
+            if path[start..].contains(&b'/') {
+                continue;
+            }
+            let is_same_kind = |stamp: &FileStat| stamp.kind() == item.stamp.kind();
+            if item.is_watched() || listed.get(path).is_some_and(is_same_kind) {
+                listed.remove(path);
+            } else {
+                found.insert(path.clone(), None);
+            }
+        }
+        new.extend(listed);
+        true
+    }
+
+    /// Judges `paths` and all that is inside them, a level of folders at a time.
+    fn walk(&mut self, mut paths: Listing) -> Vec<(Vec<u8>, SnapshotEntry)> {
+        let mut items = Vec::new();
+        while !paths.is_empty() {
+            self.known += paths.len();
+            let mut folders = Listing::new();
+            for (path, stamp) in std::mem::take(&mut paths) {
+                match self.judge(&path, &stamp) {
+                    ContentSource::Folder => folders.push((path, stamp)),
+                    held => items.push((path, self.item(stamp, held))),
+                }
+            }
+            let root = self.root;
+            let listings = filter_map_in_parallel(&folders, 32, |(it, _)| Some(list(root, it)));
+            for ((path, stamp), listing) in folders.into_iter().zip(listings) {
+                let held = match &listing {
+                    Ok(listing) => self.enter(&path, listing),
+                    Err(_) => ContentSource::Uncovered(Gap::Unreadable),
+                };
+                paths.extend(
+                    listing
+                        .into_iter()
+                        .flatten()
+                        .filter(|_| held == ContentSource::Folder),
+                );
+                items.push((path, self.item(stamp, held)));
+            }
+        }
+        items
+    }
+
+    fn judge(&mut self, path: &[u8], stamp: &FileStat) -> ContentSource {
+        let (name, is_folder) = (name_of(path), stamp.is_folder());
+        let is_ours = is_staged(name) || self.root.own_state.as_deref() == Some(path);
+        if path.is_empty() {
+            return ContentSource::Folder;
+        } else if is_ours || stamp.kind().is_none() {
+            return ContentSource::Ignored;
+        }
+        self.open_checkout_of(path);
+        let (folder, inner) = self.ignore.checkout_of(path);
+        let (repository, _) = &self.checkouts[folder];
+        let is_untracked = || !repository.tracks(inner, is_folder);
+        if (NEVER_WATCHED.contains(&name) && (name == b".git" || is_untracked()))
+            || self.ignore.ignores(path, is_folder, repository)
+        {
+            ContentSource::Ignored
+        } else if !is_folder {
+            ContentSource::Wanted
+        } else if name == b"node_modules" && is_untracked() {
+            ContentSource::Uncovered(Gap::Dependencies)
+        } else if self.known > PATH_LIMIT {
+            ContentSource::Uncovered(Gap::TooMany)
+        } else {
+            ContentSource::Folder
+        }
+    }
+
+    /// Decides on a folder by what is in it. A whole walk also reads its rules here.
+    fn enter(&mut self, folder: &[u8], listing: &Listing) -> ContentSource {
+        let find = |name: &[u8]| listing.iter().find(|(path, _)| name_of(path) == name);
+        if !folder.is_empty() && DEPENDENCY_MARKERS.iter().any(|name| find(name).is_some()) {
+            let (checkout, inner) = self.ignore.checkout_of(folder);
+            if !self.checkouts[checkout].0.tracks(inner, true) {
+                // Most such tools ignore their own folder, with a `.gitignore` inside it.
+                return find(b".gitignore")
+                    .map_or(ContentSource::Uncovered(Gap::Dependencies), |_| {
+                        ContentSource::Ignored
+                    });
+            }
+        }
+        let Cow::Owned(ignore) = &mut self.ignore else {
+            return ContentSource::Folder;
+        };
+        if folder.is_empty() || find(b".git").is_some() {
+            let repository = Repository::open(&self.root.absolute(folder));
+            self.sources.extend_from_slice(repository.sources());
+            if folder.is_empty() || repository.is_checkout() {
+                ignore.add_checkout(folder, &repository);
+                let conversions = Conversions::of(&repository);
+                self.checkouts
+                    .insert(folder.into(), (repository, conversions));
+            }
+        }
+        // Git does not follow a link to one of these files.
+        let regular = |name| find(name).filter(|(_, stamp)| stamp.kind() == Some(EntryKind::File));
+        if let Some((path, _)) = regular(b".gitignore") {
+            ignore.add_file(folder, read_text_file(&self.root.absolute(path)));
+            self.sources.push(self.root.absolute(path));
+        }
+        if let Some((path, _)) = regular(b".gitattributes")
+            && let (checkout, inner) = ignore.checkout_of(path)
+            && let Some((_, conversions)) = self.checkouts.get_mut(checkout)
+        {
+            let folder = &inner[..inner.len() - name_of(inner).len()];
+            conversions.add_file(folder, &read_text_file(&self.root.absolute(path)));
+        }
+        ContentSource::Folder
+    }
+
+    fn open_checkout_of(&mut self, path: &[u8]) {
+        let (folder, _) = self.ignore.checkout_of(path);
+        if !self.checkouts.contains_key(folder) {
+            let repository = Repository::open(&self.root.absolute(folder));
+            let conversions = Conversions::of(&repository);
+            self.checkouts
+                .insert(folder.into(), (repository, conversions));
+        }
+    }
+
+    fn item(&self, stamp: FileStat, held: ContentSource) -> SnapshotEntry {
+        SnapshotEntry {
+            stamp,
+            is_settled: stamp.is_settled(self.began),
+            held,
+        }
+    }
+}
+
+fn list(root: &Root, folder: &[u8]) -> rustix::io::Result<Listing> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let handle = sys::openat(&root.handle, or_dot(folder), flags, sys::Mode::empty())?;
+    let mut entries = sys::Dir::new(handle)?;
+    let mut listing = Listing::new();
+    while let Some(entry) = entries.read().transpose()? {
+        let name = entry.file_name();
+        if matches!(name.to_bytes(), b"." | b"..") {
+            continue;
+        }
+        match sys::statat(entries.fd()?, name, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(Errno::NOENT) => {}
+            stat => listing.push((child(folder, name.to_bytes()), FileStat::of(&stat?))),
+        }
+    }
+    Ok(listing)
+}

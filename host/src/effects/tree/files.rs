@@ -1,0 +1,201 @@
+//! Reading the repository. Every path that a plugin or a patch names is resolved here.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use cap_std::fs::{Dir, MetadataExt};
+
+use crate::base::{CONFIG_NAMES, Workspace, WorkspacePath, decoding, normalized};
+use crate::effects::git::{Repository, read_text_file};
+use crate::effects::secret_files::is_secret;
+
+/// The largest file that is read or patched.
+pub const MAX_FILE_BYTES: u64 = 32 << 20;
+
+pub struct Files {
+    repository: Dir,
+    workspace: Workspace,
+    /// Our own settings and state, within the repository.
+    protected: Vec<PathBuf>,
+}
+
+/// A path within the repository that passes through no symlink. It need not exist.
+#[derive(Clone, PartialEq)]
+pub struct Resolved(PathBuf);
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("lies outside the repository")]
+    Outside,
+    #[error("may hold secrets, so it is neither read nor changed")]
+    Secret,
+    #[error("belongs to git")]
+    Git,
+    #[error("does not exist")]
+    NotFound,
+    #[error("is not a regular file")]
+    NotAFile,
+    #[error("is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("{}", decoding::NOT_TEXT)]
+    NotText,
+    #[error("cannot be read: {0}")]
+    Unreadable(io::Error),
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Self::NotFound,
+            _ => Self::Unreadable(error),
+        }
+    }
+}
+
+impl Files {
+    pub fn open(workspace: &Workspace, protected: &[PathBuf]) -> anyhow::Result<Self> {
+        let root = &workspace.repository;
+        let repository = Dir::open_ambient_dir(root, cap_std::ambient_authority())
+            .with_context(|| format!("cannot open {}", root.display()))?;
+        let protected = protected
+            .iter()
+            .filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()))
+            .collect();
+        Ok(Self {
+            repository,
+            workspace: workspace.clone(),
+            protected,
+        })
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// Follows a path from the workspace. Neither its name nor its target may be a secret or git's.
+    pub fn resolve(&self, path: &WorkspacePath) -> Result<Resolved, FileError> {
+        let named =
+            self.within_repository(&normalized(&self.workspace.root.join(path.as_str())))?;
+        let full = self.workspace.repository.join(&named);
+        let mut below_repository = full.ancestors().take(named.iter().count());
+        if !below_repository.any(Path::is_symlink) {
+            return Ok(Resolved(named));
+        }
+        let existing = full
+            .ancestors()
+            .find(|part| part.symlink_metadata().is_ok())
+            .ok_or(FileError::NotFound)?;
+        // A link that leads nowhere cannot be shown to stay inside.
+        let real = existing.canonicalize().map_err(|_| FileError::Outside)?;
+        let missing = full.strip_prefix(existing).unwrap_or(Path::new(""));
+        self.within_repository(&normalized(&real.join(missing)))
+            .map(Resolved)
+    }
+
+    pub fn absolute(&self, path: &Resolved) -> PathBuf {
+        normalized(&self.workspace.repository.join(&path.0))
+    }
+
+    pub fn is_protected(&self, path: &Resolved) -> bool {
+        self.protected
+            .iter()
+            .any(|protected| path.0.starts_with(protected))
+    }
+
+    pub fn exists(&self, path: &Resolved) -> bool {
+        self.repository.exists(path.in_dir())
+    }
+
+    /// The bytes of a file, and whether it is executable.
+    pub fn read(&self, path: &Resolved) -> Result<(Vec<u8>, bool), FileError> {
+        // Looked at before opening, because opening a named pipe would wait for its writer.
+        let metadata = self.repository.metadata(path.in_dir())?;
+        if !metadata.is_file() {
+            return Err(FileError::NotAFile);
+        }
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(FileError::TooLarge);
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        self.repository
+            .open(path.in_dir())?
+            .take(MAX_FILE_BYTES)
+            .read_to_end(&mut bytes)?;
+        Ok((bytes, metadata.mode() & 0o100 != 0))
+    }
+
+    pub fn read_text(&self, path: &Resolved) -> Result<String, FileError> {
+        self.check_readable(&path.0)?;
+        decoding::decode(&self.read(path)?.0).ok_or(FileError::NotText)
+    }
+
+    /// The one rule of what may reach a plugin or a model, for a path within the repository.
+    pub fn check_readable(&self, path: &Path) -> Result<(), FileError> {
+        // An env file can have any name when the user points to it.
+        let is_private = self.protected.iter().any(|ours| path.starts_with(ours))
+            && !CONFIG_NAMES.iter().any(|name| path.ends_with(name));
+        if is_private {
+            return Err(FileError::Secret);
+        }
+        check_name(path)
+    }
+
+    /// A handle through which no path can leave the repository.
+    pub fn directory(&self) -> &Dir {
+        &self.repository
+    }
+
+    /// The names in a folder, sorted, each with whether it is a folder itself.
+    pub fn entries(&self, path: &Resolved) -> Result<Vec<(String, bool)>, FileError> {
+        let mut entries: Vec<_> = (self.repository.read_dir(path.in_dir())?)
+            .flatten()
+            .filter_map(|entry| {
+                Some((
+                    entry.file_name().into_string().ok()?,
+                    entry.file_type().ok()?.is_dir(),
+                ))
+            })
+            .filter(|(name, _)| check_name(&path.0.join(name)).is_ok())
+            .collect();
+        entries.sort();
+        Ok(entries)
+    }
+
+    fn within_repository(&self, absolute: &Path) -> Result<PathBuf, FileError> {
+        let path = absolute
+            .strip_prefix(&self.workspace.repository)
+            .map_err(|_| FileError::Outside)?;
+        check_name(path)?;
+        Ok(path.to_owned())
+    }
+}
+
+impl Resolved {
+    /// As [`Files::directory`] takes it.
+    pub fn in_dir(&self) -> &Path {
+        if self.0.as_os_str().is_empty() {
+            Path::new(".")
+        } else {
+            &self.0
+        }
+    }
+}
+
+/// Whether `folder` is one that `git worktree add` made inside the checkout at `root`.
+pub fn is_other_worktree(root: &Path, folder: &Path) -> bool {
+    let link = read_text_file(&folder.join(".git"));
+    let mut names = link.rsplit(|&byte| byte == b'/');
+    // A bare repository has no files of its own, only worktrees.
+    names.nth(1) == Some(b"worktrees") && Repository::open(root).index_time().is_some()
+}
+
+fn check_name(path: &Path) -> Result<(), FileError> {
+    if path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        Err(FileError::Git)
+    } else if is_secret(&path.to_string_lossy()) {
+        Err(FileError::Secret)
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! What a log's records add up to: which changes are in the files, and what an undo took.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::record::{Cause, Extent, JournalRecord};
+use super::report::RunState;
+use super::version::{FileEntry, RawPath, folders_of};
+
+#[derive(Default)]
+pub struct Ledger {
+    pub at: u64,
+    pub goal: String,
+    pub outcome: Option<String>,
+    pub steps: usize,
+    /// Every change of the run, oldest first.
+    pub changes: Vec<RecordedChange>,
+    /// An undo or a redo that has begun and not ended.
+    pub pending: Option<Pending>,
+    /// What redo can bring back, newest last.
+    undos: Vec<Undone>,
+    /// The steps of format 1 that are in force, which its `keep` counts.
+    patches: Vec<usize>,
+    is_settled: bool,
+    was_undone: bool,
+}
+
+pub struct RecordedChange {
+    pub entry: FileEntry,
+    pub by: Cause,
+    pub step: usize,
+    standing: ChangeState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ChangeState {
+    Applied,
+    /// An undo found the file changed by someone else.
+    Skipped,
+    TakenBack,
+}
+
+pub enum Pending {
+    Undo(Option<Undone>),
+    Redo,
+}
+
+pub struct Undone {
+    pub at: u64,
+    /// Whether a redo has already found these files changed by someone else.
+    pub was_skipped: bool,
+    /// Places in [`Ledger::changes`].
+    changes: Vec<usize>,
+}
+
+impl RecordedChange {
+    pub fn is_applied(&self) -> bool {
+        self.standing == ChangeState::Applied
+    }
+}
+
+impl Ledger {
+    pub fn take_in(&mut self, record: JournalRecord) {
+        match record {
+            JournalRecord::Begun { at, goal } => (self.at, self.goal) = (at, goal),
+            JournalRecord::Saved { .. } => {}
+            JournalRecord::Changed { by, files } => self.add_step(by, files),
+            JournalRecord::Patch { mut files, folders } => {
+                files.extend(folders.into_iter().map(FileEntry::new_folder));
+                self.patches.push(self.steps);
+                self.add_step(Cause::Patch, files);
+            }
+            JournalRecord::RolledBack { extent, conflicts } => {
+                let mut chains = self.within(extent);
+                for RawPath(path) in &conflicts {
+                    for stays in folders_of(path).chain([&path[..]]) {
+                        chains.remove(&RawPath(stays.into()));
+                    }
+                }
+                for at in chains.into_values().flatten().collect::<Vec<_>>() {
+                    self.changes[at].standing = ChangeState::TakenBack;
+                }
+            }
+            JournalRecord::Settled { outcome } => {
+                (self.outcome, self.is_settled) = (Some(outcome), true)
+            }
+            JournalRecord::Undoing { at, untouched } => {
+                let untouched = BTreeSet::from_iter(untouched);
+                let is_touched = |at: &usize| !untouched.contains(&self.changes[*at].entry.path);
+                let changes: Vec<usize> = self.undoable().filter(is_touched).collect();
+                let undone = at.filter(|_| !changes.is_empty()).map(|at| Undone {
+                    at,
+                    was_skipped: false,
+                    changes,
+                });
+                self.pending = Some(Pending::Undo(undone));
+            }
+            JournalRecord::Redoing => self.pending = Some(Pending::Redo),
+            JournalRecord::Restored { keep, conflicts } => {
+                let conflicts = BTreeSet::from_iter(conflicts);
+                match self.pending.take() {
+                    Some(Pending::Redo) => self.bring_back(&conflicts),
+                    Some(Pending::Undo(undone)) => {
+                        self.take_back(0, &conflicts);
+                        self.undos.extend(undone);
+                        self.was_undone = true;
+                    }
+                    None => {
+                        let since = self.patches.get(keep).copied().unwrap_or(self.steps);
+                        self.patches.truncate(keep);
+                        self.take_back(since, &conflicts);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn applied(&self) -> impl Iterator<Item = &RecordedChange> {
+        self.changes.iter().filter(|noted| noted.is_applied())
+    }
+
+    /// For each file that a rollback reaches, the places of its changes from the first in reach.
+    pub fn within(&self, extent: Extent) -> BTreeMap<&RawPath, Vec<usize>> {
+        let mut chains: BTreeMap<&RawPath, Vec<usize>> = BTreeMap::new();
+        for (at, noted) in self.changes.iter().enumerate() {
+            let path = &noted.entry.path;
+            let is_reached = extent.takes(noted.by) || chains.contains_key(path);
+            if noted.is_applied() && noted.step >= extent.since && is_reached {
+                chains.entry(path).or_default().push(at);
+            }
+        }
+        chains
+    }
+
+    /// The places of the changes that an undo takes back.
+    pub fn undoable(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.changes.len()).filter(|&at| self.changes[at].standing != ChangeState::TakenBack)
+    }
+
+    pub fn last_undo(&self) -> Option<&Undone> {
+        self.undos.last()
+    }
+
+    /// The changes that a redo brings back, oldest first.
+    pub fn redoable(&self) -> impl Iterator<Item = &FileEntry> {
+        let places = self.last_undo().into_iter().flat_map(|undo| &undo.changes);
+        places.map(|&at| &self.changes[at].entry)
+    }
+
+    pub fn needs_recovery(&self) -> bool {
+        let is_patched = || {
+            self.applied()
+                .any(|it| matches!(it.by, Cause::Patch | Cause::Trial))
+        };
+        self.pending.is_some() || (!self.is_settled && is_patched())
+    }
+
+    /// Whether this run ended as a writer. It recovered first, so no older run can be open.
+    pub fn is_settled_writer(&self) -> bool {
+        self.is_settled && self.changes.iter().any(|noted| noted.by == Cause::Patch)
+    }
+
+    pub fn state(&self) -> RunState {
+        let has = |standing| self.changes.iter().any(|noted| noted.standing == standing);
+        match (has(ChangeState::Applied), has(ChangeState::Skipped)) {
+            _ if self.pending.is_some() => RunState::Open,
+            (true, _) if !self.is_settled => RunState::Open,
+            (true, _) => RunState::Kept,
+            (false, true) => RunState::Conflicted,
+            (false, false) if self.was_undone => RunState::Undone,
+            (false, false) => RunState::Restored,
+        }
+    }
+
+    fn add_step(&mut self, by: Cause, files: Vec<FileEntry>) {
+        let step = self.steps;
+        self.changes
+            .extend(files.into_iter().map(|entry| RecordedChange {
+                entry,
+                by,
+                step,
+                standing: ChangeState::Applied,
+            }));
+        self.steps += 1;
+    }
+
+    fn take_back(&mut self, since: usize, conflicts: &BTreeSet<RawPath>) {
+        for noted in &mut self.changes {
+            if noted.step >= since && noted.standing != ChangeState::TakenBack {
+                noted.standing = if conflicts.contains(&noted.entry.path) {
+                    ChangeState::Skipped
+                } else {
+                    ChangeState::TakenBack
+                };
+            }
+        }
+    }
+
+    fn bring_back(&mut self, conflicts: &BTreeSet<RawPath>) {
+        let Some(mut undone) = self.undos.pop() else {
+            return;
+        };
+        undone.changes.retain(|&at| {
+            let noted = &mut self.changes[at];
+            let is_conflict = conflicts.contains(&noted.entry.path);
+            if !is_conflict {
+                noted.standing = ChangeState::Applied;
+            }
+            is_conflict
+        });
+        if !undone.changes.is_empty() {
+            undone.was_skipped = true;
+            self.undos.insert(0, undone);
+        }
+        self.is_settled = true;
+    }
+}

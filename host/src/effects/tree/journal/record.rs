@@ -1,0 +1,138 @@
+//! The lines of a log, and how a line that a crash tore is told from a damaged one.
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::version::{FileEntry, RawPath};
+
+const CHECKSUM_WIDTH: usize = 8;
+const OPENING: &[u8] = br#" {"record":""#;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "record", rename_all = "kebab-case")]
+pub enum JournalRecord {
+    /// `at` is in seconds since 1970.
+    Begun {
+        at: u64,
+        goal: String,
+    },
+    /// The bytes follow the line.
+    Saved {
+        sha256: String,
+        size: u64,
+    },
+    /// One step of the run.
+    Changed {
+        by: Cause,
+        files: Vec<FileEntry>,
+    },
+    /// Format 1's step. The original of each file follows the line.
+    Patch {
+        files: Vec<FileEntry>,
+        folders: Vec<RawPath>,
+    },
+    RolledBack {
+        #[serde(flatten)]
+        extent: Extent,
+        conflicts: Vec<RawPath>,
+    },
+    Settled {
+        outcome: String,
+    },
+    /// `at`, in microseconds since 1970, orders the undos of all runs. Format 1 has neither field.
+    Undoing {
+        at: Option<u64>,
+        #[serde(default)]
+        untouched: Vec<RawPath>,
+    },
+    Redoing,
+    /// Ends an undo or a redo. In format 1 also a rollback, of all but the oldest `keep` patches.
+    Restored {
+        #[serde(default, skip_serializing)]
+        keep: usize,
+        conflicts: Vec<RawPath>,
+    },
+}
+
+/// What was going on when a file changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Patch,
+    /// One that the model asked for.
+    Command,
+    Check,
+    /// The host put another version in place for a check, and takes it back afterwards.
+    Trial,
+}
+
+/// What a rollback takes back: the patches from step `since` on, and perhaps the commands.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Extent {
+    pub since: usize,
+    pub commands: bool,
+}
+
+impl Extent {
+    pub fn takes(self, cause: Cause) -> bool {
+        matches!(cause, Cause::Patch | Cause::Trial) || (self.commands && cause == Cause::Command)
+    }
+}
+
+impl JournalRecord {
+    pub fn encode(&self) -> serde_json::Result<Vec<u8>> {
+        let json = serde_json::to_string(self)?;
+        Ok(format!("{:08x} {json}\n", crc32fast::hash(json.as_bytes())).into())
+    }
+
+    pub fn decode(line: &[u8]) -> Option<Self> {
+        let text = str::from_utf8(line).ok()?.strip_suffix('\n')?;
+        let (checksum, json) = text.split_once(' ')?;
+        if u32::from_str_radix(checksum, 16).ok()? != crc32fast::hash(json.as_bytes()) {
+            return None;
+        }
+        serde_json::from_str(json).ok()
+    }
+}
+
+/// Whether `rest`, which starts where reading stopped, is more than a crash can leave: the blank
+/// reserve, and any parts of the one append that was not yet synced.
+pub fn is_damage(rest: &[u8]) -> bool {
+    let mut steps = 0;
+    let follows_a_sync = |record: JournalRecord| match record {
+        JournalRecord::Begun { .. } | JournalRecord::Saved { .. } => false,
+        JournalRecord::Changed { .. } | JournalRecord::Patch { .. } => {
+            steps += 1;
+            steps > 1
+        }
+        _ => true,
+    };
+    let mut later = memchr::memmem::find_iter(rest, OPENING).filter_map(|at| {
+        JournalRecord::decode(first_line(&rest[at.checked_sub(CHECKSUM_WIDTH)?..])?)
+    });
+    let ends_wrongly = |(&last, line): (&u8, &[u8])| {
+        last != 0 && JournalRecord::decode(&[line, b"\n"].concat()).is_some()
+    };
+    let is_whole = match first_line(rest) {
+        Some(line) => is_whole_record(line),
+        None => rest.split_last().is_some_and(ends_wrongly),
+    };
+    is_whole || later.any(follows_a_sync)
+}
+
+fn first_line(bytes: &[u8]) -> Option<&[u8]> {
+    memchr::memchr(b'\n', bytes).map(|end| &bytes[..=end])
+}
+
+/// A torn line stops in the middle of its JSON, or has a hole of zeros.
+fn is_whole_record(line: &[u8]) -> bool {
+    let Some((checksum, rest)) = line.trim_ascii_end().split_at_checked(CHECKSUM_WIDTH) else {
+        return false;
+    };
+    let has_checksum = checksum.iter().all(u8::is_ascii_hexdigit);
+    let count = |brace| memchr::memchr_iter(brace, rest).count();
+    let is_closed = rest.ends_with(b"}") && count(b'{') == count(b'}');
+    let parsed = serde_json::from_slice::<IgnoredAny>(rest);
+    let is_cut = !is_closed && parsed.is_err_and(|error| error.is_eof());
+    (has_checksum || rest.starts_with(OPENING)) && !is_cut && !line.contains(&0)
+}

@@ -1,0 +1,109 @@
+//! What the journal tells its callers. Paths are relative to the repository.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+/// What a rollback, a recovery, an undo or a redo did.
+#[derive(Debug, Default)]
+pub struct Restored {
+    /// The id and the goal of the run.
+    pub id: String,
+    pub goal: String,
+    pub files: Vec<String>,
+    pub conflicts: Vec<Conflict>,
+    /// After a recovery, the diff of what was taken back: its run never got to show it.
+    pub attempt: Option<PathBuf>,
+    /// The last content of rolled-back files that a check, and so perhaps a person, had a part in.
+    pub set_aside: Vec<PathBuf>,
+    /// Whether a recovery left a dead run's patch, because it has since been added to git.
+    pub is_committed: bool,
+}
+
+impl Restored {
+    /// Such as "Restored a.txt, b.txt."
+    pub fn describe(&self) -> String {
+        const MAX_NAMED: usize = 5;
+        let mut text = match self.files.len() {
+            _ if self.is_committed => "Its patch has since been added to git, so it stays. \
+                                       `brass-agent undo` takes it back."
+                .to_owned(),
+            0 => "No file was restored.".to_owned(),
+            1..=MAX_NAMED => format!("Restored {}.", self.files.join(", ")),
+            count => format!("Restored {count} files."),
+        };
+        for copy in &self.set_aside {
+            let copy = copy.display();
+            text += &format!(" A file that also changed during a check is kept in {copy}");
+        }
+        if let Some(diff) = &self.attempt {
+            text += &format!(" The attempted diff is in {}", diff.display());
+        }
+        text
+    }
+}
+
+/// A file that was left alone, because someone else has changed it since.
+#[derive(Debug)]
+pub struct Conflict {
+    pub path: String,
+    /// What would have been put there; `None` unless that is a file.
+    pub saved_copy: Option<PathBuf>,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = &self.path;
+        write!(
+            formatter,
+            "{path} has been changed since, so it was left as it is."
+        )?;
+        match &self.saved_copy {
+            Some(copy) => write!(
+                formatter,
+                " Its earlier content is kept in {}",
+                copy.display()
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A run that changed files.
+#[derive(Clone, Debug)]
+pub struct PastRun {
+    pub id: String,
+    pub at: SystemTime,
+    pub goal: String,
+    pub outcome: Option<String>,
+    pub files: Vec<String>,
+    pub state: RunState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    /// Still running, or dead and not yet recovered.
+    Open,
+    Kept,
+    Restored,
+    Undone,
+    /// Restored or undone, except for files that someone else had changed.
+    Conflicted,
+}
+
+impl PastRun {
+    /// The outcome of a run that died, which only a later process can record.
+    pub const KILLED: &str = "killed";
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Open => "unfinished",
+            Self::Kept => "kept",
+            Self::Restored => "restored",
+            Self::Undone => "undone",
+            Self::Conflicted => "partly restored",
+        })
+    }
+}

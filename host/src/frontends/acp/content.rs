@@ -1,0 +1,80 @@
+//! Reads the blocks of an editor's message as a prompt.
+
+use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
+use anyhow::{Result, bail, ensure};
+use url::Url;
+
+use crate::base::WorkspacePath;
+use crate::contract::situation::Attachment;
+use crate::effects::tree::files::{FileError, Files};
+use crate::frontends::attachments::check_size;
+use crate::frontends::chat::is_sent_along;
+use crate::session::Prompt;
+
+/// A mention stands in the goal where the person put it, as a path if it is one of ours.
+pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Result<Prompt> {
+    let mut prompt = template.clone();
+    for block in blocks {
+        let words = match &block {
+            ContentBlock::Text(block) => block.text.clone(),
+            ContentBlock::ResourceLink(link) => match path_of(&link.uri, files) {
+                Some(path) => {
+                    prompt
+                        .named_files
+                        .extend(is_sent_along(&path, files)?.then(|| path.clone()));
+                    path.to_string()
+                }
+                None => link.uri.clone(),
+            },
+            ContentBlock::Resource(block)
+                if let EmbeddedResourceResource::TextResourceContents(held) = &block.resource =>
+            {
+                let title = title_of(&held.uri, files)?;
+                prompt.attachments.push(Attachment {
+                    title: title.clone(),
+                    text: held.text.clone(),
+                });
+                title
+            }
+            _ => bail!(
+                "nothing was sent: a message can hold text and files of text, but no image, sound or other data."
+            ),
+        };
+        let is_glued = !prompt.goal.ends_with(char::is_whitespace)
+            && !words.starts_with([' ', '\n', '.', ',', ':', ';', '?', '!', ')']);
+        prompt
+            .goal
+            .extend([if is_glued { " " } else { "" }, &words]);
+    }
+    prompt.goal = prompt.goal.trim().replace("\r\n", "\n");
+    ensure!(!prompt.goal.is_empty(), "the message is empty.");
+    let attached: usize = prompt.attachments.iter().map(|it| it.text.len()).sum();
+    check_size(prompt.goal.len() + attached)
+        .map_err(|error| error.context("cannot send the message"))?;
+    Ok(prompt)
+}
+
+/// The path, with the lines of a selection if the editor names them.
+fn title_of(uri: &str, files: &Files) -> Result<String> {
+    let Some(path) = path_of(uri, files) else {
+        return Ok(uri.to_owned());
+    };
+    if let Err(error @ FileError::Secret) = files.resolve(&path) {
+        bail!("nothing was sent, since {path} {error}");
+    }
+    Ok(match uri.rsplit_once('#') {
+        Some((_, lines)) => format!("{path}#{lines}"),
+        None => path.to_string(),
+    })
+}
+
+/// `None` outside the repository.
+fn path_of(uri: &str, files: &Files) -> Option<WorkspacePath> {
+    let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
+    let named = url.to_file_path().ok()?;
+    // The editor may have opened the project through a link. The file's own name must stay, since
+    // it may mark a secret.
+    let folder = named.parent()?.canonicalize().ok()?;
+    let path = files.workspace().way_to(&folder.join(named.file_name()?));
+    files.workspace().locate(&path).map(|_| path)
+}

@@ -1,0 +1,200 @@
+//! `brass-agent acp`: the Agent Client Protocol, version 1, on stdio.
+//!
+//! This thread answers the editor's requests over the `wire`, and never waits for a turn. Each
+//! session is a `worker` with a thread of its own, which tells the editor of a turn in `updates`.
+
+mod content;
+mod editor;
+mod modes;
+pub mod open;
+mod replay;
+pub mod rpc;
+mod slash;
+mod steps;
+mod updates;
+mod worker;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::mpsc::RecvTimeoutError;
+use std::thread::{self, Scope};
+use std::time::Duration;
+
+use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
+use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::invocation::Cli;
+use super::{signals, view};
+use open::{OpenRequest, Past};
+use rpc::{Incoming, Rpc};
+use worker::Worker;
+
+/// How soon an idle process notices a signal.
+const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
+
+struct Server<'scope, 'env> {
+    cli: &'env Cli,
+    scope: &'scope Scope<'scope, 'env>,
+    wire: Arc<Rpc>,
+    workers: HashMap<acp::SessionId, Worker<'scope>>,
+}
+
+pub fn run(cli: &Cli) -> Result<u8> {
+    cli.args.require_conversational()?;
+    ensure!(
+        cli.args.task.files.is_empty() && cli.args.task.diff.is_none(),
+        "acp takes neither --file nor --diff. Attach files in the editor."
+    );
+    let stop = signals::defer()?;
+    let wire = Arc::new(Rpc::default());
+    let messages = wire.listen();
+    thread::scope(|scope| {
+        let mut server = Server {
+            cli,
+            scope,
+            wire,
+            workers: HashMap::new(),
+        };
+        while !stop.is_set() {
+            match messages.recv_timeout(SIGNAL_PATIENCE) {
+                Ok(message) => server.handle(message),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        server.workers.values().for_each(Worker::cancel);
+    });
+    Ok(signals::exit_code().unwrap_or(0))
+}
+
+impl Server<'_, '_> {
+    fn handle(&mut self, Incoming { id, method, params }: Incoming) {
+        let result = match &id {
+            Some(id) => self.answer(id, &method, params),
+            None => self.heed(&method, params),
+        };
+        match (id, result) {
+            (_, Ok(())) => {}
+            (Some(id), Err(error)) => self.wire.refuse(&id, error),
+            (None, Err(error)) => view::warning(&format!("{method}: {}", error.message)),
+        }
+    }
+
+    /// On success the response is sent, or left to a worker.
+    fn answer(&mut self, id: &acp::RequestId, method: &str, params: Value) -> acp::Result<()> {
+        let wire = Arc::clone(&self.wire);
+        match method {
+            "initialize" => {
+                read::<acp::InitializeRequest>(params)?;
+                wire.respond(id, introduction());
+            }
+            "session/new" => {
+                let asked: acp::NewSessionRequest = read(params)?;
+                self.open(
+                    id,
+                    OpenRequest::new(asked.cwd, asked.mcp_servers, Past::None),
+                )?;
+            }
+            "session/load" => {
+                let asked: acp::LoadSessionRequest = read(params)?;
+                let past = Past::Replayed(asked.session_id);
+                self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
+            }
+            "session/resume" => {
+                let asked: acp::ResumeSessionRequest = read(params)?;
+                let past = Past::Resumed(asked.session_id);
+                self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
+            }
+            "session/list" => wire.respond(id, open::list(self.cli, read(params)?)?),
+            "session/close" => {
+                let asked: acp::CloseSessionRequest = read(params)?;
+                self.worker(&asked.session_id)?;
+                self.close(&asked.session_id);
+                wire.respond(id, acp::CloseSessionResponse::new());
+            }
+            "session/prompt" => {
+                let asked: acp::PromptRequest = read(params)?;
+                self.worker(&asked.session_id)?.prompt(id, asked.prompt);
+            }
+            "session/set_mode" => {
+                let asked: acp::SetSessionModeRequest = read(params)?;
+                (self.worker(&asked.session_id)?).set_mode(modes::named(&asked.mode_id.0)?);
+                wire.respond(id, acp::SetSessionModeResponse::new());
+            }
+            "session/set_config_option" => {
+                let asked: acp::SetSessionConfigOptionRequest = read(params)?;
+                let mode = modes::chosen(&asked)?;
+                self.worker(&asked.session_id)?.set_mode(mode);
+                wire.respond(
+                    id,
+                    acp::SetSessionConfigOptionResponse::new(modes::options(mode)),
+                );
+            }
+            _ => return Err(acp::Error::method_not_found().data(json!({ "method": method }))),
+        }
+        Ok(())
+    }
+
+    fn heed(&self, method: &str, params: Value) -> acp::Result<()> {
+        match method {
+            "session/cancel" => {
+                let asked: acp::CancelNotification = read(params)?;
+                self.worker(&asked.session_id)?.cancel();
+            }
+            "$/cancel_request" => {
+                let asked: acp::CancelRequestNotification = read(params)?;
+                (self.workers.values()).for_each(|worker| worker.cancel_one(&asked.request_id));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, id: &acp::RequestId, opening: OpenRequest) -> acp::Result<()> {
+        // An editor may load what it has open, and a conversation can be open only once.
+        if let Some(earlier) = opening.past.id() {
+            self.close(earlier);
+        }
+        let opened = opening.carry_out(self.cli, &self.wire, id)?;
+        let session = opened.editor.session.clone();
+        self.workers
+            .insert(session, Worker::start(self.scope, opened));
+        Ok(())
+    }
+
+    fn close(&mut self, session: &acp::SessionId) {
+        if let Some(worker) = self.workers.remove(session) {
+            worker.finish();
+        }
+    }
+
+    fn worker(&self, session: &acp::SessionId) -> acp::Result<&Worker<'_>> {
+        self.workers.get(session).ok_or_else(|| {
+            let text = format!("no session {session} is open. Start or load one first.");
+            acp::Error::new(acp::ErrorCode::ResourceNotFound.into(), text)
+        })
+    }
+}
+
+/// Version 1 is also the answer to an editor that asks for a later one.
+fn introduction() -> acp::InitializeResponse {
+    let sessions = acp::SessionCapabilities::new()
+        .list(acp::SessionListCapabilities::new())
+        .resume(acp::SessionResumeCapabilities::new())
+        .close(acp::SessionCloseCapabilities::new());
+    let capabilities = acp::AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true))
+        .mcp_capabilities(acp::McpCapabilities::new().http(true))
+        .session_capabilities(sessions);
+    let us = acp::Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+    acp::InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(us)
+}
+
+fn read<T: DeserializeOwned>(params: Value) -> acp::Result<T> {
+    serde_path_to_error::deserialize(params).map_err(rpc::invalid)
+}

@@ -1,0 +1,54 @@
+//! The mode, as the option that newer editors show and as the list that older ones know.
+
+use agent_client_protocol_schema::v1 as acp;
+use clap::ValueEnum;
+use strum::VariantArray;
+
+use super::rpc::invalid;
+use crate::config::Mode;
+use crate::frontends::chat::screen::meaning_of;
+
+const OPTION: &str = "mode";
+
+pub fn options(current: Mode) -> Vec<acp::SessionConfigOption> {
+    let choice = |&mode: &Mode| {
+        acp::SessionConfigSelectOption::new(mode.to_string(), mode.to_string())
+            .description(meaning_of(mode))
+    };
+    let choices: Vec<_> = Mode::VARIANTS.iter().map(choice).collect();
+    let option = acp::SessionConfigOption::select(OPTION, "Mode", current.to_string(), choices);
+    vec![option.category(acp::SessionConfigOptionCategory::Mode)]
+}
+
+pub fn list(current: Mode) -> acp::SessionModeState {
+    let choice = |&mode: &Mode| {
+        acp::SessionMode::new(mode.to_string(), mode.to_string()).description(meaning_of(mode))
+    };
+    acp::SessionModeState::new(
+        current.to_string(),
+        Mode::VARIANTS.iter().map(choice).collect(),
+    )
+}
+
+pub fn updates(current: Mode) -> [acp::SessionUpdate; 2] {
+    [
+        acp::SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(current.to_string())),
+        acp::SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(options(current))),
+    ]
+}
+
+pub fn chosen(request: &acp::SetSessionConfigOptionRequest) -> acp::Result<Mode> {
+    match &request.value {
+        acp::SessionConfigOptionValue::ValueId { value } if *request.config_id.0 == *OPTION => {
+            named(&value.0)
+        }
+        _ => Err(invalid(
+            "the only option is \"mode\", and it takes a mode's name.",
+        )),
+    }
+}
+
+pub fn named(name: &str) -> acp::Result<Mode> {
+    Mode::from_str(name, false)
+        .map_err(|_| invalid("the modes are read-only, propose, write and autonomous."))
+}

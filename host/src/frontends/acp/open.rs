@@ -1,0 +1,160 @@
+//! Starts, loads and lists an editor's sessions. They are the conversations that chat has too.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1 as acp;
+
+use super::editor::Editor;
+use super::rpc::{Rpc, failed, failure, invalid};
+use super::worker::OpenSession;
+use super::{modes, replay, slash};
+use crate::config::{Folders, McpServer, McpTransport};
+use crate::frontends::invocation::Cli;
+use crate::session::{ConversationInfo, ConversationStore};
+
+pub struct OpenRequest {
+    cwd: PathBuf,
+    servers: Vec<acp::McpServer>,
+    pub past: Past,
+}
+
+pub enum Past {
+    None,
+    Replayed(acp::SessionId),
+    /// The editor still shows it.
+    Resumed(acp::SessionId),
+}
+
+impl Past {
+    pub fn id(&self) -> Option<&acp::SessionId> {
+        match self {
+            Self::None => None,
+            Self::Replayed(id) | Self::Resumed(id) => Some(id),
+        }
+    }
+}
+
+impl OpenRequest {
+    pub fn new(cwd: PathBuf, servers: Vec<acp::McpServer>, past: Past) -> Self {
+        Self { cwd, servers, past }
+    }
+
+    /// Also responds to `request`, unless it fails.
+    pub fn carry_out(
+        self,
+        cli: &Cli,
+        wire: &Arc<Rpc>,
+        request: &acp::RequestId,
+    ) -> acp::Result<OpenSession> {
+        let settings = cli.settings_at(absolute(&self.cwd)?).map_err(failed)?;
+        let mut session = cli.session_with(settings).map_err(failed)?;
+        let template = cli.prompt(&session.setup, "").map_err(failed)?;
+        let template = session.in_conversation(template).map_err(failed)?;
+        session.setup.require_safety().map_err(failed)?;
+        if let Some(id) = self.past.id() {
+            let resumed = session.resume(&id.0);
+            resumed.map_err(|error| failure(acp::ErrorCode::ResourceNotFound, error))?;
+        }
+        let mut warnings = session.setup.settings.warnings.clone();
+        let servers = self.servers.into_iter().map(server);
+        let usable = servers.filter_map(|server| server.map_err(|why| warnings.push(why)).ok());
+        session.add_mcp_servers(usable.collect());
+
+        let (id, mode) = (
+            acp::SessionId::new(session.transcript().id()),
+            template.mode,
+        );
+        let workspace = session.setup.settings.workspace.clone();
+        let editor = Editor::new(Arc::clone(wire), id.clone(), self.cwd, workspace, mode);
+        if let Past::Replayed(_) = self.past {
+            let updates = replay::updates(session.transcript().replay());
+            updates.into_iter().for_each(|update| editor.update(update));
+        }
+        let (list, options) = (modes::list(mode), modes::options(mode));
+        if let Past::None = self.past {
+            let response = acp::NewSessionResponse::new(id);
+            wire.respond(request, response.modes(list).config_options(options));
+        } else {
+            let response = acp::LoadSessionResponse::new();
+            wire.respond(request, response.modes(list).config_options(options));
+        }
+        editor.update(slash::offer());
+        Ok(OpenSession {
+            warnings,
+            editor: Arc::new(editor),
+            session,
+            template,
+        })
+    }
+}
+
+/// One page holds them all, since a workspace keeps few.
+pub fn list(cli: &Cli, asked: acp::ListSessionsRequest) -> acp::Result<acp::ListSessionsResponse> {
+    let stored = match &asked.cwd {
+        Some(cwd) => {
+            let (workspace, folders) = cli.locate_from(absolute(cwd)?).map_err(failed)?;
+            ConversationStore::of(&folders, &workspace).list()
+        }
+        None => ConversationStore::list_all(&Folders::locate().map_err(failed)?),
+    };
+    let describe = |listed: ConversationInfo| {
+        acp::SessionInfo::new(listed.id, asked.cwd.clone().unwrap_or(listed.workspace))
+            .title(listed.title)
+            .updated_at(humantime::format_rfc3339_seconds(listed.updated).to_string())
+    };
+    let known = stored
+        .into_iter()
+        .filter(|listed| listed.workspace.is_absolute());
+    Ok(acp::ListSessionsResponse::new(
+        known.map(describe).collect(),
+    ))
+}
+
+/// The error is a warning.
+fn server(named: acp::McpServer) -> Result<McpServer, String> {
+    let (name, transport) = match named {
+        acp::McpServer::Stdio(server) => {
+            let program = server.command.to_string_lossy().into_owned();
+            let transport = McpTransport::Stdio {
+                argv: [program].into_iter().chain(server.args).collect(),
+                env: server
+                    .env
+                    .into_iter()
+                    .map(|it| (it.name, it.value))
+                    .collect(),
+                directory: PathBuf::new(),
+            };
+            (server.name, transport)
+        }
+        acp::McpServer::Http(server) => {
+            let transport = McpTransport::Http {
+                url: server.url,
+                headers: server
+                    .headers
+                    .into_iter()
+                    .map(|it| (it.name, it.value))
+                    .collect(),
+            };
+            (server.name, transport)
+        }
+        _ => {
+            return Err(
+                "an MCP server of the editor's is left out: only stdio and http are spoken."
+                    .to_owned(),
+            );
+        }
+    };
+    Ok(McpServer { name, transport })
+}
+
+fn absolute(cwd: &Path) -> acp::Result<&Path> {
+    (cwd.is_absolute() && cwd.is_dir())
+        .then_some(cwd)
+        .ok_or_else(|| {
+            invalid(format!(
+                "cwd must be the absolute path of a folder, and {} is not.",
+                cwd.display()
+            ))
+        })
+}

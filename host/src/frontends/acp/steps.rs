@@ -1,0 +1,147 @@
+//! A step of the gate as an editor's tool call.
+
+use std::path::PathBuf;
+
+use agent_client_protocol_schema::v1 as acp;
+use serde_json::json;
+
+use crate::base::escapes::{reveal, strip_escapes};
+use crate::frontends::chat::screen::title_of;
+use crate::gate::{Action, Edit, Observation, Step, ToolUse};
+
+/// Of a command's output, the end is shown.
+const SHOWN_OUTPUT_BYTES: usize = 8 << 10;
+
+/// `None` for a step that a person has no use for. `place` makes a path absolute.
+pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<acp::ToolCall> {
+    let title = match &step.action {
+        Action::Complete { .. } => return None,
+        _ if step.is_routine => return None,
+        Action::Propose(patch) => format!("propose a change to {}", patch.paths.join(", ")),
+        Action::RollBack { patch, .. } => format!("restore {}", patch.paths.join(", ")),
+        action => title_of(action)?,
+    };
+    let call = acp::ToolCall::new(id, reveal(&title)).status(acp::ToolCallStatus::InProgress);
+    let location = |path: &str| acp::ToolCallLocation::new(place(path));
+    Some(match &step.action {
+        Action::ReadFile(path) => call
+            .kind(acp::ToolKind::Read)
+            .locations(vec![location(path.as_str())]),
+        Action::List(_) | Action::Search { .. } => call.kind(acp::ToolKind::Search),
+        Action::Run(command) => {
+            let text = command
+                .shell_text()
+                .map_or_else(|| command.to_string(), str::to_owned);
+            // The title has only the first line, and a person must see all that they allow.
+            let whole = text
+                .trim()
+                .contains('\n')
+                .then(|| fenced(&reveal(&text)).into());
+            call.kind(acp::ToolKind::Execute)
+                .raw_input(json!({ "command": text }))
+                .content(Vec::from_iter(whole))
+        }
+        Action::Apply(_) | Action::Propose(_) => {
+            let diff = |edit: &Edit| {
+                let new = edit.new.clone().unwrap_or_default();
+                acp::Diff::new(place(&edit.path), new)
+                    .old_text(edit.old.clone())
+                    .into()
+            };
+            let is_deletion = |edit: &Edit| edit.old.is_some() && edit.new.is_none();
+            let kind = if step.edits.iter().all(is_deletion) {
+                acp::ToolKind::Delete
+            } else {
+                acp::ToolKind::Edit
+            };
+            let first_change = |edit: &Edit| location(&edit.path).line(first_changed_line(edit));
+            call.kind(kind)
+                .content(step.edits.iter().map(diff).collect())
+                .locations(step.edits.iter().map(first_change).collect())
+        }
+        Action::Tool(ToolUse::Call { tool, arguments }) => {
+            let shown = fenced(&reveal(&format!("{arguments:#}")));
+            (call.name(tool.offered.clone()).raw_input(arguments.clone()))
+                .content(vec![shown.into()])
+        }
+        Action::Tool(ToolUse::Fetch { .. }) => call.kind(acp::ToolKind::Fetch),
+        Action::RollBack { .. } => call.kind(acp::ToolKind::Edit),
+        _ => call,
+    })
+}
+
+/// How the call ended, with what is worth showing of its result.
+pub fn ending(action: &Action, observation: &Observation) -> acp::ToolCallUpdateFields {
+    let (is_done, text) = match (action, observation) {
+        (
+            _,
+            Observation::Finished {
+                exit_code,
+                stdout,
+                stderr,
+            },
+        ) => {
+            let status = (*exit_code != 0).then(|| format!("exit {exit_code}"));
+            let parts = [
+                stdout.trim(),
+                stderr.trim(),
+                status.as_deref().unwrap_or_default(),
+            ];
+            let parts = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty()));
+            (*exit_code == 0, parts.join("\n"))
+        }
+        (_, Observation::Exists(false)) => (false, "not found".to_owned()),
+        (Action::ReadFile(_), Observation::Exists(true)) => (false, "not text".to_owned()),
+        (Action::ReadFile(_), _) => (true, String::new()),
+        (_, Observation::Content(text)) => (true, text.clone()),
+        (_, Observation::Matches(matches)) => {
+            let lines = matches
+                .iter()
+                .map(|it| format!("{}:{}: {}\n", it.path, it.line, it.text));
+            (true, lines.collect())
+        }
+        _ => (true, String::new()),
+    };
+    ended(is_done, &text)
+}
+
+/// Without `text`, the call keeps its content, such as a diff.
+pub fn ended(is_done: bool, text: &str) -> acp::ToolCallUpdateFields {
+    let status = if is_done {
+        acp::ToolCallStatus::Completed
+    } else {
+        acp::ToolCallStatus::Failed
+    };
+    showing(text).status(status)
+}
+
+pub fn showing(text: &str) -> acp::ToolCallUpdateFields {
+    let start = text.ceil_char_boundary(text.len().saturating_sub(SHOWN_OUTPUT_BYTES));
+    let shown = strip_escapes(text[start..].trim_end());
+    let content = (!shown.is_empty()).then(|| vec![fenced(&shown).into()]);
+    acp::ToolCallUpdateFields::new().content(content)
+}
+
+/// Editors render text as Markdown, where a program's words could pass for ours or load an image.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
+}
+
+/// From 1.
+fn first_changed_line(edit: &Edit) -> Option<u32> {
+    let lines = edit.old.as_ref()?.lines().zip(edit.new.as_ref()?.lines());
+    u32::try_from(lines.take_while(|(old, new)| old == new).count() + 1).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_text_closes_its_own_fence() {
+        assert_eq!(fenced("a"), "```\na\n```");
+        assert_eq!(fenced("````\n![x](y)"), "`````\n````\n![x](y)\n`````");
+    }
+}

@@ -1,0 +1,275 @@
+//! Several goals in one invocation: in order within a repository, side by side across them.
+
+mod log;
+mod summary;
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::items::Item;
+use super::job::{Job, JobResult};
+use crate::base::escapes::strip_escapes;
+use crate::base::{Cancel, lock};
+use crate::config::Mode;
+use crate::frontends::invocation::Cli;
+use crate::frontends::signals;
+use crate::frontends::view::{Console, Format, Sink};
+use crate::session::{Outcome, Project, Session};
+use log::{BatchLog, LogEntry};
+use summary::{ItemStatus, Row};
+
+struct Batch<'a> {
+    cli: &'a Cli,
+    /// That of the starting workspace.
+    setup: &'a Project,
+    items: &'a [Item],
+    rows: Mutex<Vec<Row<'a>>>,
+    log: Option<BatchLog>,
+    /// The key of the batch's own model.
+    key: Option<String>,
+    stops_on_failure: bool,
+    is_side_by_side: bool,
+    is_stopped: AtomicBool,
+    /// What kept an item from its turn.
+    obstacle: Mutex<Option<String>>,
+    cancel: Cancel,
+}
+
+pub fn run(cli: &Cli, setup: &Project, items: &[Item], stops_on_failure: bool) -> Result<u8> {
+    let flags = &cli.args.batch;
+    let path = flags.batch_log.as_ref();
+    let opened = path.map(|path| BatchLog::open(&setup.settings.workspace.root.join(path)));
+    let (log, earlier) = opened.transpose()?.unzip();
+    let rows = first_rows(items, earlier.unwrap_or_default(), setup);
+    let lanes = lanes(&rows, flags.jobs > 1);
+    let workers = lanes.len().min(flags.jobs.into());
+    let model = setup.chosen_model().ok().flatten();
+    let batch = Batch {
+        cli,
+        setup,
+        items,
+        rows: Mutex::new(rows),
+        log,
+        key: model.and_then(|model| model.settings.key),
+        stops_on_failure,
+        is_side_by_side: workers > 1,
+        is_stopped: AtomicBool::new(false),
+        obstacle: Mutex::default(),
+        cancel: signals::defer()?,
+    };
+
+    let queue = Mutex::new(lanes.into_iter());
+    let work = || {
+        let places = std::iter::from_fn(|| lock(&queue).next()).flatten();
+        places
+            .take_while(|_| !batch.is_over())
+            .for_each(|place| batch.visit(place));
+    };
+    thread::scope(|scope| {
+        for _ in 1..workers {
+            // With fewer threads than asked for, the batch is only slower.
+            let _ = thread::Builder::new()
+                .stack_size(8 << 20)
+                .spawn_scoped(scope, work);
+        }
+        work();
+    });
+    Ok(batch.close())
+}
+
+/// An item that ended in an error, as when the model could not be reached, is tried again.
+fn first_rows<'a>(
+    items: &'a [Item],
+    mut earlier: HashMap<String, LogEntry>,
+    setup: &Project,
+) -> Vec<Row<'a>> {
+    let is_finished = |entry: &LogEntry| entry.outcome != Outcome::Error.to_string();
+    let row = |item: &'a Item| Row {
+        job: &item.job,
+        goal: strip_escapes(&setup.masker().text(&item.job.prompt.goal)).into_owned(),
+        fate: (earlier.remove(&item.key).filter(is_finished))
+            .map_or(ItemStatus::NotReached, ItemStatus::Skipped),
+    };
+    items.iter().map(row).collect()
+}
+
+/// The places of the items that must run one after another.
+fn lanes(rows: &[Row], by_repository: bool) -> Vec<Vec<usize>> {
+    let (mut lanes, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    for (place, row) in rows
+        .iter()
+        .enumerate()
+        .filter(|(_, row)| row.entry().is_none())
+    {
+        let key = by_repository.then_some(&row.job.workspace.repository);
+        let lane = *known.entry(key).or_insert_with(|| {
+            lanes.push(Vec::new());
+            lanes.len() - 1
+        });
+        lanes[lane].push(place);
+    }
+    lanes
+}
+
+impl Batch<'_> {
+    fn is_over(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed) || self.cancel.is_set()
+    }
+
+    fn visit(&self, place: usize) {
+        let item = &self.items[place];
+        if item.job.prompt.needs_model()
+            && let Some(obstacle) = self.setup.options.budget.obstacle(&self.key)
+        {
+            *lock(&self.obstacle) = Some(obstacle);
+            return self.is_stopped.store(true, Ordering::Relaxed);
+        }
+        let heading = self.heading(place);
+        if self.is_side_by_side {
+            self.announce(&format!("→ {heading}"));
+        }
+        let (entry, fate, was_cut_short) = self.perform(item, place, &heading);
+        let mut is_last = self.stops_on_failure && entry.exit_code != 0;
+        if let Some(log) = self.log.as_ref().filter(|_| !was_cut_short)
+            && let Err(error) = log.append(&entry)
+        {
+            *lock(&self.obstacle) = Some(format!("{error:#}."));
+            is_last = true;
+        }
+        self.is_stopped.fetch_or(is_last, Ordering::Relaxed);
+        let mut rows = lock(&self.rows);
+        rows[place].fate = fate;
+        if self.is_side_by_side {
+            let done = rows.iter().filter(|row| row.entry().is_some()).count();
+            self.announce(&format!("{done} of {} done", rows.len()));
+        }
+    }
+
+    fn perform(&self, item: &Item, place: usize, heading: &str) -> (LogEntry, ItemStatus, bool) {
+        let (cli, mut job) = (self.cli, item.job.clone());
+        let session = self.open(item, &mut job);
+        let setup = session
+            .as_ref()
+            .map_or(self.setup, |session| &session.setup);
+        let sink = if self.is_side_by_side {
+            Sink::held()
+        } else {
+            Sink::Direct
+        };
+        let printer = job.printer(cli.look(), setup, sink);
+        printer.console.heading(heading);
+        let known = &self.setup.settings.warnings;
+        for warning in setup
+            .settings
+            .warnings
+            .iter()
+            .filter(|it| !known.contains(it))
+        {
+            printer.console.warn(warning);
+        }
+        let finished = match session {
+            Ok(mut session) => job.perform(cli, &mut session, &printer, self.cancel.clone()),
+            Err(error) => job.give_up(
+                cli,
+                &printer,
+                self.setup.masker().text(&format!("{error:#}")),
+            ),
+        };
+        printer.console.release();
+        let entry = entry(item, lock(&self.rows)[place].goal.clone(), &finished);
+        let fate = ItemStatus::Ran {
+            entry: entry.clone(),
+            mode: job.prompt.mode,
+            state: match cli.format() {
+                Format::Json => printer.state(&finished.report, true),
+                _ => Value::Null,
+            },
+        };
+        let report = &finished.report;
+        let is_unfinished = report.was_cancelled || report.usage.was_cut_off;
+        (entry, fate, is_unfinished && finished.exit_code != 0)
+    }
+
+    /// The item's own session, and `job` as that session's settings make it.
+    fn open(&self, item: &Item, job: &mut Job) -> Result<Session> {
+        let (settings, own) =
+            (self.setup.settings).for_item(job.workspace.clone(), &self.cli.sources())?;
+        if own.is_read_only {
+            job.prompt.mode = Mode::ReadOnly;
+        } else if !item.has_own_mode {
+            job.prompt.mode = settings.config.mode;
+        }
+        let mut session = self.cli.session_with(settings)?;
+        session.setup.options.restrict(&own);
+        // An earlier item, or an earlier run of this batch, may have made the branch.
+        if let Some(commit) = job.commit.as_mut().filter(|commit| commit.branch.is_some())
+            && session
+                .current_branch()
+                .is_ok_and(|current| current == commit.branch)
+        {
+            commit.branch = None;
+        }
+        Ok(session)
+    }
+
+    fn heading(&self, place: usize) -> String {
+        let rows = lock(&self.rows);
+        let (root, goal) = (&rows[place].job.workspace.root, &rows[place].goal);
+        let folder =
+            (*root != self.setup.settings.workspace.root).then(|| summary::place(root) + ": ");
+        let title = goal.lines().next().unwrap_or_default();
+        format!(
+            "[{}/{}] {}{title}",
+            place + 1,
+            rows.len(),
+            folder.unwrap_or_default()
+        )
+    }
+
+    /// A line between the outputs of two runs.
+    fn announce(&self, text: &str) {
+        let console = Console::new(self.cli.look().progress(), Sink::held());
+        console.remark(text);
+        console.release();
+    }
+
+    fn close(self) -> u8 {
+        let (rows, obstacle) = (lock(&self.rows), lock(&self.obstacle));
+        let has = |code| {
+            rows.iter()
+                .filter_map(Row::entry)
+                .any(|entry| entry.exit_code == code)
+        };
+        let worst = if has(1) || obstacle.is_some() {
+            1
+        } else {
+            2 * u8::from(has(2))
+        };
+        let exit_code = signals::exit_code().unwrap_or(worst);
+        summary::print(self.cli.format(), &rows, exit_code, obstacle.as_deref());
+        exit_code
+    }
+}
+
+fn entry(item: &Item, goal: String, JobResult { report, exit_code }: &JobResult) -> LogEntry {
+    let commit = report.commit.as_ref();
+    LogEntry {
+        item: item.key.clone(),
+        cwd: item.job.workspace.root.to_string_lossy().into_owned(),
+        goal,
+        outcome: report.outcome.to_string(),
+        proof: report.proof.map(|proof| proof.to_string()),
+        exit_code: *exit_code,
+        changed_files: report.changed_files.clone(),
+        commit: commit.map(|commit| commit.id.clone()),
+        branch: commit.and_then(|commit| commit.branch.clone()),
+        usage: crate::frontends::legacy_json::usage(report.usage),
+        duration_ms: report.duration.as_millis() as u64,
+        error: report.error.clone(),
+    }
+}

@@ -1,0 +1,37 @@
+//! What `doctor` says of the user's own tools. It starts their MCP servers to ask them.
+
+use std::sync::Arc;
+
+use super::{Findings, Severity};
+use crate::base::Cancel;
+use crate::frontends::view::{Console, Sink, Verbosity};
+use crate::session::Session;
+
+impl Findings {
+    pub(super) fn tools(&mut self, session: &Session) {
+        let mut add = |status, message| self.add("tools", "Tools", (status, message));
+        let console = Arc::new(Console::new(Verbosity::Quiet, Sink::Direct));
+        let catalogue = match session.gather_tools(console, Cancel::default()) {
+            Ok(catalogue) => catalogue,
+            Err(fault) => return add(Severity::Warn, fault.text),
+        };
+        for source in &catalogue.sources {
+            let tools = match &source.tools[..] {
+                [] => "no tools".to_owned(),
+                tools => tools.join(", "),
+            };
+            add(Severity::Ok, format!("{}: {tools}", source.title));
+        }
+        if !catalogue.skills.is_empty() {
+            let names: Vec<_> = catalogue
+                .skills
+                .iter()
+                .map(|skill| skill.name.as_str())
+                .collect();
+            add(Severity::Ok, format!("skills: {}", names.join(", ")));
+        }
+        for warning in catalogue.warnings {
+            add(Severity::Warn, warning);
+        }
+    }
+}

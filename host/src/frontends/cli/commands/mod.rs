@@ -1,0 +1,13 @@
+//! The subcommands that run no goal. Each returns the exit code.
+
+pub mod context;
+pub mod detect;
+pub mod doctor;
+pub mod explain;
+pub mod history;
+pub mod host_profile;
+pub mod init;
+pub mod plugin;
+pub mod trust;
+pub mod undo;
+pub mod workspace;

@@ -1,0 +1,83 @@
+//! The command line: arguments, subcommands, and everything that is printed.
+
+mod batch;
+pub mod commands;
+mod goal;
+mod items;
+mod job;
+mod parse;
+mod printer;
+#[cfg(test)]
+mod reference;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::args::{CliCommand, Flags};
+use super::invocation::Cli;
+use super::{acp, chat, signals, view};
+use crate::session::UndoDirection;
+use commands::{
+    context, detect, doctor, explain, history, host_profile, init, plugin, trust, undo, workspace,
+};
+
+pub fn main() -> ExitCode {
+    let mut code = match parse::parse(std::env::args_os().skip(1).collect()) {
+        Ok(flags) => dispatch(&Cli::new(flags)).unwrap_or_else(|error| {
+            view::error(&format!("{error:#}"));
+            1
+        }),
+        Err(error) if error.use_stderr() => {
+            view::error(error.to_string().trim_start_matches("error: ").trim_end());
+            1
+        }
+        // Help or the version; a closed pipe is the reader's choice.
+        Err(shown) => shown.print().map_or(0, |()| 0),
+    };
+    if let Err(error) = view::finish() {
+        view::error(&format!("cannot write the result: {error}"));
+        code = signals::exit_code().unwrap_or(1);
+    }
+    ExitCode::from(code)
+}
+
+fn dispatch(cli: &Cli) -> Result<u8> {
+    let setup = &cli.args.setup;
+    match &cli.args.command {
+        None if setup.shows_workspace => workspace::run(cli),
+        None if setup.init => init::run(cli, &setup.init_flags),
+        None if setup.doctor => doctor::run(cli),
+        None if setup.host_profile => Ok(host_profile::run(cli)),
+        None => goal::run(cli),
+        Some(CliCommand::Chat(flags)) => chat::run(cli, flags),
+        Some(CliCommand::Acp) => acp::run(cli),
+        Some(CliCommand::Apply { keep }) => goal::apply_proposal(cli, *keep),
+        Some(CliCommand::Undo) => undo::run(cli, UndoDirection::Undo),
+        Some(CliCommand::Redo) => undo::run(cli, UndoDirection::Redo),
+        Some(CliCommand::History) => history::list(cli),
+        Some(CliCommand::Detect { goal }) => detect::run(cli, goal.as_deref().unwrap_or_default()),
+        Some(CliCommand::Context { goal, checks }) => context::run(cli, goal, *checks),
+        Some(CliCommand::Explain { shell, argv }) => explain::run(cli, argv, *shell),
+        Some(CliCommand::Trust { revoke }) => trust::run(cli, *revoke),
+        Some(CliCommand::Plugin(command)) => plugin::run(cli, command),
+        Some(CliCommand::Init(flags)) => init::run(cli, flags),
+        Some(CliCommand::Doctor) => doctor::run(cli),
+        Some(CliCommand::Where) => workspace::run(cli),
+        Some(CliCommand::Schema) => {
+            view::json(&crate::config::json_schema());
+            Ok(0)
+        }
+        Some(CliCommand::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                *shell,
+                &mut <Flags as clap::CommandFactory>::command(),
+                "brass-agent",
+                &mut script,
+            );
+            view::say(&String::from_utf8_lossy(&script));
+            Ok(0)
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! One invocation: its flags, resolved against files and the environment into sessions and prompts.
+
+use std::io::{IsTerminal, stderr, stdin, stdout};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::args::{CliCommand, Flags};
+use super::view::{self, Console, Format, OutputOptions, Sink, Verbosity};
+use super::{attachments, signals};
+use crate::base::{Workspace, WorkspacePath, normalized};
+use crate::config::{Approval, FileChoice, Folders, Mode, ModelChoice, Settings, Sources};
+use crate::context::{Scope, describe_error};
+use crate::gate::{Limits, SharedBudget};
+use crate::session::{Agent, PatchSource, Project, ProjectOptions, Prompt, Session};
+
+pub struct Cli {
+    pub args: Flags,
+    agent: Agent,
+    budget: Arc<SharedBudget>,
+}
+
+impl Cli {
+    pub fn new(args: Flags) -> Self {
+        let budget = SharedBudget::new(args.batch.batch_max_tokens, args.batch.batch_max_cost);
+        Self {
+            args,
+            budget: Arc::new(budget),
+            agent: Agent::default(),
+        }
+    }
+
+    pub fn locate(&self) -> Result<(Workspace, Folders)> {
+        self.locate_from(self.start())
+    }
+
+    pub fn locate_from(&self, start: &Path) -> Result<(Workspace, Folders)> {
+        let folders = Folders::locate()?;
+        Ok((
+            Workspace::find(start, !self.args.place.no_discover_workspace, &folders.home)?,
+            folders,
+        ))
+    }
+
+    pub fn sources(&self) -> Sources {
+        let source = |named: &Option<PathBuf>, none: bool| match named {
+            Some(path) => FileChoice::Named(path.clone()),
+            None if none => FileChoice::None,
+            None => FileChoice::Usual,
+        };
+        let place = &self.args.place;
+        Sources {
+            config: source(&place.config, place.no_config),
+            env_file: source(&place.env_file, place.no_env_file),
+            trust: self.args.approval.trust,
+        }
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        self.settings_at(self.start())
+    }
+
+    pub fn settings_at(&self, start: &Path) -> Result<Settings> {
+        let (workspace, folders) = self.locate_from(start)?;
+        Settings::load(workspace, folders, &self.sources())
+    }
+
+    /// The session of the starting workspace. Prints the warnings about its set-up.
+    pub fn session(&self) -> Result<Session> {
+        let session = self.session_with(self.settings()?)?;
+        let warnings = &session.setup.settings.warnings;
+        warnings.iter().for_each(|warning| view::warning(warning));
+        Ok(session)
+    }
+
+    pub fn session_with(&self, settings: Settings) -> Result<Session> {
+        let options = ProjectOptions {
+            approval: self.settled_approval(settings.approval(self.approval_flag())?),
+            model: ModelChoice {
+                provider: self.args.model.provider.clone(),
+                model: self.args.model.model.clone(),
+            },
+            budget: Arc::clone(&self.budget),
+            no_sandbox: self.args.approval.no_sandbox,
+            checks: self.args.output.checks.clone(),
+        };
+        self.agent.open(settings, options)
+    }
+
+    pub fn mode(&self, setup: &Project) -> Mode {
+        self.mode_flag().unwrap_or(setup.settings.config.mode)
+    }
+
+    /// A prompt for the planner, with all that the flags say of one.
+    pub fn prompt(&self, setup: &Project, goal: &str) -> Result<Prompt> {
+        let files = self.args.task.files.iter();
+        let files = files.filter(|path| path.as_os_str() != attachments::PIPE);
+        Ok(Prompt {
+            goal: goal.to_owned(),
+            mode: self.mode(setup),
+            source: PatchSource::Planner,
+            follows_up: self.args.task.follows_up,
+            if_failing: self.args.batch.if_failing,
+            named_files: files
+                .map(|path| named_file(setup, path))
+                .collect::<Result<_>>()?,
+            attachments: attachments::read(&self.args.task, &setup.files)?,
+            is_conversation: false,
+            wants_summary: false,
+            planner: self.args.model.planner.clone(),
+            language: self.args.model.language,
+            requirement: self.args.output.require,
+            limits: Limits {
+                requests: self.args.model.max_steps,
+                tokens: self.args.model.max_tokens,
+                cost: self.args.model.max_cost,
+            },
+            attempts: self.args.model.attempts,
+        })
+    }
+
+    pub fn look(&self) -> OutputOptions {
+        let flags = &self.args.output;
+        OutputOptions {
+            format: self.format(),
+            verbosity: match (flags.quiet, flags.verbose) {
+                (true, _) => Verbosity::Quiet,
+                (_, true) => Verbosity::Verbose,
+                _ => Verbosity::Normal,
+            },
+            keeps_patches_whole: flags.protocol_full_patches,
+        }
+    }
+
+    /// For a subcommand that prints its own result: warnings only, and every step with --verbose.
+    pub fn side_console(&self) -> Arc<Console> {
+        let verbosity = match self.look().verbosity {
+            Verbosity::Normal => Verbosity::Quiet,
+            chosen => chosen,
+        };
+        Arc::new(Console::new(verbosity, Sink::Direct))
+    }
+
+    pub fn mode_flag(&self) -> Option<Mode> {
+        self.args
+            .task
+            .mode
+            .or(self.args.task.apply.then_some(Mode::Write))
+    }
+
+    pub fn format(&self) -> Format {
+        let flags = &self.args.output;
+        let named = [
+            (flags.json, Format::Json),
+            (flags.events_json, Format::Events),
+            (flags.protocol_json, Format::Protocol),
+        ];
+        named
+            .into_iter()
+            .find_map(|(is_set, format)| is_set.then_some(format))
+            .unwrap_or(Format::Human)
+    }
+
+    /// For subcommands that change what is trusted or installed, or restore files. Only a flag
+    /// answers for the user here, since the config and the environment speak of runs.
+    pub fn confirm(&self, question: &str) -> Result<()> {
+        match self.settled_approval(self.approval_flag().unwrap_or_default()) {
+            Approval::Approve => Ok(()),
+            Approval::Interactive if view::confirm(question, false, &signals::cancel()) => Ok(()),
+            Approval::Interactive => bail!("nothing was changed."),
+            Approval::Auto | Approval::Deny => {
+                bail!("nothing was changed: this needs approval. Pass --yes to give it.")
+            }
+        }
+    }
+
+    fn start(&self) -> &Path {
+        self.args.place.cwd.as_deref().unwrap_or(Path::new("."))
+    }
+
+    fn approval_flag(&self) -> Option<Approval> {
+        let flags = &self.args.approval;
+        flags
+            .approval
+            .or(flags.yes.then_some(Approval::Approve))
+            .or(flags.no_input.then_some(Approval::Deny))
+    }
+
+    fn settled_approval(&self, approval: Approval) -> Approval {
+        let has_person = || {
+            self.format() == Format::Human
+                && stdin().is_terminal()
+                && (stderr().is_terminal() || stdout().is_terminal())
+        };
+        let has_editor = matches!(self.args.command, Some(CliCommand::Acp));
+        match approval {
+            Approval::Auto if has_editor || has_person() => Approval::Interactive,
+            Approval::Auto => Approval::Deny,
+            chosen => chosen,
+        }
+    }
+}
+
+/// Relative to the workspace like other flags' paths, or else to the starting folder.
+fn named_file(setup: &Project, path: &Path) -> Result<WorkspacePath> {
+    let (workspace, files) = (&setup.settings.workspace, &setup.files);
+    let Workspace { root, start, .. } = workspace;
+    let base = if root.join(path).exists() {
+        root
+    } else {
+        start
+    };
+    let name = workspace.way_to(&normalized(&base.join(path)));
+    let scope = Scope::new(files.clone(), &setup.settings.config.context);
+    (files.resolve(&name).and_then(|file| files.read_text(&file)))
+        .map_err(|error| anyhow!("it {}", describe_error(&scope, name.as_str(), &error)))
+        .with_context(|| format!("cannot send --file {}", path.display()))?;
+    Ok(name)
+}

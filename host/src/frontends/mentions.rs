@@ -1,0 +1,51 @@
+//! `@path` in a message. A space within the path is written `\ `.
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail};
+use regex::Regex;
+
+use crate::base::WorkspacePath;
+use crate::effects::tree::files::{FileError, Files};
+
+static MENTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:^|[\s(])@((?:\\ |\S)*)").expect("the pattern is fixed"));
+
+pub fn files_in(message: &str, files: &Files) -> Result<Vec<WorkspacePath>> {
+    let mut named = Vec::new();
+    for found in MENTION.captures_iter(message) {
+        let written = found[1].trim_end_matches(['.', ',', ':', ';', '?', '!', ')']);
+        let path = WorkspacePath::from(written.replace("\\ ", " "));
+        named.extend(is_sent_along(&path, files)?.then_some(path));
+    }
+    Ok(named)
+}
+
+/// A mention of no file, such as `@types/node`, is only text. So is that of a folder.
+pub fn is_sent_along(path: &WorkspacePath, files: &Files) -> Result<bool> {
+    match files.resolve(path) {
+        Ok(file) if !files.absolute(&file).is_file() => Ok(false),
+        resolved => match resolved.and_then(|file| files.read_text(&file)) {
+            Ok(_) => Ok(true),
+            Err(FileError::NotFound | FileError::Outside) => Ok(false),
+            Err(error) => bail!("nothing was sent, since {path} {error}"),
+        },
+    }
+}
+
+/// For the mention that `typed` ends in: where its last part starts, and the names that fit there.
+pub fn complete(typed: &str, files: &Files) -> Option<(usize, Vec<String>)> {
+    let written = MENTION.captures_iter(typed).last()?.get(1)?;
+    let name_start = written.as_str().rfind('/').map_or(0, |slash| slash + 1);
+    let (folder, start) = written.as_str().split_at(name_start);
+    let folder = WorkspacePath::from(format!("./{}", folder.replace("\\ ", " ")));
+    let entries = files.resolve(&folder).and_then(|it| files.entries(&it));
+    let names = (entries
+        .ok()
+        .filter(|_| written.end() == typed.len())?
+        .into_iter())
+    .filter(|(name, _)| !name.contains(char::is_control))
+    .map(|(name, is_folder)| name.replace(' ', "\\ ") + if is_folder { "/" } else { "" })
+    .filter(|name| name.starts_with(start) && (!start.is_empty() || !name.starts_with('.')));
+    Some((written.start() + name_start, names.collect()))
+}

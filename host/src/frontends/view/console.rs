@@ -1,0 +1,428 @@
+//! The progress of a turn for a person: one line for each step that takes time.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::live::LiveLine;
+use super::plain::{counted, duration, error_line, warning_line};
+use super::question;
+use super::sink::Sink;
+use super::stream::Stream;
+use crate::base::error_lines::is_error_line;
+use crate::base::escapes::strip_escapes;
+use crate::base::{Cancel, Workspace, lock};
+use crate::config::Mode;
+use crate::context::distinct_errors;
+use crate::contract::model::Purpose;
+use crate::edit::Patch;
+use crate::gate::{
+    Action, Choice, Event, EventKind, Fault, FaultKind, Frontend, Observation, PatchStage,
+    Question, ShownPatch,
+};
+
+const LIVE_REPLY_LINES: usize = 6;
+const FAILURE_LINES: usize = 5;
+
+pub struct Console {
+    pub verbosity: Verbosity,
+    pub sink: Sink,
+    screen: Mutex<Screen>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verbosity {
+    /// Only warnings and errors.
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+#[derive(Default)]
+struct Screen {
+    live: Option<LiveLine>,
+    /// The end of the reply that is arriving; in a pipe, only its unfinished line.
+    reply: String,
+    /// The patch that a person was last asked about.
+    shown_patch: Option<Arc<Patch>>,
+    shown_errors: BTreeSet<String>,
+}
+
+impl Screen {
+    /// The same errors after a patch or a rollback need no second showing.
+    fn is_new_failure(&mut self, output: &str) -> bool {
+        let errors = distinct_errors(output);
+        let is_new = errors.is_empty() || errors != self.shown_errors;
+        self.shown_errors = errors;
+        is_new
+    }
+}
+
+impl Frontend for Console {
+    fn event(&self, event: Event) {
+        match event.kind {
+            EventKind::Warning(text) => self.warn(&text),
+            EventKind::Recovered { goal, lines } => self.warn(&describe_recovery(&goal, &lines)),
+            EventKind::Retrying {
+                cause,
+                attempt,
+                retries,
+                wait,
+            } => {
+                self.count_down(wait);
+                self.warn(&describe_retry(&cause, attempt, retries, wait));
+            }
+            kind if self.shows_steps() => self.progress(kind),
+            _ => {}
+        }
+    }
+
+    fn ask(&self, question: Question, cancel: &Cancel) -> Choice {
+        lock(&self.screen).live = None;
+        if let Action::Apply(patch) = &question.step.action {
+            lock(&self.screen).shown_patch = Some(Arc::clone(patch.unmasked()));
+        }
+        let _screen = self.sink.release();
+        question::ask(&question, cancel)
+    }
+}
+
+impl Console {
+    pub fn new(verbosity: Verbosity, sink: Sink) -> Self {
+        Self {
+            verbosity,
+            sink,
+            screen: Mutex::default(),
+        }
+    }
+
+    pub fn heading(&self, text: &str) {
+        if self.shows_steps() {
+            let text = Stream::Err.style().bold().apply_to(strip_escapes(text));
+            self.aside(&format!("\n{text}"));
+        }
+    }
+
+    pub fn remark(&self, text: &str) {
+        if self.shows_steps() {
+            self.aside_dimly(text);
+        }
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.aside(&warning_line(&strip_escapes(text)));
+    }
+
+    pub fn error(&self, text: &str) {
+        self.aside(&error_line(&strip_escapes(text)));
+    }
+
+    /// Prints what was held back.
+    pub fn release(&self) {
+        drop(self.sink.release());
+    }
+
+    pub fn begin(&self, mode: Mode, workspace: &Workspace) {
+        if self.shows_steps() {
+            self.aside_dimly(&format!("{mode} mode in {}", from_home(&workspace.root)));
+        }
+    }
+
+    pub fn shows_steps(&self) -> bool {
+        self.verbosity != Verbosity::Quiet
+    }
+
+    pub(super) fn has_shown(&self, patch: &ShownPatch) -> bool {
+        let shown = &lock(&self.screen).shown_patch;
+        shown
+            .as_ref()
+            .is_some_and(|shown| shown.diff == patch.unmasked().diff)
+    }
+
+    /// A line on stderr, above the live one.
+    pub fn aside(&self, line: &str) {
+        match &lock(&self.screen).live {
+            Some(live) => live.suspend(|| self.sink.line(Stream::Err, line)),
+            None => self.sink.line(Stream::Err, line),
+        }
+    }
+
+    fn progress(&self, kind: EventKind) {
+        match kind {
+            EventKind::Started(step) => self.begin_step(&step.action),
+            EventKind::ApprovalResolved {
+                step,
+                rejection: None,
+            } if self.is_live() => self.begin_step(&step.action),
+            EventKind::Completed {
+                step,
+                observation,
+                took,
+            } => {
+                self.end_step();
+                self.completed(&step.action, &observation, took);
+            }
+            EventKind::Failed { step, fault, .. } => {
+                self.end_step();
+                self.failed(&step.action, &fault);
+            }
+            EventKind::Notice(text) => self.aside_dimly(&Stream::Err.wrapped(&text, "")),
+            EventKind::Detail(text) if self.verbosity == Verbosity::Verbose => {
+                self.aside_dimly(&text)
+            }
+            EventKind::Output(line) => {
+                if let Some(live) = &lock(&self.screen).live {
+                    live.show(strip_escapes(&line).lines().take(1));
+                }
+            }
+            EventKind::Reasoning(_) => {
+                let screen = lock(&self.screen);
+                if let Some(live) = screen.live.as_ref().filter(|_| screen.reply.is_empty()) {
+                    live.show(["thinking"]);
+                }
+            }
+            EventKind::Reply(text) => self.reply(&text),
+            _ => {}
+        }
+    }
+
+    /// A failure that ends the turn is explained in full below it.
+    fn failed(&self, action: &Action, fault: &Fault) {
+        match (action, label(action)) {
+            (Action::Run(_), Some(label)) => self.mark('!', &label, "not run"),
+            (Action::Tool(_), Some(label)) => {
+                self.mark('✗', &label, "");
+                self.quote(&fault.text, FAILURE_LINES);
+            }
+            (_, Some(label)) => self.mark('✗', &label, "failed"),
+            _ if fault.kind == FaultKind::Patch(PatchStage::ReadingReply) => {
+                self.mark('!', "the reply's patch could not be used", "")
+            }
+            (
+                Action::Commit | Action::Prepare | Action::Apply(_) | Action::RollBack { .. },
+                None,
+            ) => {}
+            (_, None) => self.mark_whole('!', &fault.text, ""),
+        }
+    }
+
+    fn count_down(&self, wait: Duration) {
+        let mut screen = lock(&self.screen);
+        screen.reply.clear();
+        if let Some(live) = &screen.live {
+            live.show([]);
+            live.count_down(wait);
+        }
+    }
+
+    fn reply(&self, text: &str) {
+        let mut screen = lock(&self.screen);
+        let Screen { live, reply, .. } = &mut *screen;
+        reply.push_str(text);
+        if let Some(live) = live {
+            let older = reply.rmatch_indices('\n').nth(LIVE_REPLY_LINES - 1);
+            reply.drain(..older.map_or(0, |(index, _)| index + 1));
+            let shown = strip_escapes(&reply[..reply.floor_char_boundary(4096)]);
+            live.show(shown.lines().take(LIVE_REPLY_LINES));
+        } else if let Some(end) = text.rfind('\n') {
+            let lines: String = reply.drain(..=reply.len() - text.len() + end).collect();
+            drop(screen);
+            self.quote(&lines, usize::MAX);
+        }
+    }
+
+    fn aside_dimly(&self, text: &str) {
+        let line = Stream::Err.style().dim().apply_to(strip_escapes(text));
+        self.aside(&line.to_string());
+    }
+
+    fn is_live(&self) -> bool {
+        matches!(self.sink, Sink::Direct) && Stream::Err.is_terminal()
+    }
+
+    fn begin_step(&self, action: &Action) {
+        let Some(label) = label(action).map(|label| strip_escapes(&label).into_owned()) else {
+            return;
+        };
+        if self.is_live() {
+            lock(&self.screen)
+                .live
+                .get_or_insert_with(|| LiveLine::start(&label));
+        } else {
+            self.aside(&format!("→ {label}"));
+        }
+    }
+
+    pub fn end_step(&self) {
+        let mut screen = lock(&self.screen);
+        let (was_live, unfinished) = (
+            screen.live.take().is_some(),
+            std::mem::take(&mut screen.reply),
+        );
+        drop(screen);
+        if !was_live {
+            self.quote(&unfinished, usize::MAX);
+        }
+    }
+
+    fn completed(&self, action: &Action, observation: &Observation, took: Duration) {
+        let label = label(action).unwrap_or_default();
+        let is_verbose = self.verbosity == Verbosity::Verbose;
+        let files = |patch: &ShownPatch| counted(patch.paths.len(), "file");
+        match (action, observation) {
+            (Action::Complete { .. } | Action::Tool(_), _)
+            | (_, Observation::Finished { exit_code: 0, .. }) => {
+                self.mark('✓', &label, &duration(took))
+            }
+            (
+                _,
+                Observation::Finished {
+                    exit_code,
+                    stdout,
+                    stderr,
+                },
+            ) => {
+                self.mark(
+                    '✗',
+                    &label,
+                    &format!("exit {exit_code}, {}", duration(took)),
+                );
+                let output = format!("{stdout}\n{stderr}");
+                if is_verbose {
+                    self.quote(output.trim(), usize::MAX)
+                } else if lock(&self.screen).is_new_failure(&output) {
+                    self.quote(&failure_lines(&output), FAILURE_LINES)
+                }
+            }
+            (_, Observation::Matches(matches)) => {
+                let paths: BTreeSet<_> = matches.iter().map(|found| &found.path).collect();
+                let found_in = counted(paths.len(), "file");
+                self.mark('✓', &format!("found code in {found_in}"), "");
+                for found in matches.iter().filter(|_| is_verbose) {
+                    let text = found.text.trim();
+                    self.aside_dimly(&format!("  {}:{}  {text}", found.path, found.line));
+                }
+            }
+            (Action::Apply(patch), _) => self.mark('✓', &format!("wrote {}", files(patch)), ""),
+            (Action::RollBack { patch, .. }, _) => {
+                self.mark('✓', &format!("rolled back {}", files(patch)), "")
+            }
+            _ if is_verbose => {
+                if let Some(line) = describe_read(action, observation) {
+                    self.aside_dimly(&format!("  {line}"));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// At a terminal, `text` is cut so that the line does not break.
+    pub fn mark(&self, mark: char, text: &str, detail: &str) {
+        let room = Stream::Err.width().map_or(usize::MAX, |width| {
+            width.saturating_sub(detail.len() + 4).max(20)
+        });
+        self.mark_whole(
+            mark,
+            &console::truncate_str(&strip_escapes(text), room, "…"),
+            detail,
+        );
+    }
+
+    pub fn mark_whole(&self, mark: char, text: &str, detail: &str) {
+        let style = Stream::Err.style();
+        let colour = match mark {
+            '✓' => style.clone().green(),
+            '✗' => style.clone().red(),
+            _ => style.clone().yellow(),
+        };
+        let detail = if detail.is_empty() {
+            String::new()
+        } else {
+            format!("  {}", style.dim().apply_to(detail))
+        };
+        self.aside(&format!(
+            "{} {}{detail}",
+            colour.apply_to(mark),
+            strip_escapes(text)
+        ));
+    }
+
+    /// Someone else's lines, set off from ours.
+    fn quote(&self, text: &str, most: usize) {
+        let width = Stream::Err
+            .width()
+            .filter(|_| most != usize::MAX)
+            .map_or(usize::MAX, |width| width.saturating_sub(4).max(4));
+        for line in strip_escapes(text).lines().take(most) {
+            self.aside_dimly(format!("  │ {}", console::truncate_str(line, width, "…")).trim_end());
+        }
+    }
+}
+
+/// The name of a step that takes time.
+pub fn label(action: &Action) -> Option<String> {
+    match action {
+        Action::Run(command) => Some(command.to_string()),
+        Action::Tool(tool_use) => Some(tool_use.to_string()),
+        Action::Complete {
+            purpose: Purpose::Patch,
+            ..
+        } => Some("ask the model for a better patch".to_owned()),
+        Action::Complete { .. } => Some("ask the model".to_owned()),
+        _ => None,
+    }
+}
+
+fn describe_read(action: &Action, observation: &Observation) -> Option<String> {
+    let (verb, path) = match action {
+        Action::ReadFile(path) | Action::Exists(path) => ("read", path.as_str()),
+        Action::List(path) => ("listed", path.as_str()),
+        _ => return None,
+    };
+    Some(match observation {
+        Observation::Exists(true) => format!("found {path}"),
+        Observation::Exists(false) => format!("found no {path}"),
+        _ => format!("{verb} {path}"),
+    })
+}
+
+/// The first errors, with the next line where one only leads up to it; else the end of the output.
+fn failure_lines(output: &str) -> String {
+    let lines: Vec<_> = output
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+        .collect();
+    let is_error = |index: usize| is_error_line(lines[index].as_bytes());
+    let is_location = |index: usize| is_error(index) && lines[index].ends_with(':');
+    let telling =
+        (0..lines.len()).filter(|&index| is_error(index) || (index > 0 && is_location(index - 1)));
+    let mut shown: Vec<_> = telling
+        .take(FAILURE_LINES)
+        .map(|index| lines[index])
+        .collect();
+    if shown.is_empty() {
+        shown = lines[lines.len().saturating_sub(FAILURE_LINES)..].to_vec();
+    }
+    shown.dedup();
+    shown.join("\n")
+}
+
+pub fn from_home(path: &Path) -> String {
+    let inside = std::env::home_dir().and_then(|home| {
+        path.strip_prefix(home)
+            .ok()
+            .map(|rest| Path::new("~").join(rest))
+    });
+    inside.as_deref().unwrap_or(path).display().to_string()
+}
+
+pub fn describe_retry(cause: &str, attempt: u32, retries: u32, wait: Duration) -> String {
+    let (cause, wait) = (cause.trim().trim_end_matches('.'), duration(wait));
+    format!("{cause}. Retry {attempt} of {retries} in {wait}.")
+}
+
+pub fn describe_recovery(goal: &str, lines: &[String]) -> String {
+    format!("the run \"{goal}\" was interrupted. {}", lines.join("\n"))
+}

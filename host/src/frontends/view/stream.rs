@@ -1,0 +1,135 @@
+//! Standard output and standard error, which may be full, closed, or read by nobody.
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal, stderr, stdout};
+use std::os::fd::BorrowedFd;
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use console::{Style, Term};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+use crate::base::{Cancel, lock};
+use crate::frontends::signals;
+
+/// How long the last output of a signalled process waits for a reader.
+const LAST_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+struct Backlog {
+    bytes: VecDeque<u8>,
+    failure: Option<Errno>,
+}
+
+static BACKLOGS: [Mutex<Backlog>; 2] = [const {
+    Mutex::new(Backlog {
+        bytes: VecDeque::new(),
+        failure: None,
+    })
+}; 2];
+
+/// Writes what a signal left waiting, and fails if any of the result was lost. A closed pipe is
+/// the reader's choice.
+pub fn finish() -> io::Result<()> {
+    for stream in [Stream::Err, Stream::Out] {
+        stream.drain(&mut lock(&BACKLOGS[stream as usize]), LAST_PATIENCE);
+    }
+    match lock(&BACKLOGS[Stream::Out as usize]).failure {
+        None | Some(Errno::PIPE) => Ok(()),
+        Some(failure) => Err(failure.into()),
+    }
+}
+
+impl Stream {
+    /// Waits for the reader, but not after a signal, when there are files to restore first. A
+    /// failure does not stop the run either: [`finish`] reports it.
+    pub fn write(self, text: &str) {
+        let mut backlog = lock(&BACKLOGS[self as usize]);
+        backlog.bytes.extend(text.as_bytes());
+        self.drain(&mut backlog, Duration::ZERO);
+    }
+
+    fn drain(self, backlog: &mut Backlog, patience_after_signal: Duration) {
+        let fd = match self {
+            Self::Out => rustix::stdio::stdout(),
+            Self::Err => rustix::stdio::stderr(),
+        };
+        while backlog.failure.is_none() && !backlog.bytes.is_empty() {
+            if signals::received().is_none() {
+                if !has_room(fd, Cancel::POLL_INTERVAL) {
+                    continue;
+                }
+            } else if !has_room(fd, patience_after_signal) {
+                return;
+            }
+            // A pipe that has room takes this much without blocking.
+            let (start, _) = backlog.bytes.as_slices();
+            match rustix::io::write(fd, &start[..start.len().min(rustix::pipe::PIPE_BUF)]) {
+                Ok(count) => drop(backlog.bytes.drain(..count)),
+                Err(Errno::INTR | Errno::AGAIN) => {}
+                Err(failure) => backlog.failure = Some(failure),
+            }
+        }
+        backlog.bytes.clear();
+    }
+
+    pub fn is_terminal(self) -> bool {
+        static KNOWN: [OnceLock<bool>; 2] = [const { OnceLock::new() }; 2];
+        *KNOWN[self as usize].get_or_init(|| match self {
+            Self::Out => stdout().is_terminal(),
+            Self::Err => stderr().is_terminal(),
+        })
+    }
+
+    /// Colours only where this stream shows them.
+    pub fn style(self) -> Style {
+        match self {
+            Self::Out => Style::new().for_stdout(),
+            Self::Err => Style::new().for_stderr(),
+        }
+    }
+
+    /// `None` for a pipe or a file.
+    pub fn width(self) -> Option<usize> {
+        let terminal = self.is_terminal().then(|| match self {
+            Self::Out => Term::stdout(),
+            Self::Err => Term::stderr(),
+        })?;
+        terminal.size_checked().map(|(_, columns)| columns.into())
+    }
+
+    /// Breaks long lines between words at a terminal, so that it does not break them within one.
+    pub fn wrapped(self, text: &str, indent: &str) -> String {
+        let Some(width) = self.width() else {
+            return text.to_owned();
+        };
+        let lines = text
+            .split('\n')
+            .flat_map(|line| wrap(line, width, "", indent));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A word, such as a path or an address, stays whole so that it can be copied.
+pub fn wrap(line: &str, width: usize, first_indent: &str, indent: &str) -> Vec<String> {
+    let options = textwrap::Options::new(width)
+        .initial_indent(first_indent)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let lines = textwrap::wrap(line, options);
+    lines.into_iter().map(String::from).collect()
+}
+
+/// Also true when writing would fail at once.
+fn has_room(fd: BorrowedFd, patience: Duration) -> bool {
+    let patience = Timespec::try_from(patience).ok();
+    let ready = poll(&mut [PollFd::new(&fd, PollFlags::OUT)], patience.as_ref());
+    !matches!(ready, Ok(0) | Err(Errno::INTR))
+}

@@ -1,0 +1,92 @@
+//! What the turns of a batch may spend together, however many run at once.
+
+use std::collections::HashSet;
+use std::sync::{Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::base::{Cancel, lock};
+use crate::config::ModelSettings;
+
+/// A server refuses a key at once, so the other turns wait no longer than this to hear of it.
+const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct SharedBudget {
+    max_tokens: Option<u64>,
+    max_cost: Option<f64>,
+    spent: Mutex<Spent>,
+    answered: Condvar,
+}
+
+#[derive(Default)]
+struct Spent {
+    tokens: u64,
+    cost: f64,
+    /// An item may bring a key of its own, whose refusal says nothing of the others'.
+    refused_keys: HashSet<Option<String>>,
+    first_request: Option<Instant>,
+    has_answer: bool,
+}
+
+impl SharedBudget {
+    pub fn new(max_tokens: Option<u64>, max_cost: Option<f64>) -> Self {
+        Self {
+            max_tokens,
+            max_cost,
+            ..Self::default()
+        }
+    }
+
+    /// A limit on a cost that cannot be counted would never be met.
+    pub fn require_prices(&self, model: &ModelSettings) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.max_cost.is_none() || model.prices.is_some(),
+            "--batch-max-cost needs the prices of {}. Set llm.prices in your config.",
+            model.model
+        );
+        Ok(())
+    }
+
+    /// Why no further request may be sent with this key.
+    pub fn obstacle(&self, key: &Option<String>) -> Option<String> {
+        let spent = lock(&self.spent);
+        let (tokens, cost) = (spent.tokens, spent.cost);
+        if spent.refused_keys.contains(key) {
+            Some("the server refused the key.".to_owned())
+        } else if let Some(limit) = self.max_tokens.filter(|&limit| tokens >= limit) {
+            Some(format!(
+                "the batch has used {tokens} tokens, and --batch-max-tokens is {limit}."
+            ))
+        } else {
+            let limit = self.max_cost.filter(|&limit| cost >= limit)?;
+            Some(format!(
+                "the batch has cost {cost:.4}, and --batch-max-cost is {limit}."
+            ))
+        }
+    }
+
+    /// Lets the batch's first request go alone, so that a wrong key is tried once.
+    pub(super) fn await_first_answer(&self, cancel: &Cancel) {
+        let mut spent = lock(&self.spent);
+        let Some(sent) = spent.first_request else {
+            return spent.first_request = Some(Instant::now());
+        };
+        while !spent.has_answer && sent.elapsed() < FIRST_ANSWER_WAIT && !cancel.is_set() {
+            let waited = self.answered.wait_timeout(spent, Cancel::POLL_INTERVAL);
+            spent = waited.unwrap_or_else(|poisoned| poisoned.into_inner()).0;
+        }
+    }
+
+    pub(super) fn refuse(&self, key: Option<String>) {
+        lock(&self.spent).refused_keys.insert(key);
+    }
+
+    /// Counts a request that has ended, well or not.
+    pub(super) fn spend(&self, tokens: u64, cost: f64) {
+        let mut spent = lock(&self.spent);
+        spent.tokens = spent.tokens.saturating_add(tokens);
+        spent.cost += cost;
+        spent.has_answer = true;
+        self.answered.notify_all();
+    }
+}

@@ -1,0 +1,17 @@
+//! Putting a change into git's history.
+
+use crate::effects::commit::{self, CommitPlan};
+use crate::effects::git::Git;
+use crate::gate::pass::Gate;
+use crate::gate::protocol::action::{Action, Observation};
+use crate::gate::protocol::fault::{Fault, FaultKind};
+
+impl Gate {
+    /// The new commit's id; `None` when HEAD holds the changes already.
+    pub fn commit(&self, git: &Git, plan: &CommitPlan) -> Result<Option<String>, Fault> {
+        self.perform(Action::Commit, |_| match commit::commit(git, plan) {
+            Ok(id) => Ok((id, Observation::Done)),
+            Err(error) => Err(FaultKind::Stopped.because(format!("{error:#}"))),
+        })
+    }
+}

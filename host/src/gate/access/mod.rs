@@ -1,0 +1,10 @@
+//! One handle for each kind of effect. A handle acts only on an action that the gate has approved.
+
+pub mod budget;
+pub mod commit;
+pub mod model;
+pub mod read;
+pub mod run;
+pub mod tools;
+pub mod tree;
+pub mod write;

@@ -1,0 +1,227 @@
+//! Reading and searching the repository.
+
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use anyhow::anyhow;
+
+use crate::base::{RepoPath, Workspace, WorkspacePath, lock};
+use crate::config::ContextConfig;
+use crate::context::{self, Excerpt, RepositoryScan, Scope, Selection};
+use crate::effects::tree::files::{FileError, Files, Resolved};
+use crate::gate::pass::Gate;
+use crate::gate::protocol::action::{Action, Match, Observation};
+use crate::gate::protocol::event::EventKind;
+use crate::gate::protocol::fault::{Fault, FaultKind};
+
+/// The most of a file that an event carries, so that a plugin cannot fill our memory by reading.
+const SHOWN_BYTES: usize = 64 << 10;
+
+pub struct ReadAccess {
+    gate: Arc<Gate>,
+    scope: Scope,
+    /// Without it, only files that the user named are chosen for a prompt.
+    chooses_code: bool,
+    max_bytes: usize,
+    /// The walk of the repository, with the goal that it was made for.
+    survey: Mutex<Option<(String, JoinHandle<anyhow::Result<RepositoryScan>>)>>,
+}
+
+/// The outer error is a refusal; the inner one says what is wrong with a file that may be read.
+type Read<T> = Result<Result<T, FileError>, Fault>;
+
+impl ReadAccess {
+    pub fn new(gate: Arc<Gate>, files: Arc<Files>, settings: &ContextConfig) -> Self {
+        Self {
+            gate,
+            scope: Scope::new(files, settings),
+            chooses_code: settings.enabled,
+            max_bytes: settings.max_bytes.into(),
+            survey: Mutex::default(),
+        }
+    }
+
+    pub fn gate(&self) -> &Arc<Gate> {
+        &self.gate
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        self.scope.files.workspace()
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// What is wrong with a file, for a model: one that is missing comes with the nearest real paths.
+    pub fn explain(&self, path: &str, error: &FileError) -> String {
+        format!(
+            "{path} {}",
+            context::describe_error(&self.scope, path, error)
+        )
+    }
+
+    /// What may not be read does not exist.
+    pub fn exists(&self, path: &WorkspacePath) -> bool {
+        let files = &self.scope.files;
+        let checked = self.gate.perform(Action::Exists(path.clone()), |_| {
+            let exists = files.resolve(path).is_ok_and(|path| files.exists(&path));
+            Ok((exists, Observation::Exists(exists)))
+        });
+        checked.unwrap_or(false)
+    }
+
+    pub fn read_text(&self, path: &WorkspacePath) -> Read<String> {
+        self.read_with(Action::ReadFile(path.clone()), path, |resolved| {
+            let text = self.scope.files.read_text(resolved)?;
+            let shown = Observation::Content(first_lines(&text).to_owned());
+            Ok((text, shown))
+        })
+    }
+
+    /// The names in a folder, each with whether it is a folder itself.
+    pub fn entries(&self, path: &WorkspacePath) -> Read<Vec<(String, bool)>> {
+        self.read_with(Action::List(path.to_string()), path, |resolved| {
+            let entries = self.scope.files.entries(resolved)?;
+            let count = Observation::Count(entries.len());
+            Ok((entries, count))
+        })
+    }
+
+    /// The host's own look for manifests. Nothing of it reaches a plugin, so it is no step.
+    pub fn scan(&self, folder: &RepoPath) -> Vec<(String, bool)> {
+        let files = &self.scope.files;
+        (files.resolve(&self.workspace().seen_from_root(folder)))
+            .and_then(|resolved| files.entries(&resolved))
+            .unwrap_or_default()
+    }
+
+    pub fn paths(&self, glob: &str, limit: usize) -> Result<Vec<String>, Fault> {
+        self.gate.perform(Action::List(glob.to_owned()), |_| {
+            let paths = context::paths(&self.scope, glob, limit).map_err(search_fault)?;
+            let count = Observation::Count(paths.len());
+            Ok((paths, count))
+        })
+    }
+
+    pub fn search(
+        &self,
+        pattern: &str,
+        glob: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Excerpt>, Fault> {
+        let action = Action::Search {
+            query: pattern.to_owned(),
+            globs: glob.map(|glob| vec![glob.to_owned()]),
+        };
+        self.gate.perform(action, |_| {
+            let found = context::search(&self.scope, pattern, glob, limit).map_err(search_fault)?;
+            let observation = matches(&found, |excerpt| &excerpt.text);
+            Ok((found, observation))
+        })
+    }
+
+    /// Starts the walk for [`Self::relevant`], so that it overlaps with the checks.
+    pub fn begin_survey(&self, goal: &str) {
+        if self.chooses_code {
+            let (scope, text) = (self.scope.clone(), goal.to_owned());
+            let walk = thread::Builder::new().spawn(move || RepositoryScan::new(&scope, &text));
+            *lock(&self.survey) = walk.ok().map(|walk| (goal.to_owned(), walk));
+        }
+    }
+
+    /// The code for a prompt, within `budget_bytes` and the configured budget.
+    pub fn relevant(
+        &self,
+        goal: &str,
+        failures: &str,
+        named: &[WorkspacePath],
+        budget_bytes: usize,
+    ) -> Result<Selection, Fault> {
+        if !self.chooses_code && named.is_empty() {
+            return Ok(Selection::default());
+        }
+        let action = Action::Search {
+            query: goal.to_owned(),
+            globs: self.scope.globs.clone(),
+        };
+        self.gate.perform(action, |_| {
+            let survey = self.survey_for(goal).map_err(search_fault)?;
+            let mut selection = survey.select(failures, named, budget_bytes.min(self.max_bytes));
+            if !self.chooses_code {
+                let is_named = |path: &str| named.iter().any(|name| name.as_str() == path);
+                selection.excerpts.retain(|excerpt| is_named(&excerpt.path));
+                selection.outline.clear();
+            }
+            let observation = matches(&selection.excerpts, |excerpt| &excerpt.reason);
+            Ok((selection, observation))
+        })
+    }
+
+    /// The repository's AGENTS.md files.
+    pub fn instructions(&self) -> Result<String, Fault> {
+        self.gate.perform(Action::ReadInstructions, |_| {
+            for warning in context::unreadable_instructions(&self.scope) {
+                self.gate.send(EventKind::Warning(warning));
+            }
+            let text = context::instructions(&self.scope);
+            Ok((text.clone(), Observation::Content(text)))
+        })
+    }
+
+    fn survey_for(&self, goal: &str) -> anyhow::Result<RepositoryScan> {
+        // Used once: by the next call, a patch may have added files.
+        let begun = lock(&self.survey).take();
+        match begun.filter(|(surveyed, _)| surveyed == goal) {
+            Some((_, walk)) => walk
+                .join()
+                .unwrap_or_else(|_| Err(anyhow!("the search for code failed"))),
+            None => RepositoryScan::new(&self.scope, goal),
+        }
+    }
+
+    fn read_with<T>(
+        &self,
+        action: Action,
+        path: &WorkspacePath,
+        read: impl FnOnce(&Resolved) -> Result<(T, Observation), FileError>,
+    ) -> Read<T> {
+        self.gate.perform(action, |approved| {
+            match self.scope.files.resolve(path).and_then(|path| read(&path)) {
+                Ok((value, observation)) => Ok((Ok(value), observation)),
+                Err(error @ FileError::Outside) => {
+                    Err(FaultKind::OutsideRepository.because(format!("{path} {error}")))
+                }
+                Err(error @ (FileError::Secret | FileError::Git)) => {
+                    Err(self.gate.deny(approved.step(), format!("{path} {error}")))
+                }
+                Err(error) => {
+                    let exists = !matches!(error, FileError::NotFound);
+                    Ok((Err(error), Observation::Exists(exists)))
+                }
+            }
+        })
+    }
+}
+
+/// Cuts between lines, so that no secret is halved and missed by masking.
+fn first_lines(text: &str) -> &str {
+    if text.len() <= SHOWN_BYTES {
+        return text;
+    }
+    let start = &text[..text.floor_char_boundary(SHOWN_BYTES)];
+    start.rsplit_once('\n').map_or("", |(lines, _)| lines)
+}
+
+fn matches(excerpts: &[Excerpt], text: impl Fn(&Excerpt) -> &String) -> Observation {
+    let to_match = |excerpt: &Excerpt| Match {
+        path: excerpt.path.clone(),
+        line: excerpt.first_line,
+        text: text(excerpt).clone(),
+    };
+    Observation::Matches(excerpts.iter().map(to_match).collect())
+}
+
+fn search_fault(error: anyhow::Error) -> Fault {
+    FaultKind::Search.because(format!("{error:#}"))
+}

@@ -1,0 +1,244 @@
+//! Running a command, with the files under watch.
+
+use std::sync::{Arc, Mutex, Once};
+use std::time::Duration;
+
+use super::tree::TreeAccess;
+use crate::base::lock;
+use crate::config::ShellRules;
+use crate::context;
+use crate::effects::process::{self, ProcessError, ProcessOutput, Sandbox, Translate};
+use crate::effects::tree::files::Files;
+use crate::effects::tree::{Author, Checkpoint, WorkTree};
+use crate::gate::pass::{Approved, Gate};
+use crate::gate::policy::shell::ShellScope;
+use crate::gate::protocol::action::{Action, Command, Observation};
+use crate::gate::protocol::event::EventKind;
+use crate::gate::protocol::fault::{Fault, FaultKind};
+
+pub struct RunAccess {
+    gate: Arc<Gate>,
+    files: Arc<Files>,
+    tree: Arc<Mutex<WorkTree>>,
+    rules: CommandRules,
+}
+
+/// What holds for every command of a session.
+pub struct CommandRules {
+    pub timeout: Duration,
+    pub sandbox: Option<Sandbox>,
+    pub extra_env: Vec<(String, String)>,
+    pub withheld_env: Vec<String>,
+}
+
+/// What the host adds to a check so that its test runners report. Rules and events see none of it.
+#[derive(Default)]
+pub struct Reporting<'a> {
+    /// Goes after the subcommand.
+    pub flag: Option<&'static str>,
+    /// Each is added to the value that the variable has.
+    pub variables: Vec<(&'static str, String)>,
+    pub translate: Option<Translate<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CommandResult {
+    pub exit_code: i32,
+    /// Both streams, bounded but not yet masked.
+    pub output: String,
+    /// The files as the command found them.
+    pub saw: Checkpoint,
+    /// What the user was warned of, such as a write that the sandbox denied.
+    pub notes: Vec<String>,
+}
+
+impl CommandResult {
+    /// The most of a command's output that goes to a planner.
+    const CONDENSED_BYTES: usize = 16 << 10;
+
+    pub fn condensed(&self, gate: &Gate) -> String {
+        context::condense(&gate.redactor().mask(&self.output), Self::CONDENSED_BYTES)
+    }
+}
+
+impl Reporting<'_> {
+    fn added_to(
+        &self,
+        argv: &[String],
+        extra_env: &[(String, String)],
+    ) -> (Vec<String>, Vec<(String, String)>) {
+        let (mut argv, mut extra_env) = (argv.to_vec(), extra_env.to_vec());
+        let at = argv.len().min(2);
+        argv.splice(at..at, self.flag.map(str::to_owned));
+        for (name, more) in &self.variables {
+            let loaded = extra_env.iter().rfind(|(other, _)| other == name);
+            let own = loaded
+                .map(|it| it.1.clone())
+                .or_else(|| std::env::var(name).ok());
+            let value = own.map_or_else(|| more.clone(), |own| format!("{own} {more}"));
+            extra_env.push(((*name).to_owned(), value));
+        }
+        (argv, extra_env)
+    }
+}
+
+impl From<Command> for Action {
+    fn from(command: Command) -> Self {
+        Self::Run(command)
+    }
+}
+
+impl RunAccess {
+    pub fn new(
+        gate: Arc<Gate>,
+        files: Arc<Files>,
+        tree: Arc<Mutex<WorkTree>>,
+        rules: CommandRules,
+    ) -> Self {
+        Self {
+            gate,
+            files,
+            tree,
+            rules,
+        }
+    }
+
+    pub fn trials(&self) -> TreeAccess {
+        TreeAccess {
+            gate: Arc::clone(&self.gate),
+            files: Arc::clone(&self.files),
+            tree: Arc::clone(&self.tree),
+        }
+    }
+
+    pub fn run_check(
+        &self,
+        command: Command,
+        reporting: Reporting,
+    ) -> Result<CommandResult, Fault> {
+        self.run(command, Author::Check, reporting)
+    }
+
+    /// What a model's command changes is the run's own work.
+    pub fn run_for_model(&self, command: Command) -> Result<CommandResult, Fault> {
+        self.run(command, Author::Run, Reporting::default())
+    }
+
+    /// `trusted` are the rules that count for a model's commands.
+    pub fn scope(&self, trusted: &ShellRules) -> ShellScope {
+        ShellScope {
+            files: Arc::clone(&self.files),
+            trusted: trusted.clone(),
+            hides_secrets: self.rules.sandbox.is_some(),
+        }
+    }
+
+    fn run(
+        &self,
+        command: Command,
+        author: Author,
+        reporting: Reporting,
+    ) -> Result<CommandResult, Fault> {
+        let ran = self.gate.perform(command, |approved| {
+            let mut tree = lock(&self.tree);
+            let saw = tree.checkpoint();
+            let watched = tree.watch(author, || self.execute(&approved, reporting));
+            let finished = watched.map_err(|error| failed(format!("{error:#}")))??;
+            let ProcessOutput {
+                exit_code,
+                stdout,
+                stderr,
+                notes,
+                ..
+            } = finished;
+            let ran = CommandResult {
+                exit_code,
+                output: format!("{stdout}\n{stderr}"),
+                saw,
+                notes,
+            };
+            let observation = Observation::Finished {
+                exit_code,
+                stdout,
+                stderr,
+            };
+            Ok((ran, observation))
+        });
+        let notes = ran.iter().flat_map(|ran| &ran.notes);
+        notes.for_each(|note| self.gate.warn(note));
+        ran
+    }
+
+    fn execute(
+        &self,
+        approved: &Approved<Command>,
+        reporting: Reporting,
+    ) -> Result<ProcessOutput, Fault> {
+        let Command {
+            argv, directory, ..
+        } = approved.request();
+        let resolved = self.files.resolve(directory).map_err(|error| {
+            let reason = format!("its folder {directory} {error}");
+            self.gate.deny(approved.step(), reason)
+        })?;
+        self.report_sandbox_gaps();
+        let sandbox = self.rules.sandbox.clone().map(|sandbox| Sandbox {
+            hides_secrets: approved.request().is_models(),
+            ..sandbox
+        });
+        let (argv, extra_env) = reporting.added_to(argv, &self.rules.extra_env);
+        let command = process::CommandSpec {
+            argv: &argv,
+            directory: &self.files.absolute(&resolved),
+            timeout: self.rules.timeout,
+            sandbox: sandbox.as_ref(),
+            extra_env: &extra_env,
+            withheld_env: &self.rules.withheld_env,
+            needs: &approved.request().needs,
+            cancel: self.gate.cancel(),
+        };
+        let mut show = |line: &str| self.gate.send(EventKind::Output(line.to_owned()));
+        let mut finished =
+            process::run(&command, &mut show, reporting.translate).map_err(explain)?;
+        if finished.timed_out {
+            self.note_timeout(approved, &mut finished);
+        }
+        Ok(finished)
+    }
+
+    fn note_timeout(&self, approved: &Approved<Command>, finished: &mut ProcessOutput) {
+        let (step, limit) = (approved.step(), self.rules.timeout);
+        self.gate.send(EventKind::TimedOut { step, limit });
+        let stopped = format!("stopped after {}", humantime::format_duration(limit));
+        finished.stderr += &format!("\nerror: timed out; {stopped}\n");
+        finished.notes.push(format!(
+            "the command was {stopped}. Raise tools.\"shell.exec\".timeoutMs to give it longer."
+        ));
+    }
+
+    fn report_sandbox_gaps(&self) {
+        static REPORTED: Once = Once::new();
+        if let Some(sandbox) = &self.rules.sandbox {
+            REPORTED.call_once(|| {
+                for gap in process::sandbox_gaps(sandbox) {
+                    self.gate.warn(format!("sandbox: {gap}"));
+                }
+            });
+        }
+    }
+}
+
+fn explain(error: ProcessError) -> Fault {
+    match error {
+        ProcessError::Interrupted => Fault::cancelled(),
+        ProcessError::NotFound(program) => failed(format!(
+            "{program} is not on PATH. Install it, or name another check in \
+             project.validationCommands."
+        )),
+        ProcessError::Failed(cause) => failed(cause),
+    }
+}
+
+fn failed(cause: String) -> Fault {
+    FaultKind::Command.because(cause)
+}

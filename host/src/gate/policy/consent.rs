@@ -1,0 +1,139 @@
+//! What "always" covers, and what a conversation has been allowed so far.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use super::shell::acting_commands;
+use crate::base::lock;
+use crate::gate::masking::{Mask, Masker};
+use crate::gate::protocol::action::{Action, Command};
+use crate::gate::protocol::tool_use::ToolUse;
+
+/// After one of these, the next word says what is run.
+const LAUNCHING_WORDS: [&str; 5] = ["run", "exec", "dlx", "x", "tool"];
+
+/// A kind of step that a person can allow for the rest of a conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Consent {
+    Edits,
+    /// Patterns such as `npm install *`, each of which holds by itself.
+    Commands(Vec<String>),
+    /// This shell text and no other.
+    Text(String),
+    /// One tool, with any arguments.
+    Tool(String),
+}
+
+/// Each with the rule that had asked, so that allowing `git push *` does not silence a rule of
+/// its own about `git push --force`.
+#[derive(Default)]
+pub struct Consents(Mutex<Vec<(Consent, String)>>);
+
+impl Consent {
+    pub(in crate::gate) fn of(action: &Action) -> Option<Self> {
+        match action {
+            Action::Apply(_) => Some(Self::Edits),
+            Action::Run(command) => Some(Self::of_command(command)),
+            Action::Tool(ToolUse::Call { tool, .. }) => Some(Self::Tool(tool.offered.clone())),
+            _ => None,
+        }
+    }
+
+    fn of_command(command: &Command) -> Self {
+        let Some((text, scope)) = command.shell_text().zip(command.shell.as_ref()) else {
+            return Self::Commands(vec![pattern(&command.argv)]);
+        };
+        let acting = acting_commands(text, scope).unwrap_or_default();
+        let mut patterns: Vec<_> = acting.iter().map(|argv| pattern(argv)).collect();
+        patterns.dedup();
+        if patterns.is_empty() {
+            Self::Text(text.to_owned())
+        } else {
+            Self::Commands(patterns)
+        }
+    }
+
+    fn parts(&self) -> Vec<Self> {
+        match self {
+            Self::Commands(all) => all
+                .iter()
+                .map(|one| Self::Commands(vec![one.clone()]))
+                .collect(),
+            whole => vec![whole.clone()],
+        }
+    }
+}
+
+impl Consents {
+    pub(in crate::gate) fn add(&self, consent: &Consent, rule: &str) {
+        let with_rule = |part| (part, configured(rule));
+        lock(&self.0).extend(consent.parts().into_iter().map(with_rule));
+    }
+
+    pub(in crate::gate) fn cover(&self, consent: &Consent, rule: &str) -> bool {
+        let given = lock(&self.0);
+        (consent.parts().into_iter()).all(|part| given.contains(&(part, configured(rule))))
+    }
+}
+
+/// The program and its subcommand, and then anything. With an option in that place, as in `sh -c`
+/// or `rm -rf`, the words that follow may mean anything, so all of them are part of the pattern.
+fn pattern(argv: &[String]) -> String {
+    let quoted = |words: &[String]| {
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| format!("{words:?}"))
+    };
+    let is_launch = (argv.get(1)).is_some_and(|word| LAUNCHING_WORDS.contains(&word.as_str()));
+    let is_plain = |word: &String| !word.starts_with('-') && !word.contains('=');
+    match argv.get(..2 + usize::from(is_launch)) {
+        Some(start) if start.iter().all(is_plain) => format!("{} *", quoted(start)),
+        _ => quoted(argv),
+    }
+}
+
+/// Any other reason to ask says that no rule fits, in words that vary with the command.
+fn configured(rule: &str) -> String {
+    let rule = Some(rule).filter(|rule| rule.starts_with("permissions.") && rule.contains(".ask "));
+    rule.unwrap_or_default().to_owned()
+}
+
+impl fmt::Display for Consent {
+    /// Completes "always allow".
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Edits => formatter.write_str("edits"),
+            Self::Commands(patterns) => write!(formatter, "`{}`", patterns.join("` and `")),
+            Self::Text(_) => formatter.write_str("this exact command"),
+            Self::Tool(name) => write!(formatter, "the tool {name}"),
+        }
+    }
+}
+
+impl Mask for Consent {
+    fn mask(&mut self, masker: Masker) {
+        match self {
+            Self::Edits => {}
+            Self::Commands(patterns) => patterns.mask(masker),
+            Self::Text(text) | Self::Tool(text) => text.mask(masker),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_is_open_only_after_a_subcommand() {
+        for (line, expected) in [
+            ("npm install left-pad", "npm install *"),
+            ("npm run build -- --watch", "npm run build *"),
+            ("npm run", "npm run"),
+            ("make", "make"),
+            ("rm -rf build", "rm -rf build"),
+            ("rm -f '*'", "rm -f '*'"),
+            ("sh -c 'echo hi'", "sh -c 'echo hi'"),
+        ] {
+            assert_eq!(pattern(&shlex::split(line).unwrap()), expected);
+        }
+    }
+}

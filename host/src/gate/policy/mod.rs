@@ -1,0 +1,246 @@
+//! Allow, ask or deny: the ruling on each action, and the rule that decided it.
+
+pub mod consent;
+pub mod evaluation;
+pub mod mode_switch;
+pub mod pattern;
+pub mod shell;
+
+use super::protocol::action::{Action, Command, Grant};
+use crate::config::{Decision, Mode, Permissions};
+use evaluation::Evaluation;
+use pattern::{Star, allows, matches};
+use shell::{Judge, ShellScope};
+
+const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+const SCRIPTS: [&str; 8] = [
+    "test*",
+    "tsc",
+    "*check*",
+    "*doctor*",
+    "*health*",
+    "*verify*",
+    "*validate*",
+    "lint*",
+];
+const COMMANDS: [&str; 16] = [
+    "npm test",
+    "pnpm test",
+    "yarn test",
+    "cargo check",
+    "cargo test",
+    "cargo fmt --check",
+    "cargo clippy",
+    "cargo clippy *",
+    "tsc --noEmit",
+    "node_modules/.bin/tsc --noEmit",
+    "../node_modules/.bin/tsc --noEmit",
+    "../../node_modules/.bin/tsc --noEmit",
+    "../../../node_modules/.bin/tsc --noEmit",
+    "git status",
+    "git diff",
+    "git log",
+];
+
+pub struct Policy {
+    mode: Mode,
+    permissions: Permissions,
+    defaults: Vec<String>,
+    typed: Vec<Vec<String>>,
+    approves_all: bool,
+}
+
+impl Policy {
+    /// `detector_patterns` join the default allow list.
+    pub fn new(
+        mode: Mode,
+        permissions: &Permissions,
+        detector_patterns: impl Iterator<Item = String>,
+    ) -> Self {
+        let scripts = MANAGERS
+            .iter()
+            .flat_map(|manager| SCRIPTS.map(|script| format!("{manager} run {script}")));
+        let defaults = COMMANDS
+            .map(str::to_owned)
+            .into_iter()
+            .chain(scripts)
+            .chain(detector_patterns)
+            .collect();
+        Self {
+            mode,
+            permissions: permissions.clone(),
+            defaults,
+            typed: Vec::new(),
+            approves_all: false,
+        }
+    }
+
+    /// Commands that the user typed need no allow rule. Deny and ask rules still hold.
+    pub fn allowing(self, typed: Vec<Vec<String>>) -> Self {
+        Self { typed, ..self }
+    }
+
+    /// Whether `--yes` answers in a person's place.
+    pub fn approving_all(self, approves_all: bool) -> Self {
+        Self {
+            approves_all,
+            ..self
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    pub fn judge(&self, action: &Action) -> Evaluation {
+        match action {
+            Action::ReadFile(_)
+            | Action::Exists(_)
+            | Action::List(_)
+            | Action::Search { .. }
+            | Action::ReadInstructions
+            | Action::Complete { .. }
+            | Action::Commit
+            | Action::Prepare => Evaluation::new(Decision::Allow, String::new()),
+            Action::Run(command) => self.judge_command(command),
+            Action::Tool(tool_use) => {
+                let may_ask = self.mode.writes() || !self.approves_all;
+                tool_use.judge(&self.permissions.tools, may_ask)
+            }
+            Action::Propose(_) if self.mode == Mode::ReadOnly => {
+                Evaluation::new(Decision::Deny, "read-only mode proposes no patch")
+            }
+            Action::Propose(_) => Evaluation::new(Decision::Allow, String::new()),
+            Action::Apply(_) | Action::RollBack { .. } if !self.mode.writes() => Evaluation::new(
+                Decision::Deny,
+                format!(
+                    "{} mode writes no file. Pass --apply to allow it.",
+                    self.mode
+                ),
+            ),
+            Action::Apply(_) | Action::RollBack { .. } => {
+                let rule = &self.permissions.patch_apply;
+                let text = match rule.decision() {
+                    Decision::Deny => {
+                        "permissions.patchApply is \"deny\". Set it to \"ask\" to allow writing."
+                    }
+                    Decision::Ask | Decision::Allow => "it changes files in the workspace",
+                };
+                Evaluation {
+                    wording: rule.wording(),
+                    ..Evaluation::new(rule.decision(), text)
+                }
+            }
+        }
+    }
+
+    /// Whether a model's command does no more than test and read.
+    pub fn only_looks(&self, command: &Command) -> bool {
+        let evaluation = self.judge_shell(Mode::Propose, command);
+        evaluation.is_some_and(|evaluation| evaluation.decision != Decision::Deny)
+    }
+
+    /// `None` for a check.
+    fn judge_shell(&self, mode: Mode, command: &Command) -> Option<Evaluation> {
+        let judge = |scope: &ShellScope, typed: &[Vec<String>], text: &str| {
+            let (rules, defaults) = (&self.permissions.shell, &self.defaults);
+            Judge {
+                mode,
+                rules,
+                defaults,
+                typed,
+                scope,
+            }
+            .judge(text)
+        };
+        let Some(Grant::Tool(scope)) = &command.grant else {
+            return Some(judge(
+                command.shell.as_ref()?,
+                &self.typed,
+                command.shell_text()?,
+            ));
+        };
+        let Ok(text) = shlex::try_join(command.argv.iter().map(String::as_str)) else {
+            return Some(Evaluation::new(
+                Decision::Deny,
+                "a command cannot hold a NUL character.",
+            ));
+        };
+        // The declaration counts as an allow rule, unless the user has listed all that may run.
+        let is_allowed = mode.writes() && scope.trusted.inherit_defaults;
+        let declared = std::slice::from_ref(&command.argv);
+        Some(judge(
+            scope,
+            if is_allowed { declared } else { &self.typed },
+            &text,
+        ))
+    }
+
+    pub fn judge_command(&self, command: &Command) -> Evaluation {
+        if let Some(evaluation) = self.judge_shell(self.mode, command) {
+            return evaluation;
+        }
+        let (argv, grant) = (&command.argv, command.grant.as_ref());
+        let rules = &self.permissions.shell;
+        let admits = |pattern: &&String| matches(pattern, argv, Star::WithinArgument);
+        if self.mode == Mode::ReadOnly {
+            return Evaluation::new(Decision::Deny, "read-only mode runs no command");
+        }
+        if let Some(pattern) = rules
+            .deny
+            .iter()
+            .find(|pattern| matches(pattern, argv, Star::AcrossArguments))
+        {
+            return Evaluation::denied_by(pattern);
+        }
+        if let Some(rule) = rules
+            .ask
+            .iter()
+            .find(|rule| matches(rule.pattern(), argv, Star::AcrossArguments))
+        {
+            return Evaluation::asked_by(rule);
+        }
+        if self.typed.contains(argv) {
+            return Evaluation::new(Decision::Allow, "it was given with --check");
+        }
+        if let Some(pattern) = rules.allow.iter().find(admits) {
+            return Evaluation::new(
+                Decision::Allow,
+                format!("permissions.shell.allow has \"{pattern}\""),
+            );
+        }
+        let fix = || {
+            format!(
+                "To allow it, add {} to permissions.shell.allow.",
+                serde_json::json!(argv.join(" "))
+            )
+        };
+        if let Some(Grant::Detector { name, patterns }) = grant
+            && !allows(patterns, argv)
+        {
+            return Evaluation::new(
+                Decision::Deny,
+                format!(
+                    "it is not among the commands that the detector {name} declared. {}",
+                    fix()
+                ),
+            );
+        }
+        match self
+            .defaults
+            .iter()
+            .filter(|_| rules.inherit_defaults)
+            .find(admits)
+        {
+            Some(pattern) => Evaluation::new(
+                Decision::Allow,
+                format!("the default allow list has \"{pattern}\""),
+            ),
+            None if self.mode == Mode::Autonomous => Evaluation::new(
+                Decision::Ask,
+                "no rule matches it, and the mode is autonomous",
+            ),
+            None => Evaluation::new(Decision::Deny, format!("no rule allows it. {}", fix())),
+        }
+    }
+}

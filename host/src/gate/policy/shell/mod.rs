@@ -1,0 +1,165 @@
+//! The ruling on a model's shell text.
+//!
+//! `script` finds every simple command in the text, and whatever else in it can act. Each command
+//! then meets the user's rules, and the defaults: `checkers` and `readers`, whose arguments
+//! `operands` keeps within the repository. The strictest ruling holds. Rules only decide what is
+//! tried: what a command can reach is up to the sandbox.
+
+mod acting;
+mod checkers;
+mod operands;
+mod parsing;
+mod readers;
+mod script;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use acting::acting_commands;
+
+use super::evaluation::Evaluation;
+use super::pattern::{Star, matches};
+use crate::config::{Decision, Mode, ShellRules};
+use crate::effects::tree::files::Files;
+use operands::Operands;
+use script::{Script, Simple};
+
+/// What a model's commands are judged by, beside the rules for checks.
+pub struct ShellScope {
+    pub files: Arc<Files>,
+    /// Without the rules of an untrusted repository, which may only forbid.
+    pub trusted: ShellRules,
+    /// Whether a command that walks a folder is kept from the secret files in it.
+    pub hides_secrets: bool,
+}
+
+impl std::fmt::Debug for ShellScope {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("ShellScope").finish_non_exhaustive()
+    }
+}
+
+pub struct Judge<'a> {
+    pub mode: Mode,
+    pub rules: &'a ShellRules,
+    pub defaults: &'a [String],
+    /// The checks that the user typed.
+    pub typed: &'a [Vec<String>],
+    pub scope: &'a ShellScope,
+}
+
+impl Judge<'_> {
+    pub fn judge(&self, text: &str) -> Evaluation {
+        if self.mode == Mode::ReadOnly {
+            return Evaluation::new(Decision::Deny, "read-only mode runs no command");
+        }
+        let script = Script::read(text);
+        let whole = [text.to_owned()];
+        let tails = script.commands.iter().flat_map(Simple::readings);
+        let readings: Vec<Vec<String>> = tails.chain([whole.to_vec()]).collect();
+        let catches = |pattern: &str| {
+            (readings.iter()).any(|argv| matches(pattern, argv, Star::AcrossArguments))
+        };
+        if let Some(pattern) = self.rules.deny.iter().find(|pattern| catches(pattern)) {
+            return Evaluation::denied_by(pattern);
+        }
+        if let Some(why) = script
+            .unread
+            .as_ref()
+            .filter(|_| !self.rules.deny.is_empty())
+        {
+            let rule = format!("{why}, so permissions.shell.deny cannot be applied to it.");
+            return Evaluation::new(Decision::Deny, rule);
+        }
+        let evaluation = match self.permit(&script) {
+            Ok(evaluation) => evaluation,
+            Err(why) => self.unpermitted(&why),
+        };
+        let model_access = self.rules.ask.iter().find(|rule| catches(rule.pattern()));
+        match model_access {
+            Some(rule) if evaluation.decision != Decision::Deny => Evaluation::asked_by(rule),
+            _ => evaluation,
+        }
+    }
+
+    /// The rules that cover the whole script, or what they do not cover.
+    fn permit(&self, script: &Script) -> Result<Evaluation, String> {
+        if let Some(why) = &script.unread {
+            return Err(why.clone());
+        }
+        if let Some(hazard) = script.hazard {
+            return Err(format!("it has {hazard}, which no rule can allow"));
+        }
+        let mut operands = Operands::new(&self.scope.files);
+        let mut rules = Vec::new();
+        for command in &script.commands {
+            let rule = self.rule_for(command, &mut operands);
+            rules.push(rule.map_err(|why| format!("no rule allows `{command}`{why}"))?);
+        }
+        rules.dedup();
+        Ok(Evaluation::new(Decision::Allow, rules.join("; ")))
+    }
+
+    /// The error continues the sentence that names the command.
+    fn rule_for(&self, command: &Simple, operands: &mut Operands) -> Result<String, String> {
+        let argv = command.argv();
+        if self.typed.contains(&argv) && operands.is_in_workspace() {
+            return Ok("it was given with --check".to_owned());
+        }
+        // Whichever rule allows a `cd`, later paths may start from its folder.
+        let entered = argv
+            .first()
+            .is_some_and(|name| name == "cd")
+            .then(|| operands.enter(&argv));
+        if let Some(rule) = self.users_rule(&argv).filter(|_| self.mode.writes()) {
+            return Ok(rule);
+        }
+        if !self.scope.trusted.inherit_defaults || !self.rules.inherit_defaults {
+            return Err(String::new());
+        }
+        let because = |why: String| format!(": {why}");
+        let argv = operands.expand(command).map_err(because)?;
+        let hides_secrets = self.scope.hides_secrets;
+        if let Some(read) = entered.or_else(|| readers::judge(&argv, operands, hides_secrets)) {
+            return read
+                .map(|()| format!("`{}` only reads", argv[0]))
+                .map_err(because);
+        }
+        let checked = checkers::judge(&argv, self.defaults, operands, self.mode.writes());
+        checked.ok_or_else(String::new)?.map_err(because)
+    }
+
+    /// An `ask` rule covers a command too: the question comes later.
+    fn users_rule(&self, argv: &[String]) -> Option<String> {
+        let ShellRules { allow, ask, .. } = &self.scope.trusted;
+        let allowed = allow
+            .iter()
+            .find(|it| matches(it, argv, Star::WithinArgument));
+        let asked = || {
+            ask.iter()
+                .find(|it| matches(it.pattern(), argv, Star::AcrossArguments))
+        };
+        (allowed.map(|pattern| format!("permissions.shell.allow has \"{pattern}\"")))
+            .or_else(|| asked().map(|rule| Evaluation::asked_by(rule).rule))
+    }
+
+    fn unpermitted(&self, why: &str) -> Evaluation {
+        let has_untrusted_rules = self.rules.allow.len() > self.scope.trusted.allow.len();
+        let remedy = match self.mode {
+            Mode::Autonomous => return Evaluation::new(Decision::Ask, why),
+            Mode::Write if has_untrusted_rules => {
+                "The repository's allow rules cover a model's commands only after \
+                 `brass-agent trust`, and --mode autonomous asks for the rest."
+            }
+            Mode::Write => {
+                "Write mode runs what permissions.shell.allow lists, and --mode autonomous asks \
+                 for the rest."
+            }
+            Mode::Propose | Mode::ReadOnly => {
+                "Propose mode runs only the checks, tests and read-only commands."
+            }
+        };
+        Evaluation::new(Decision::Deny, format!("{why}. {remedy}"))
+    }
+}

@@ -1,0 +1,203 @@
+//! Commands that only read. Their options are listed, since many of them have one that writes a
+//! file or runs a program, and GNU tools take any abbreviation of it.
+
+use super::operands::Operands;
+
+struct ReadOnlyProgram {
+    name: &'static str,
+    /// The letters of the short options, as `getopt` takes them: a colon marks one with a value.
+    short: &'static str,
+    /// Between spaces. A value comes after `=`, and is never a file.
+    long: &'static str,
+    operands: Takes,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Nothing,
+    Text,
+    Paths,
+    /// A second would be its output.
+    OnePath,
+    /// A pattern first, unless `-e` gives it.
+    PatternAndPaths,
+    /// A script that only prints a range of lines.
+    RangeAndPaths,
+}
+
+const fn reader(
+    name: &'static str,
+    short: &'static str,
+    long: &'static str,
+    operands: Takes,
+) -> ReadOnlyProgram {
+    ReadOnlyProgram {
+        name,
+        short,
+        long,
+        operands,
+    }
+}
+
+const HISTORY: &str = "all author cached decorate follow format graph grep max-count name-only \
+    name-status no-color no-merges no-patch numstat oneline patch pretty reverse shortstat since \
+    staged stat unified until word-diff";
+
+#[rustfmt::skip]
+const READERS: &[ReadOnlyProgram] = &[
+    reader("basename", "", "", Takes::Text),
+    reader("cat", "AbEnsTv", "", Takes::Paths),
+    reader("cmp", "ls", "", Takes::Paths),
+    reader("cut", "b:c:d:f:s", "", Takes::Paths),
+    reader("diff", "bBiqruwU:", "brief unified", Takes::Paths),
+    reader("dirname", "", "", Takes::Text),
+    reader("du", "ad:chks", "max-depth", Takes::Paths),
+    reader("git blame", "L:sw", "", Takes::Paths),
+    reader("git branch", "arv", "all show-current", Takes::Nothing),
+    reader("git diff", "pwU:", HISTORY, Takes::Paths),
+    reader("git log", "0123456789n:pG:S:U:", HISTORY, Takes::Paths),
+    reader("git ls-files", "cdmo", "exclude-standard modified others", Takes::Paths),
+    reader("git rev-parse", "", "abbrev-ref short show-toplevel", Takes::Paths),
+    reader("git show", "psU:", HISTORY, Takes::Paths),
+    reader("git status", "bs", "branch porcelain short untracked-files", Takes::Paths),
+    reader("grep", "A:B:C:cEe:FHhIiLlm:noPqrsvwx", "color count exclude exclude-dir files-with-matches include line-number", Takes::PatternAndPaths),
+    reader("head", "0123456789c:n:q", "lines", Takes::Paths),
+    reader("ls", "1AadFhlpRrSt", "all", Takes::Paths),
+    reader("nl", "b:", "", Takes::Paths),
+    reader("pwd", "LP", "", Takes::Nothing),
+    reader("rg", "A:B:C:ce:Fg:Hilm:NnoPSst:T:Uvwx", "count files-with-matches glob line-number no-heading type", Takes::PatternAndPaths),
+    reader("sed", "n", "", Takes::RangeAndPaths),
+    reader("sort", "fhk:nrt:uV", "", Takes::Paths),
+    reader("stat", "c:", "", Takes::Paths),
+    reader("tail", "0123456789c:n:q", "lines", Takes::Paths),
+    reader("tr", "cds", "", Takes::Text),
+    reader("true", "", "", Takes::Nothing),
+    reader("uniq", "cdiu", "", Takes::OnePath),
+    reader("wc", "clmw", "", Takes::Paths),
+    reader("which", "a", "", Takes::Text),
+];
+
+/// `None` if the program is not one of them.
+pub fn judge(
+    argv: &[String],
+    operands: &Operands,
+    hides_secrets: bool,
+) -> Option<Result<(), String>> {
+    match argv.split_first()? {
+        (name, _) if name == "echo" => return Some(Ok(())),
+        (name, arguments) if name == "find" => return Some(find(arguments, operands)),
+        _ => {}
+    }
+    READERS.iter().find_map(|reader| {
+        let (name, arguments) = argv.split_at_checked(reader.name.split(' ').count())?;
+        let is_named = reader.name.split(' ').eq(name);
+        is_named.then(|| reader.check(arguments, operands, hides_secrets))
+    })
+}
+
+impl ReadOnlyProgram {
+    fn check(
+        &self,
+        arguments: &[String],
+        operands: &Operands,
+        hides_secrets: bool,
+    ) -> Result<(), String> {
+        let (letters, mut words) = self.split(arguments)?;
+        let walks =
+            self.name == "rg" || (["grep", "diff"].contains(&self.name) && letters.contains('r'));
+        if walks && !hides_secrets {
+            return Err("it would also read the secret files in a folder".to_owned());
+        }
+        match (self.operands, words.first()) {
+            (Takes::Text, _) | (_, None) => return Ok(()),
+            (Takes::Nothing, Some(_)) => return Err("it takes no operand here".to_owned()),
+            (Takes::OnePath, _) if words.len() > 1 => {
+                return Err("it would write a file".to_owned());
+            }
+            (Takes::RangeAndPaths, Some(script)) if !prints_a_range(script) => {
+                return Err(
+                    "only a range of lines, as in `sed -n 5,9p`, counts as reading".to_owned(),
+                );
+            }
+            (Takes::PatternAndPaths, _) if letters.contains('e') => {}
+            (Takes::PatternAndPaths | Takes::RangeAndPaths, _) => drop(words.remove(0)),
+            (Takes::Paths | Takes::OnePath, _) => {}
+        }
+        // Git reads `HEAD:path` from its history.
+        let in_history = words.iter().flat_map(|word| word.split(':').skip(1));
+        words
+            .iter()
+            .copied()
+            .chain(in_history)
+            .try_for_each(|path| operands.check(path))
+    }
+
+    /// The letters of the short options that were given, and the operands.
+    fn split<'a>(&self, arguments: &'a [String]) -> Result<(String, Vec<&'a str>), String> {
+        let unknown = |option: &str| format!("{option} is not among its options that only read");
+        let (mut letters, mut words) = (String::new(), Vec::new());
+        let mut rest = arguments.iter().map(String::as_str);
+        while let Some(argument) = rest.next() {
+            if argument == "--" {
+                words.extend(rest.by_ref());
+            } else if let Some(option) = argument.strip_prefix("--") {
+                let (name, _) = option.split_once('=').unwrap_or((option, ""));
+                if !self.long.split_whitespace().any(|known| known == name) {
+                    return Err(unknown(argument));
+                }
+            } else if let Some(cluster) = argument.strip_prefix('-') {
+                for (at, letter) in cluster.char_indices() {
+                    let known = self.short.split_once(letter).filter(|_| letter != ':');
+                    let (_, after) = known.ok_or_else(|| unknown(&format!("-{letter}")))?;
+                    letters.push(letter);
+                    if after.starts_with(':') {
+                        // Git's `-U` may stand alone, so there the next word is judged by itself.
+                        let is_detached = at + 1 == cluster.len() && !self.name.starts_with("git");
+                        is_detached.then(|| rest.next());
+                        break;
+                    }
+                }
+            } else {
+                words.push(argument);
+            }
+        }
+        Ok((letters, words))
+    }
+}
+
+fn prints_a_range(script: &str) -> bool {
+    let is_line = |text: &str| text == "$" || text.parse::<u32>().is_ok();
+    let is_range = |range: &str| range.split(',').all(is_line);
+    script
+        .split(';')
+        .all(|part| part.strip_suffix('p').is_some_and(is_range))
+}
+
+fn find(arguments: &[String], operands: &Operands) -> Result<(), String> {
+    const PLAIN: &[&str] = &[
+        "!", "(", ")", "-a", "-empty", "-not", "-o", "-print", "-prune",
+    ];
+    const VALUED: &[&str] = &[
+        "-iname",
+        "-ipath",
+        "-maxdepth",
+        "-mindepth",
+        "-name",
+        "-path",
+        "-size",
+        "-type",
+    ];
+    let mut rest = arguments.iter().map(String::as_str);
+    while let Some(argument) = rest.next() {
+        if VALUED.contains(&argument) {
+            rest.next();
+        } else if !argument.starts_with('-') {
+            operands.check(argument)?;
+        } else if !PLAIN.contains(&argument) {
+            return Err(format!(
+                "{argument} is not among its options that only read"
+            ));
+        }
+    }
+    Ok(())
+}

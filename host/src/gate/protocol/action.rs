@@ -1,0 +1,227 @@
+//! What a turn may ask for, and what comes of it.
+
+use std::sync::Arc;
+
+use super::tool_use::ToolUse;
+use crate::base::WorkspacePath;
+use crate::contract::model::Purpose;
+use crate::edit::{FileCounts, Patch};
+use crate::effects::process::CommandNeeds;
+use crate::gate::masking::{Mask, Masker};
+use crate::gate::policy::shell::ShellScope;
+
+/// A request for an effect.
+#[derive(Clone, Debug)]
+pub enum Action {
+    ReadFile(WorkspacePath),
+    Exists(WorkspacePath),
+    /// A folder, or a glob.
+    List(String),
+    Search {
+        query: String,
+        globs: Option<Vec<String>>,
+    },
+    /// The project's instructions for agents.
+    ReadInstructions,
+    Run(Command),
+    Tool(ToolUse),
+    Complete {
+        purpose: Purpose,
+        prompt: String,
+    },
+    /// Reads a reply or a patch file against the files, and writes nothing.
+    Prepare,
+    /// Puts changes that are in the files into git's history.
+    Commit,
+    Propose(ShownPatch),
+    Apply(ShownPatch),
+    RollBack {
+        patch: ShownPatch,
+        /// Present when the host, not the user, asked for it.
+        reason: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub argv: Vec<String>,
+    pub directory: WorkspacePath,
+    pub grant: Option<Grant>,
+    pub needs: CommandNeeds,
+    /// Present for shell text that a model wrote, which is then the last of `argv`.
+    pub shell: Option<Arc<ShellScope>>,
+}
+
+/// What a plugin's command has in its favour, from when the plugin was added.
+#[derive(Clone, Debug)]
+pub enum Grant {
+    /// Its commands get no patterns but these.
+    Detector { name: String, patterns: Vec<String> },
+    /// A tool plugin declared this command. A model chose it, so it is judged in that scope.
+    Tool(Arc<ShellScope>),
+}
+
+/// A patch as a front end gets it.
+#[derive(Clone, Debug)]
+pub struct ShownPatch {
+    pub diff: String,
+    /// The model's words about it.
+    pub explanation: String,
+    pub paths: Vec<String>,
+    pub files: Vec<FileCounts>,
+    original: Arc<Patch>,
+}
+
+/// What came of an action.
+#[derive(Clone, Debug)]
+pub enum Observation {
+    /// The action says all that there is to say.
+    Done,
+    Content(String),
+    Exists(bool),
+    Count(usize),
+    Matches(Vec<Match>),
+    Finished {
+        exit_code: i32,
+        stdout: String,
+        stderr: String,
+    },
+    Applied {
+        may_roll_back: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Match {
+    pub path: String,
+    pub line: u32,
+    pub text: String,
+}
+
+impl ShownPatch {
+    pub fn of(patch: &Arc<Patch>) -> Self {
+        Self {
+            diff: diff_text(patch),
+            explanation: patch.explanation.clone(),
+            paths: patch.paths(),
+            files: patch.files.clone(),
+            original: Arc::clone(patch),
+        }
+    }
+
+    /// Only for a user who asked for patches that can be applied, secrets and all.
+    pub fn unmasked(&self) -> &Arc<Patch> {
+        &self.original
+    }
+}
+
+impl Command {
+    /// A model's text, for `sh` in the workspace.
+    pub fn of_model(text: &str, scope: ShellScope) -> Self {
+        Self {
+            argv: ["sh", "-c", text].map(str::to_owned).into(),
+            directory: ".".into(),
+            grant: None,
+            needs: CommandNeeds::default(),
+            shell: Some(Arc::new(scope)),
+        }
+    }
+
+    /// Whether a model chose it, and will see all of its output.
+    pub(in crate::gate) fn is_models(&self) -> bool {
+        self.shell.is_some() || matches!(self.grant, Some(Grant::Tool(_)))
+    }
+
+    /// `None` for a check.
+    pub fn shell_text(&self) -> Option<&str> {
+        self.shell
+            .as_ref()
+            .and(self.argv.last().map(String::as_str))
+    }
+}
+
+impl std::fmt::Display for Command {
+    /// The words, with the folder when that is not the workspace.
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if let Some(text) = self.shell_text() {
+            // One line: a question, or the JSON, has the whole text.
+            let (first, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
+            return write!(
+                formatter,
+                "$ {first}{}",
+                if rest.is_empty() { "" } else { " …" }
+            );
+        }
+        formatter.write_str(&self.argv.join(" "))?;
+        if !self.directory.is_root() {
+            write!(formatter, " (in {})", self.directory)?;
+        }
+        Ok(())
+    }
+}
+
+/// The diff as JSON and people get it: without its last line feed, and with any byte that is not
+/// UTF-8 replaced.
+pub fn diff_text(patch: &Patch) -> String {
+    String::from_utf8_lossy(patch.diff.strip_suffix(b"\n").unwrap_or(&patch.diff)).into_owned()
+}
+
+impl Mask for Action {
+    fn mask(&mut self, masker: Masker) {
+        match self {
+            Self::ReadFile(path) | Self::Exists(path) => path.mask(masker),
+            Self::List(text)
+            | Self::Complete {
+                purpose: _,
+                prompt: text,
+            } => text.mask(masker),
+            Self::Search { query, globs } => (query, globs).mask(masker),
+            Self::Run(Command {
+                argv,
+                directory,
+                grant: _,
+                needs: _,
+                shell: _,
+            }) => (argv, directory).mask(masker),
+            Self::Tool(tool_use) => tool_use.mask(masker),
+            Self::Propose(patch) | Self::Apply(patch) => patch.mask(masker),
+            Self::RollBack { patch, reason } => (patch, reason).mask(masker),
+            Self::Commit | Self::ReadInstructions | Self::Prepare => {}
+        }
+    }
+}
+
+impl Mask for ShownPatch {
+    fn mask(&mut self, masker: Masker) {
+        let Self {
+            diff,
+            explanation,
+            paths,
+            files,
+            original: _,
+        } = self;
+        ((diff, explanation), paths).mask(masker);
+        for file in files {
+            (&mut file.path, &mut file.renamed_from).mask(masker);
+        }
+    }
+}
+
+impl Mask for Observation {
+    fn mask(&mut self, masker: Masker) {
+        match self {
+            Self::Content(text) => text.mask(masker),
+            Self::Matches(matches) => {
+                for found in matches {
+                    (&mut found.path, &mut found.text).mask(masker);
+                }
+            }
+            Self::Finished {
+                exit_code: _,
+                stdout,
+                stderr,
+            } => (stdout, stderr).mask(masker),
+            Self::Done | Self::Exists(_) | Self::Count(_) | Self::Applied { may_roll_back: _ } => {}
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What the agent world adds to the planner world. A power is linked only if it is on record.
+
+use wasmtime::component::{HasSelf, Linker, Resource};
+
+use super::guest::Guest;
+use super::requests::Served;
+use crate::contract::chat::{Message, Tool, ToolCall, ToolResult};
+use crate::contract::commands::{Check, Finished};
+use crate::contract::patches::{Patch, PrepareError};
+use crate::contract::situation::{self, Attachment, MissingInstall};
+use crate::contract::{edits, review, shell, tools, transcript};
+use crate::plugin::manifest::Power;
+
+pub fn add_to_linker(linker: &mut Linker<Guest>, powers: &[Power]) -> wasmtime::Result<()> {
+    situation::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    review::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    edits::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    if powers.contains(&Power::Shell) {
+        shell::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    }
+    if powers.contains(&Power::Tools) {
+        tools::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    }
+    if powers.contains(&Power::Transcript) {
+        transcript::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    }
+    Ok(())
+}
+
+impl situation::Host for Guest {
+    fn attachments(&mut self) -> wasmtime::Result<Vec<Attachment>> {
+        self.task(|task| &task.attachments)
+    }
+
+    fn missing_installs(&mut self) -> wasmtime::Result<Vec<MissingInstall>> {
+        self.ask(|turn| turn.missing_installs())
+    }
+
+    fn is_conversation(&mut self) -> wasmtime::Result<bool> {
+        self.task(|task| &task.is_conversation)
+    }
+
+    fn wants_summary(&mut self) -> wasmtime::Result<bool> {
+        self.task(|task| &task.wants_summary)
+    }
+
+    fn context_window_tokens(&mut self) -> wasmtime::Result<Option<u32>> {
+        self.ask(|turn| turn.context_window_tokens())
+    }
+}
+
+impl review::Host for Guest {
+    fn repairs_due(&mut self) -> wasmtime::Result<Vec<Check>> {
+        self.ask(|turn| turn.repairs_due())
+    }
+
+    fn give_up(&mut self, reason: String) -> wasmtime::Result<()> {
+        self.ask(|turn| turn.give_up(reason))
+    }
+}
+
+impl edits::Host for Guest {
+    fn replace(
+        &mut self,
+        path: String,
+        old: String,
+        new: String,
+    ) -> Served<Resource<Patch>, PrepareError> {
+        self.hold(|turn| turn.replace(&path, &old, &new))
+    }
+
+    fn write(&mut self, path: String, content: String) -> Served<Resource<Patch>, PrepareError> {
+        self.hold(|turn| turn.write(&path, &content))
+    }
+}
+
+impl shell::Host for Guest {
+    fn run(&mut self, text: String) -> Served<Finished> {
+        self.ask(|turn| turn.run_shell(&text))
+    }
+}
+
+impl tools::Host for Guest {
+    fn offered(&mut self) -> wasmtime::Result<Vec<Tool>> {
+        self.assigned(|assignment| assignment.tools.offered())
+    }
+
+    fn guidance(&mut self) -> wasmtime::Result<String> {
+        self.assigned(|assignment| assignment.tools.guidance())
+    }
+
+    fn call(&mut self, call: ToolCall) -> wasmtime::Result<ToolResult> {
+        self.assigned(|assignment| assignment.tools.call(call))
+    }
+}
+
+impl transcript::Host for Guest {
+    fn messages(&mut self) -> wasmtime::Result<Vec<Message>> {
+        self.assigned(|assignment| assignment.transcript.messages())
+    }
+
+    fn append(&mut self, message: Message) -> wasmtime::Result<()> {
+        self.assigned(|assignment| assignment.transcript.append(message))
+    }
+
+    fn replace(&mut self, messages: Vec<Message>) -> wasmtime::Result<()> {
+        self.assigned(|assignment| assignment.transcript.replace(messages))
+    }
+}

@@ -1,0 +1,66 @@
+//! How the imports of both planner worlds reach the turn.
+
+use wasmtime::Error;
+use wasmtime::component::Resource;
+
+use super::guest::{Guest, GuestContext};
+use super::services::{PlannerContext, PlannerServices, PreparedPatch, Task};
+use crate::contract::gate::Refusal;
+use crate::contract::patches::{Patch, PrepareError};
+
+/// What a request comes to. The outer error ends the plugin.
+pub(super) type Served<T, E = Refusal> = wasmtime::Result<Result<T, E>>;
+
+/// The host keeps each with the whole text of its files.
+const MAX_HELD_PATCHES: usize = 100;
+
+impl Guest {
+    pub(super) fn assigned<T>(
+        &mut self,
+        serve: impl FnOnce(&mut PlannerContext) -> T,
+    ) -> wasmtime::Result<T> {
+        match &mut self.backing {
+            GuestContext::Turn(assignment) => self.meter.serve(|| serve(assignment)),
+            GuestContext::Nothing | GuestContext::Repository(_) | GuestContext::Tool(_) => Err(
+                Error::msg("it made a request that only a running planner may make"),
+            ),
+        }
+    }
+
+    pub(super) fn task<T: Clone>(&mut self, part: impl FnOnce(&Task) -> &T) -> wasmtime::Result<T> {
+        self.assigned(|assignment| part(&assignment.task).clone())
+    }
+
+    pub(super) fn ask<T>(
+        &mut self,
+        request: impl FnOnce(&mut dyn PlannerServices) -> T,
+    ) -> wasmtime::Result<T> {
+        self.assigned(|assignment| request(&mut *assignment.services))
+    }
+
+    /// Hands the planner the patch that `prepare` makes.
+    pub(super) fn hold(
+        &mut self,
+        prepare: impl FnOnce(&mut dyn PlannerServices) -> Result<PreparedPatch, PrepareError>,
+    ) -> Served<Resource<Patch>, PrepareError> {
+        self.assigned(|assignment| {
+            if assignment.patches.len() >= MAX_HELD_PATCHES {
+                let why = format!("a planner holds at most {MAX_HELD_PATCHES} patches at a time");
+                return Err(PrepareError::Denied(why));
+            }
+            let prepared = prepare(&mut *assignment.services)?;
+            assignment.last_handle += 1;
+            assignment.patches.insert(assignment.last_handle, prepared);
+            Ok(Resource::new_own(assignment.last_handle))
+        })
+    }
+
+    pub(super) fn patch<T>(
+        &mut self,
+        handle: &Resource<Patch>,
+        part: impl FnOnce(&PreparedPatch) -> T,
+    ) -> wasmtime::Result<T> {
+        self.assigned(|assignment| assignment.patches.get(&handle.rep()).map(part))?
+            .ok_or_else(|| Error::msg("it named a patch that it does not hold"))
+    }
+}

@@ -1,0 +1,7 @@
+//! Serves the imports of planners and tool plugins from the running turn.
+
+pub mod files;
+pub mod planner;
+pub mod tool_plugin;
+pub mod tools;
+pub mod transcript;

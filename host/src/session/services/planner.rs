@@ -1,0 +1,276 @@
+//! What a planner is told, and what it may ask of its turn. All text is masked on its way there.
+
+use std::sync::{Arc, Mutex};
+
+use super::files::{Excerpts, excerpt};
+use super::transcript::join_user_messages;
+use crate::base::{decoding, lock};
+use crate::config::{Language, Mode};
+use crate::contract::chat::{Conversation, Message, Reply};
+use crate::contract::commands::{Check, Finished};
+use crate::contract::gate::Refusal;
+use crate::contract::model::{ModelError, Purpose};
+use crate::contract::patches::PrepareError;
+use crate::contract::project::{Command, Profile};
+use crate::contract::situation::{Attachment, MissingInstall};
+use crate::contract::task::RunMode;
+use crate::edit::{EditError, Patch};
+use crate::gate::{Fault, FaultKind, Gate, ModelAccess, WriteAccess, diff_text};
+use crate::plugin::{FileServices, PlannerServices, Plugin, PreparedPatch, Task};
+use crate::session::turn::Turn;
+use crate::verify;
+
+/// A turn with a model to ask.
+pub struct Planning {
+    turn: Arc<Mutex<Turn>>,
+    gate: Arc<Gate>,
+    files: Excerpts,
+    /// All attempts share it, and so the limits.
+    model_access: Arc<Mutex<ModelAccess>>,
+}
+
+/// How many requests an attempt gets without `--max-steps`.
+pub fn usual_requests(planner: &Plugin) -> u32 {
+    if planner.has_powers() { 200 } else { 40 }
+}
+
+pub fn task(
+    turn: &Turn,
+    planner: &str,
+    mut profiles: Vec<Profile>,
+    history: Vec<Message>,
+    max_steps: u32,
+) -> Result<Task, Fault> {
+    let (prompt, config) = (&turn.prompt, &turn.settings.config);
+    for command in profiles.iter_mut().flat_map(|it| &mut it.commands) {
+        *command = masked(&turn.gate, command);
+    }
+    let if_enabled = |enabled: bool, count: u32| if enabled { count } else { 0 };
+    let quality = &config.patch_quality;
+    let attachment = |attached: &Attachment| Attachment {
+        title: turn.gate.redactor().mask(&attached.title),
+        text: turn.gate.redactor().mask_file(&attached.text),
+    };
+    Ok(Task {
+        goal: turn.gate.redactor().mask(&prompt.goal),
+        mode: match prompt.mode {
+            Mode::ReadOnly => RunMode::ReadOnly,
+            Mode::Propose => RunMode::Propose,
+            Mode::Write => RunMode::Write,
+            Mode::Autonomous => RunMode::Autonomous,
+        },
+        profiles,
+        history,
+        named_files: prompt.named_files.iter().map(ToString::to_string).collect(),
+        max_repair_attempts: if_enabled(quality.enabled, quality.max_repair_attempts.0),
+        max_steps,
+        context_budget_bytes: if_enabled(config.context.enabled, config.context.max_bytes.0),
+        instructions: instructions(turn)?,
+        options: config.options_for(planner),
+        attachments: prompt.attachments.iter().map(attachment).collect(),
+        is_conversation: prompt.is_conversation,
+        wants_summary: prompt.wants_summary,
+    })
+}
+
+fn instructions(turn: &Turn) -> Result<String, Fault> {
+    let choice = &turn.settings.config.language;
+    let language = match turn.prompt.language.unwrap_or(choice.response) {
+        Language::Auto => None,
+        Language::MatchUser => Some("the language of the goal"),
+        Language::En => Some("English"),
+        Language::Es => Some("Spanish"),
+        Language::Pt => Some("Portuguese"),
+        Language::Fr => Some("French"),
+        Language::De => Some("German"),
+        Language::It => Some("Italian"),
+        Language::Custom => choice.custom.as_deref(),
+    };
+    let language = language.map(|name| {
+        format!("Write your answer in {name}. Leave code, paths and diffs as they are.\n\n")
+    });
+    let project = turn
+        .gate
+        .redactor()
+        .mask_file(&turn.reading.instructions()?);
+    Ok(language.unwrap_or_default() + &project)
+}
+
+impl PlannerServices for Planning {
+    fn validation(&self) -> Vec<Command> {
+        let turn = lock(&self.turn);
+        let checks = turn.checks.all().iter();
+        checks
+            .map(|check| masked(&self.gate, &check.described))
+            .collect()
+    }
+
+    fn files(&self) -> &dyn FileServices {
+        &self.files
+    }
+
+    fn validate(&mut self) -> Vec<Check> {
+        let mut turn = lock(&self.turn);
+        turn.run_checks();
+        self.results(turn.checks.all())
+    }
+
+    fn complete(
+        &mut self,
+        purpose: Purpose,
+        mut conversation: Conversation,
+    ) -> Result<Reply, ModelError> {
+        if lock(&self.turn).prompt.is_conversation {
+            join_user_messages(&mut conversation.messages);
+        }
+        let reply = lock(&self.model_access).complete(purpose, conversation);
+        let mut turn = lock(&self.turn);
+        turn.usage = lock(&self.model_access).usage();
+        turn.failures.model_failure = reply.as_ref().err().map(Fault::to_string);
+        reply.map_err(|fault| match fault.kind {
+            FaultKind::ContextTooLong => ModelError::ContextTooLong(fault.text),
+            FaultKind::ReplyCutOff => ModelError::CutOff(fault.text),
+            FaultKind::ModelDeclined => ModelError::Declined(fault.text),
+            _ => ModelError::Refused(fault.into()),
+        })
+    }
+
+    fn prepare(&mut self, reply: &str) -> Result<PreparedPatch, PrepareError> {
+        self.prepare_with(|writing| writing.read_reply(reply))
+    }
+
+    fn replace(&mut self, path: &str, old: &str, new: &str) -> Result<PreparedPatch, PrepareError> {
+        self.prepare_with(|writing| writing.prepare_replace(path, old, new))
+    }
+
+    fn write(&mut self, path: &str, content: &str) -> Result<PreparedPatch, PrepareError> {
+        self.prepare_with(|writing| writing.prepare_write(path, content))
+    }
+
+    fn run_shell(&mut self, text: &str) -> Result<Finished, Refusal> {
+        let finished = lock(&self.turn).run_shell(text);
+        Ok(finished.map_err(|fault| self.gate.masker().masked(fault))?)
+    }
+
+    fn propose(&mut self, patch: Arc<Patch>) -> Result<(), Refusal> {
+        Ok(lock(&self.turn).propose(patch)?)
+    }
+
+    fn apply(&mut self, patch: Arc<Patch>) -> Result<(), Refusal> {
+        Ok(lock(&self.turn).apply(patch)?)
+    }
+
+    fn missing_installs(&mut self) -> Vec<MissingInstall> {
+        let mut turn = lock(&self.turn);
+        let workspace = turn.settings.workspace.clone();
+        let checks = turn.checks.all().iter();
+        let mut packages: Vec<_> = checks.filter_map(|check| check.package.clone()).collect();
+        packages.extend(turn.checks.packages.at(&workspace.folder()));
+        let mut missing: Vec<MissingInstall> = Vec::new();
+        for package in &packages {
+            let setup = turn.checks.packages.setup(package);
+            let folder = workspace.repository.join(&setup.install_directory);
+            let directory = workspace.way_to(&folder).to_string();
+            if let Some(argv) = setup.install.filter(|_| setup.lacks_dependencies)
+                && !missing
+                    .iter()
+                    .any(|it| it.argv == argv && it.directory == directory)
+            {
+                missing.push(MissingInstall { directory, argv });
+            }
+        }
+        missing
+    }
+
+    fn context_window_tokens(&self) -> Option<u32> {
+        lock(&self.model_access).context_tokens()
+    }
+
+    fn repairs_due(&mut self) -> Vec<Check> {
+        self.results(lock(&self.turn).repairs_due())
+    }
+
+    fn give_up(&mut self, reason: String) {
+        lock(&self.turn).failures.gave_up = Some(reason);
+    }
+}
+
+impl Planning {
+    pub fn new(turn: &Arc<Mutex<Turn>>, model_access: &Arc<Mutex<ModelAccess>>) -> Self {
+        let gate = Arc::clone(&lock(turn).gate);
+        Self {
+            turn: Arc::clone(turn),
+            gate,
+            files: Excerpts::new(turn),
+            model_access: Arc::clone(model_access),
+        }
+    }
+
+    fn prepare_with(
+        &self,
+        read: impl FnOnce(&WriteAccess) -> Result<Patch, EditError>,
+    ) -> Result<PreparedPatch, PrepareError> {
+        let mut turn = lock(&self.turn);
+        if turn.prompt.mode == Mode::ReadOnly {
+            let why = "read-only mode prepares no patch";
+            return Err(PrepareError::Denied(why.to_owned()));
+        }
+        let patch = read(&turn.writing);
+        if let Err(EditError::Unusable(why) | EditError::Denied(why)) = &patch {
+            turn.refuse(why);
+        }
+        let patch = patch.map_err(|error| match error {
+            EditError::NoEdit => PrepareError::NoEdit,
+            EditError::Unusable(why) => PrepareError::Unusable(why),
+            EditError::Denied(why) => PrepareError::Denied(why),
+        })?;
+        Ok(self.view(patch))
+    }
+
+    /// Of those that were tried.
+    fn results<'a>(&self, checks: impl IntoIterator<Item = &'a verify::Check>) -> Vec<Check> {
+        let result = |check: &verify::Check| {
+            let ran = check.last_result()?.as_ref().map(|ran| Finished {
+                exit_code: ran.exit_code,
+                output: ran.condensed(&self.gate),
+            });
+            Some(Check {
+                command: masked(&self.gate, &check.described),
+                ran: ran.map_err(|fault| fault.clone().into()),
+            })
+        };
+        checks.into_iter().filter_map(result).collect()
+    }
+
+    fn view(&self, patch: Patch) -> PreparedPatch {
+        let mut changed = Vec::new();
+        for change in &patch.changes {
+            let after = change.after.as_ref();
+            if let Some(text) = after.and_then(|file| decoding::decode(&file.bytes)) {
+                let (text, regions) = (
+                    self.gate.redactor().mask_file(&text),
+                    change.changed_regions(),
+                );
+                let show = |(first, last)| excerpt(&change.path, &text, first, last);
+                changed.extend(regions.into_iter().map(show));
+            }
+        }
+        let redactor = self.gate.redactor();
+        PreparedPatch {
+            diff: redactor.mask(&diff_text(&patch)) + "\n",
+            explanation: redactor.mask(&patch.explanation),
+            changed,
+            patch: Arc::new(patch),
+        }
+    }
+}
+
+fn masked(gate: &Gate, command: &Command) -> Command {
+    let mask = |text: &String| gate.redactor().mask(text);
+    Command {
+        argv: command.argv.iter().map(mask).collect(),
+        reason: mask(&command.reason),
+        definition: command.definition.as_ref().map(mask),
+        ..command.clone()
+    }
+}

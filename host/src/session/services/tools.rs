@@ -1,0 +1,165 @@
+//! The user's own tools, as a planner with the `tools` power reaches them.
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Context;
+use serde_json::{Map, Value};
+
+use super::tool_plugin::call_plugin;
+use crate::base::{first_few, lock};
+use crate::contract::chat::{Tool, ToolCall, ToolResult};
+use crate::effects::skills::Skill;
+use crate::effects::tree::files::Files;
+use crate::gate::{Fault, FaultKind, ToolAccess};
+use crate::plugin::ToolServices;
+use crate::redact::masks;
+use crate::session::tools::{Catalogue, Supplies, Target};
+use crate::session::turn::Turn;
+
+/// One turn's way to the session's stock.
+pub struct Toolbox {
+    /// Empty until a planner asks.
+    pub catalogue: Arc<Mutex<Option<Catalogue>>>,
+    pub supplies: Supplies,
+    pub tool_access: ToolAccess,
+    pub turn: Arc<Mutex<Turn>>,
+}
+
+impl ToolServices for Toolbox {
+    fn offered(&mut self) -> Vec<Tool> {
+        self.with_catalogue(|catalogue| {
+            Ok(catalogue
+                .tools
+                .iter()
+                .map(|tool| tool.definition())
+                .collect())
+        })
+        .unwrap_or_default()
+    }
+
+    fn guidance(&mut self) -> String {
+        (self.with_catalogue(|catalogue| Ok(catalogue.guidance.clone()))).unwrap_or_default()
+    }
+
+    fn call(&mut self, call: ToolCall) -> ToolResult {
+        let result = self.with_catalogue(|catalogue| self.dispatch(catalogue, &call));
+        let is_error = result.is_err();
+        let text =
+            result.unwrap_or_else(|fault| self.tool_access.gate().masker().text(&fault.text));
+        ToolResult {
+            call_id: call.id,
+            name: call.name,
+            is_error,
+            // Some vendors refuse an empty result.
+            content: if text.trim().is_empty() {
+                "(no output)".to_owned()
+            } else {
+                text
+            },
+        }
+    }
+}
+
+impl Toolbox {
+    fn with_catalogue<T>(
+        &self,
+        work: impl FnOnce(&mut Catalogue) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let mut slot = lock(&self.catalogue);
+        let catalogue = match &mut *slot {
+            Some(catalogue) => catalogue,
+            empty => {
+                let catalogue = Catalogue::gather(&self.supplies, &self.tool_access)?;
+                (catalogue.warnings.iter()).for_each(|text| self.tool_access.gate().warn(text));
+                empty.insert(catalogue)
+            }
+        };
+        work(catalogue)
+    }
+
+    fn dispatch(&self, catalogue: &mut Catalogue, call: &ToolCall) -> Result<String, Fault> {
+        let unknown = || FaultKind::Tool.because(format!("There is no tool `{}`.", call.name));
+        let tool = (catalogue.tools.iter()).find(|tool| tool.name.offered == call.name);
+        let (tool, tool_access) = (tool.ok_or_else(unknown)?, &self.tool_access);
+        let arguments = arguments(&call.arguments)?;
+        match &tool.target {
+            Target::Server(server, own_name) => {
+                refuse_masks(&call.arguments)?;
+                let servers = catalogue.servers.as_mut().ok_or_else(unknown)?;
+                call_server(&mut lock(&self.turn), || {
+                    tool_access.call_server(&tool.name, arguments, servers, (*server, own_name))
+                })
+            }
+            Target::Plugin(plugin, own_name) => {
+                tool_access.call(&tool.name, arguments.clone(), || {
+                    let runtime = &self.supplies.plugins.runtime;
+                    call_plugin(
+                        plugin,
+                        runtime,
+                        (&self.turn, tool_access),
+                        own_name,
+                        arguments,
+                    )
+                })
+            }
+            Target::Skills => tool_access.read_skill(&tool.name, arguments.clone(), || {
+                read_skill(&catalogue.skills, &self.supplies.files, &arguments)
+            }),
+        }
+    }
+}
+
+/// Unlike a command, an approved call can change files in a mode that does not write.
+fn call_server(
+    turn: &mut Turn,
+    call: impl FnOnce() -> Result<String, Fault>,
+) -> Result<String, Fault> {
+    let before = turn.writing.checkpoint();
+    let result = turn.as_own_work(false, |_| call());
+    let changed = turn.writing.changes_since(before).paths_by_run();
+    if !changed.is_empty() && !turn.gate.policy().mode().writes() {
+        let names = first_few(&changed, 1);
+        turn.gate.warn(format!(
+            "an MCP server changed {names}, and this mode checks no change. \
+             `brass-agent undo` takes that back."
+        ));
+    }
+    result
+}
+
+pub fn arguments(text: &str) -> Result<Map<String, Value>, Fault> {
+    if matches!(text.trim(), "" | "null") {
+        return Ok(Map::new());
+    }
+    serde_json::from_str(text).map_err(|error| {
+        FaultKind::Tool.because(format!("The arguments must be a JSON object: {error}"))
+    })
+}
+
+/// A server must not learn the secret, and would write the mask over it.
+fn refuse_masks(arguments: &str) -> Result<(), Fault> {
+    match masks(arguments).next() {
+        None => Ok(()),
+        Some(_) => Err(FaultKind::Denied.because(
+            "The arguments hold a mask that stands for a secret, which no server is given. \
+             To change such a file, use your own tools for editing.",
+        )),
+    }
+}
+
+fn read_skill(
+    skills: &[Skill],
+    files: &Files,
+    arguments: &Map<String, Value>,
+) -> anyhow::Result<String> {
+    let text = |key| arguments.get(key).and_then(Value::as_str);
+    let skill = (skills.iter()).find(|skill| Some(skill.name.as_str()) == text("name"));
+    let skill = skill.with_context(|| {
+        let names: Vec<_> = skills.iter().map(|skill| skill.name.as_str()).collect();
+        format!("`name` must be one of: {}", names.join(", "))
+    })?;
+    match text("file").filter(|file| !file.is_empty()) {
+        Some(file) => skill.file(file, files),
+        None => skill.body(files),
+    }
+}

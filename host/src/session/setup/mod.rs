@@ -1,0 +1,262 @@
+//! What a session's settings come to: its plugins, its model, its masks, and the gate of each turn.
+
+pub mod sandbox;
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::base::Cancel;
+use crate::config::{
+    Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings,
+};
+use crate::effects::model::{Backoff, Model};
+use crate::effects::process::{self, Sandbox};
+use crate::effects::tree::WorkTree;
+use crate::effects::tree::files::Files;
+use crate::gate::{
+    CommandRules, Frontend, Gate, Masker, Policy, ReadAccess, RunAccess, SharedBudget, WriteAccess,
+};
+use crate::plugin::provider::PluginProvider;
+use crate::plugin::{Engines, Kind, Plugin, Registry, Role, Runtime, Service};
+use crate::redact::Redactor;
+use crate::verify::{Checks, Packages, words_of_check};
+
+pub const NO_MODEL: &str = "no model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, \
+    or name a local one with --provider ollama --model NAME.";
+
+pub struct Project {
+    /// Its warnings include those about plugins and redaction.
+    pub settings: Arc<Settings>,
+    pub options: ProjectOptions,
+    pub plugins: Arc<Registry>,
+    pub redactor: Arc<Redactor>,
+    pub files: Arc<Files>,
+    key_variables: Vec<String>,
+    backoff: Arc<Backoff>,
+}
+
+/// What flags add to the settings, for every turn.
+#[derive(Clone)]
+pub struct ProjectOptions {
+    pub approval: Approval,
+    pub model: ModelChoice,
+    pub no_sandbox: bool,
+    /// Shared by all the sessions of a batch.
+    pub budget: Arc<SharedBudget>,
+    /// The lines of `--check`, which replace all other checks.
+    pub checks: Vec<String>,
+}
+
+/// The provider plugin in use, with what it said of its service and what the user set.
+pub struct ChosenModel<'a> {
+    pub plugin: &'a Plugin,
+    pub service: &'a Service,
+    pub settings: ModelSettings,
+}
+
+/// One turn's gate, and the ways through it.
+pub struct Access {
+    pub gate: Arc<Gate>,
+    pub reading: Arc<ReadAccess>,
+    pub writing: WriteAccess,
+    pub checks: Checks,
+}
+
+impl ProjectOptions {
+    pub fn restrict(&mut self, restrictions: &Restrictions) {
+        self.no_sandbox &= !restrictions.requires_sandbox;
+        if restrictions.denies_approval {
+            self.approval = Approval::Deny;
+        }
+    }
+}
+
+impl Project {
+    pub(super) fn new(
+        engines: &Arc<Engines>,
+        backoff: &Arc<Backoff>,
+        mut settings: Settings,
+        options: ProjectOptions,
+    ) -> Result<Self> {
+        let files = Files::open(&settings.workspace, &settings.protected_paths())?;
+        if !options.checks.is_empty() {
+            settings.config.project.validation_commands = Some(options.checks.clone());
+        }
+        let mut warnings = std::mem::take(&mut settings.warnings);
+        let runtime = Runtime::new(Arc::clone(engines), sandbox::cache_folder(&settings));
+        let plugins = Registry::load(&settings, runtime, &mut warnings)?;
+        warnings.extend(withhold_powerful_planner(&mut settings, &plugins));
+        let known = KEY_VARIABLES.iter().map(|name| (*name).to_owned());
+        let key_variables: Vec<_> = known
+            .chain(plugins.key_variables())
+            .chain(settings.named_key_variables())
+            .collect();
+        let keys: Vec<_> = key_variables
+            .iter()
+            .filter_map(|name| Some(settings.variable(name)?.trim().to_owned()))
+            .collect();
+        let redaction = &settings.config.redaction;
+        let (redactor, skipped) =
+            Redactor::new(redaction.enabled, &redaction.additional_patterns, &keys);
+        settings.warnings = warnings.into_iter().chain(skipped).collect();
+        Ok(Self {
+            settings: Arc::new(settings),
+            options,
+            plugins: Arc::new(plugins),
+            redactor: Arc::new(redactor),
+            files: Arc::new(files),
+            key_variables,
+            backoff: Arc::clone(backoff),
+        })
+    }
+
+    /// For what a subcommand prints outside a turn.
+    pub fn masker(&self) -> Masker<'_> {
+        Masker::new(&self.redactor)
+    }
+
+    /// Fails unless commands may run here as the settings demand.
+    pub fn require_safety(&self) -> Result<()> {
+        self.settings.require_trust()?;
+        if !self.settings.config.sandbox.required {
+            return Ok(());
+        }
+        let gaps = self.sandbox().as_ref().map(process::sandbox_gaps);
+        let gaps = gaps.unwrap_or_default().join("; ");
+        ensure!(
+            gaps.is_empty(),
+            "sandbox.required is set, and here {gaps}. Unset it to run anyway."
+        );
+        Ok(())
+    }
+
+    pub fn key_variables(&self) -> &[String] {
+        &self.key_variables
+    }
+
+    /// `named` is the prompt's own choice.
+    pub fn planner(&self, named: Option<&str>) -> Result<&Arc<Plugin>> {
+        let name = named.or(self.settings.config.planner.as_deref());
+        let planner = (self.plugins).require(Kind::Planner, name.unwrap_or("pipeline"))?;
+        let is_unseen = planner.has_powers() && planner.is_unreviewed(&self.settings);
+        ensure!(
+            !is_unseen,
+            "{planner} comes from this repository, and may run commands or tools. Review it with \
+             `brass-agent trust`."
+        );
+        Ok(planner)
+    }
+
+    /// `None` when no model is configured.
+    pub fn chosen_model(&self) -> Result<Option<ChosenModel<'_>>> {
+        let flags = &self.options.model;
+        let Some(choice) = self.settings.choose_provider(flags) else {
+            return Ok(None);
+        };
+        let plugin = self.plugins.require(Kind::Provider, &choice.name)?;
+        let Role::Provider(service) = &plugin.manifest.role else {
+            bail!("{plugin} is not a provider")
+        };
+        let settings = (self.settings).model_settings(&choice, flags, &service.defaults())?;
+        Ok(Some(ChosenModel {
+            plugin,
+            service,
+            settings,
+        }))
+    }
+
+    pub fn policy(&self, mode: Mode) -> Policy {
+        let permissions = &self.settings.config.permissions;
+        let typed = self.options.checks.iter().flat_map(|it| words_of_check(it));
+        Policy::new(mode, permissions, self.plugins.command_patterns())
+            .allowing(typed.collect())
+            .approving_all(self.options.approval == Approval::Approve)
+    }
+
+    /// `None` when it is switched off.
+    pub fn sandbox(&self) -> Option<Sandbox> {
+        let config = &self.settings.config.sandbox;
+        let is_on = (config.enabled || config.required) && !self.options.no_sandbox;
+        is_on.then(|| sandbox::sandbox(&self.settings))
+    }
+
+    pub(super) fn access(
+        &self,
+        tree: &Arc<Mutex<WorkTree>>,
+        mode: Mode,
+        frontend: Arc<dyn Frontend>,
+        cancel: Cancel,
+    ) -> Access {
+        let (policy, redactor) = (self.policy(mode), Arc::clone(&self.redactor));
+        let gate = Gate::new(policy, self.options.approval, redactor, frontend, cancel);
+        let (gate, files) = (Arc::new(gate), &self.files);
+        let context = &self.settings.config.context;
+        let reading = Arc::new(ReadAccess::new(gate.clone(), files.clone(), context));
+        let commands = RunAccess::new(gate.clone(), files.clone(), tree.clone(), self.rules());
+        let packages = Packages::new(self.settings.clone(), self.plugins.clone(), reading.clone());
+        Access {
+            writing: WriteAccess::new(gate.clone(), reading.scope().clone(), tree.clone()),
+            checks: Checks::new(packages, commands),
+            reading,
+            gate,
+        }
+    }
+
+    pub(super) fn model(&self, gate: &Arc<Gate>) -> Result<Option<Model>> {
+        let Some(chosen) = self.chosen_model()? else {
+            return Ok(None);
+        };
+        let component = chosen.plugin.component(&self.plugins.runtime)?;
+        Ok(Some(Model::new(
+            Box::new(PluginProvider::new(
+                component,
+                chosen.plugin.called_from(gate),
+            )),
+            chosen.service.auth(),
+            chosen.settings,
+            Arc::clone(&self.backoff),
+        )))
+    }
+
+    /// Loads the provider and the planner on another core. What fails there fails again, and is
+    /// reported, when the turn asks for it.
+    pub(super) fn while_loading<T>(&self, planner: &Plugin, work: impl FnOnce() -> T) -> T {
+        let load = || {
+            if let Ok(Some(chosen)) = self.chosen_model() {
+                for plugin in [planner, chosen.plugin] {
+                    let _ = plugin.component(&self.plugins.runtime);
+                }
+            }
+        };
+        thread::scope(|scope| {
+            let _ = thread::Builder::new().spawn_scoped(scope, load);
+            work()
+        })
+    }
+
+    fn rules(&self) -> CommandRules {
+        let mut extra_env = self.settings.loaded_variables();
+        extra_env.retain(|(name, _)| !self.key_variables.contains(name));
+        CommandRules {
+            timeout: self.settings.config.command_timeout(),
+            sandbox: self.sandbox(),
+            extra_env,
+            withheld_env: self.key_variables.clone(),
+        }
+    }
+}
+
+/// Sets aside an untrusted repository's choice of a planner with powers, and returns the warning.
+fn withhold_powerful_planner(settings: &mut Settings, plugins: &Registry) -> Option<String> {
+    let (chosen, own) = (&mut settings.config.planner, &settings.trusted.planner);
+    let planner = plugins.get(Kind::Planner, chosen.as_ref()?)?;
+    (planner.has_powers() && chosen != own).then(|| {
+        chosen.clone_from(own);
+        format!(
+            "ignored until you trust this repository: its choice of {planner}. Review it with \
+             `brass-agent trust`."
+        )
+    })
+}

@@ -1,0 +1,248 @@
+//! The user's own tools as one list: those of tool plugins and MCP servers, and `read_skill`.
+//!
+//! A [`Catalogue`] is gathered when a planner first asks for it, and lasts as long as the session, and
+//! so do its servers.
+
+pub mod names;
+mod schema;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::setup::Project;
+use crate::config::{McpServer, Settings};
+use crate::contract::chat::Tool;
+use crate::effects::net::mcp::{ServerOptions, ServerTools, Servers};
+use crate::effects::skills::{self, Skill};
+use crate::effects::tree::files::Files;
+use crate::gate::{Fault, FaultKind, ToolAccess, ToolName};
+use crate::plugin::{Kind, Plugin, Registry};
+
+const READ_SKILL: &str = "read_skill";
+const MAX_DESCRIPTION_BYTES: usize = 2048;
+/// OpenAI takes 128, and the planner has tools of its own.
+const MANY_TOOLS: usize = 116;
+
+/// What a stock is gathered from.
+pub struct Supplies {
+    pub settings: Arc<Settings>,
+    pub plugins: Arc<Registry>,
+    pub files: Arc<Files>,
+    added_servers: Vec<McpServer>,
+    key_variables: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Catalogue {
+    pub tools: Vec<OfferedTool>,
+    pub guidance: String,
+    pub sources: Vec<ToolSource>,
+    pub warnings: Vec<String>,
+    pub(super) servers: Option<Servers>,
+    pub skills: Vec<Skill>,
+}
+
+pub struct OfferedTool {
+    pub name: ToolName,
+    description: String,
+    schema: Value,
+    pub(super) target: Target,
+}
+
+/// A plugin's and a server's tools have the name that it gave them.
+pub(super) enum Target {
+    Plugin(Arc<Plugin>, String),
+    Server(usize, String),
+    Skills,
+}
+
+/// A plugin or a server that works.
+pub struct ToolSource {
+    pub title: String,
+    pub tools: Vec<String>,
+}
+
+impl Supplies {
+    pub fn new(setup: &Project, added_servers: &[McpServer]) -> Self {
+        Self {
+            settings: Arc::clone(&setup.settings),
+            plugins: Arc::clone(&setup.plugins),
+            files: Arc::clone(&setup.files),
+            added_servers: added_servers.to_vec(),
+            key_variables: setup.key_variables().to_vec(),
+        }
+    }
+}
+
+impl Catalogue {
+    /// Starts the servers. One that fails is a warning.
+    pub fn gather(supplies: &Supplies, tool_access: &ToolAccess) -> Result<Self, Fault> {
+        let mut catalogue = Self::default();
+        catalogue.add_skills(supplies);
+        for plugin in supplies.plugins.of_kind(Kind::Tool) {
+            if plugin.is_unreviewed(&supplies.settings) {
+                catalogue.warnings.push(format!(
+                    "ignored until you trust this repository: {plugin}. Review it with \
+                     `brass-agent trust`."
+                ));
+            } else {
+                catalogue.add_plugin(plugin);
+            }
+        }
+        catalogue.add_servers(supplies, tool_access)?;
+
+        let wanted: Vec<_> = catalogue
+            .tools
+            .iter()
+            .map(|tool| tool.name.full.as_str())
+            .collect();
+        let (names, masker) = (names::acceptable(&wanted), tool_access.gate().masker());
+        for (tool, name) in catalogue.tools.iter_mut().zip(names) {
+            tool.name.offered = name;
+            tool.description = shortened(&masker.text(&tool.description)).to_owned();
+            tool.schema = masker.masked(schema::acceptable(&tool.schema));
+        }
+        catalogue.guidance = masker.text(catalogue.guidance.trim());
+        let rules = &supplies.settings.config.permissions.tools;
+        catalogue.tools.retain(|tool| !tool.name.is_denied(rules));
+        if catalogue.tools.len() > MANY_TOOLS {
+            catalogue.warnings.push(format!(
+                "{} tools are offered, which some vendors refuse. Leave some out with \
+                 permissions.tools.deny.",
+                catalogue.tools.len()
+            ));
+        }
+        Ok(catalogue)
+    }
+
+    fn add(&mut self, full: String, description: &str, schema: Value, target: Target) {
+        let name = ToolName {
+            offered: String::new(),
+            full,
+            is_confined: !matches!(target, Target::Server(..)),
+        };
+        self.tools.push(OfferedTool {
+            name,
+            description: description.to_owned(),
+            schema,
+            target,
+        });
+    }
+
+    fn add_skills(&mut self, supplies: &Supplies) {
+        let Settings {
+            folders, config, ..
+        } = &*supplies.settings;
+        if ToolName::confined(READ_SKILL).is_denied(&config.permissions.tools) {
+            return;
+        }
+        self.skills = skills::find(&supplies.files, &folders.home, &mut self.warnings);
+        if self.skills.is_empty() {
+            return;
+        }
+        self.guidance += "Skills are instructions for particular tasks. When one fits your task, \
+            call read_skill first and follow it.\n";
+        for skill in &self.skills {
+            self.guidance += &format!("- {}: {}\n", skill.name, skill.description);
+        }
+        let schema = json!({
+            "properties": {
+                "name": { "type": "string" },
+                "file": { "type": "string", "description": "One of its other files, to read alone" },
+            },
+            "required": ["name"],
+        });
+        let description = "Gives a skill's instructions and its other files.";
+        self.add(READ_SKILL.to_owned(), description, schema, Target::Skills);
+    }
+
+    fn add_plugin(&mut self, plugin: &Arc<Plugin>) {
+        let (name, tools) = (&plugin.manifest.name, plugin.manifest.tools());
+        for tool in tools {
+            let target = Target::Plugin(Arc::clone(plugin), tool.name.clone());
+            let full = format!("{name}__{}", tool.name);
+            self.add(full, &tool.description, tool.schema.clone(), target);
+        }
+        self.sources.push(ToolSource {
+            title: format!("the tool plugin {name}"),
+            tools: tools.iter().map(|tool| tool.name.clone()).collect(),
+        });
+    }
+
+    fn add_servers(&mut self, supplies: &Supplies, tool_access: &ToolAccess) -> Result<(), Fault> {
+        let Supplies {
+            settings,
+            added_servers,
+            key_variables,
+            ..
+        } = supplies;
+        let ready = settings.mcp_servers(added_servers, key_variables, &mut self.warnings);
+        if ready.is_empty() {
+            return Ok(());
+        }
+        let secrets: Vec<_> = ready.iter().flat_map(McpServer::secrets).collect();
+        tool_access.gate().redactor().add_keys(&secrets);
+        let terms = ServerOptions {
+            workspace: settings.workspace.root.clone(),
+            withheld_env: key_variables.clone(),
+            start_timeout: settings.config.tool_start_timeout(),
+            call_timeout: settings.config.tool_timeout(),
+        };
+        let mut servers = Servers::new(ready.clone(), terms)
+            .map_err(|error| FaultKind::Tool.because(format!("cannot start MCP: {error}")))?;
+        for (index, listing) in tool_access.start(&mut servers)?.into_iter().enumerate() {
+            let name = &ready[index].name;
+            match listing {
+                Ok(listing) => self.add_server(index, name, listing, tool_access),
+                Err(error) => self.warnings.push(format!("the MCP server {name} {error}")),
+            }
+        }
+        self.servers = Some(servers);
+        Ok(())
+    }
+
+    fn add_server(
+        &mut self,
+        index: usize,
+        name: &str,
+        listing: ServerTools,
+        tool_access: &ToolAccess,
+    ) {
+        for tool in &listing.tools {
+            let description = tool.description.as_deref().or(tool.title.as_deref());
+            self.add(
+                format!("mcp__{name}__{}", tool.name),
+                description.unwrap_or(&tool.name),
+                Value::Object((*tool.input_schema).clone()),
+                Target::Server(index, tool.name.to_string()),
+            );
+        }
+        if let Some(text) = listing.instructions.filter(|text| !text.trim().is_empty()) {
+            let text = tool_access.gate().masker().text(text.trim());
+            self.guidance += &format!("\nThe MCP server {name} says:\n{}\n", shortened(&text));
+        }
+        self.sources.push(ToolSource {
+            title: format!("the MCP server {name} ({})", listing.protocol),
+            tools: listing
+                .tools
+                .iter()
+                .map(|tool| tool.name.to_string())
+                .collect(),
+        });
+    }
+}
+
+impl OfferedTool {
+    pub fn definition(&self) -> Tool {
+        Tool {
+            name: self.name.offered.clone(),
+            description: self.description.clone(),
+            schema: self.schema.to_string(),
+        }
+    }
+}
+
+fn shortened(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_DESCRIPTION_BYTES)]
+}

@@ -1,0 +1,123 @@
+//! Several attempts at one goal, each from the same files. The checks choose among them.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, ensure};
+
+use super::conclusion::assess;
+use super::{Failures, Progress, Turn};
+use crate::base::lock;
+use crate::edit::Patch;
+use crate::effects::tree::Checkpoint;
+use crate::session::report::{Outcome, Report};
+use crate::verify::Requirement;
+
+struct Attempt {
+    /// From 1.
+    number: u32,
+    answer: Result<String>,
+    failures: Failures,
+    patch: Option<Arc<Patch>>,
+    /// The greater is the better.
+    merit: (u8, Reverse<usize>, Reverse<usize>),
+    is_proven: bool,
+}
+
+/// Calls `plan` once for each attempt. The turn is left as the best attempt left it, for the usual
+/// conclusion, and that attempt's answer is returned.
+pub fn best_of(turn: &Mutex<Turn>, mut plan: impl FnMut() -> Result<String>) -> Result<String> {
+    let allowed = lock(turn).prompt.attempts;
+    if allowed <= 1 {
+        return plan();
+    }
+    ensure!(
+        lock(turn).prompt.mode.writes(),
+        "--attempts lets the checks choose, so each attempt must be written. Add --apply."
+    );
+    let mut best: Option<Attempt> = None;
+    let mut number = 0;
+    loop {
+        number += 1;
+        let answer = plan();
+        let turn = &mut *lock(turn);
+        let attempt = Attempt::assess(number, answer, turn);
+        let is_cancelled = turn.gate.cancel().is_set();
+        // After a model's failure or a limit, the next attempt would fare no better.
+        let is_last =
+            attempt.is_proven || number == allowed || turn.failures.model_failure.is_some();
+        let kept = match best.take() {
+            Some(earlier) if earlier.merit >= attempt.merit && !is_cancelled => earlier,
+            _ => attempt,
+        };
+        if !(is_last || is_cancelled) {
+            start_over(
+                turn,
+                &format!("attempt {} starts from the same files", number + 1),
+            )?;
+            best = Some(kept);
+            continue;
+        }
+        if kept.number != number {
+            start_over(turn, &format!("attempt {} was better", kept.number))?;
+            turn.failures = kept.failures;
+            // A refusal is kept for the conclusion.
+            let _ = kept.patch.map(|patch| turn.apply(patch));
+        }
+        turn.notes
+            .push(format!("This is attempt {} of {number}.", kept.number));
+        return kept.answer;
+    }
+}
+
+impl Attempt {
+    fn assess(number: u32, answer: Result<String>, turn: &mut Turn) -> Self {
+        let report = assess(turn);
+        let patch = report
+            .patch
+            .as_ref()
+            .map(|patch| Arc::clone(patch.unmasked()));
+        let patch = patch.filter(|patch| !patch.changes.is_empty());
+        let failing = report.checks.iter().filter(|check| check.fails()).count();
+        let size = patch.as_ref().map_or(0, |patch| patch.diff.len());
+        Self {
+            number,
+            answer,
+            failures: turn.failures.clone(),
+            merit: (rank(&report), Reverse(failing), Reverse(size)),
+            is_proven: report.meets(Requirement::Proven),
+            patch,
+        }
+    }
+}
+
+fn rank(report: &Report) -> u8 {
+    match report.outcome {
+        _ if report
+            .patch
+            .as_ref()
+            .is_none_or(|patch| patch.paths.is_empty()) =>
+        {
+            0
+        }
+        _ if report.meets(Requirement::Proven) => 4,
+        Outcome::Verified => 3,
+        Outcome::Applied => 2,
+        _ => 1,
+    }
+}
+
+fn start_over(turn: &mut Turn, reason: &str) -> Result<()> {
+    if matches!(turn.progress, Progress::Written(_)) {
+        let restored = turn.writing.abandon(Checkpoint::default(), reason)?;
+        let conflicts: Vec<_> = restored.conflicts.iter().map(ToString::to_string).collect();
+        ensure!(
+            conflicts.is_empty(),
+            "no further attempt can start from the same files:\n{}",
+            conflicts.join("\n")
+        );
+    }
+    (turn.progress, turn.failures) = (Progress::Nothing, Failures::default());
+    turn.checks.start_over();
+    turn.select_checks()
+}

@@ -1,0 +1,308 @@
+//! How a turn ends: the verdict on what it wrote, the rollback if one is due, and the report.
+
+use super::{Failures, Progress, Turn};
+use crate::config::{RollbackStrategy, RollbackWhen};
+use crate::context::is_test_path;
+use crate::edit::{self, Patch};
+use crate::effects::tree::Checkpoint;
+use crate::effects::tree::journal::Restored;
+use crate::gate::{EventKind, FaultKind, ShownPatch};
+use crate::session::report::{Note, Outcome, Report};
+use crate::verify::{Doubt, Verdict, verdict};
+
+/// `answer` is the planner's, or why there is none.
+pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
+    let text = edit::without_thinking(answer.as_deref().unwrap_or_default());
+    let mut ending = Conclusion {
+        report: Report::new(text.trim()),
+        turn,
+    };
+    let mut failures = ending.turn.failures.clone();
+    // The person has seen the refusal, or gave it, and the model has had its say on it.
+    failures
+        .refusal
+        .take_if(|_| ending.turn.prompt.is_conversation);
+    match ending.turn.progress.clone() {
+        _ if let Some(reason) = &failures.gave_up => ending.give_up(reason),
+        Progress::Written(moments) => {
+            ending.explain_early_stop(failures, answer.err());
+            if let Err(error) = ending.judge(&moments) {
+                ending.report.fail(format!("{error:#}"));
+            }
+        }
+        Progress::Reverted(patch) => {
+            ending.report.outcome = Outcome::Reverted;
+            ending.report.patch = Some(ShownPatch::of(&patch));
+        }
+        Progress::Proposed(patch) => {
+            ending.unwritten(Some(ShownPatch::of(&patch)), failures, answer.err());
+        }
+        Progress::Nothing => ending.unwritten(None, failures, answer.err()),
+    }
+    if ending.turn.gate.cancel().is_set() {
+        ending.after_cancellation();
+    }
+    ending.finish()
+}
+
+/// The verdict on what the turn has written so far. Nothing is rolled back.
+pub fn assess(turn: &mut Turn) -> Report {
+    let report = Report::default();
+    let mut ending = Conclusion { turn, report };
+    let Turn {
+        progress, failures, ..
+    } = &*ending.turn;
+    if matches!(progress, Progress::Written(_))
+        && failures.gave_up.is_none()
+        && let Err(error) = ending.judge(&[])
+    {
+        ending.report.fail(format!("{error:#}"));
+    }
+    ending.report.checks = ending.turn.checks.summaries();
+    ending.report
+}
+
+struct Conclusion<'a> {
+    turn: &'a mut Turn,
+    report: Report,
+}
+
+impl Conclusion<'_> {
+    fn unwritten(
+        &mut self,
+        proposed: Option<ShownPatch>,
+        failures: Failures,
+        stop: Option<String>,
+    ) {
+        let report = &mut self.report;
+        match (failures.refusal, stop, failures.model_failure, proposed) {
+            (Some(refusal), stop, model_failure, _) => {
+                report.outcome = Outcome::Refused;
+                report.patch = refusal.patch.as_ref().map(ShownPatch::of);
+                report.error = Some(format!("the patch was refused: {}", refusal.why));
+                report.notes.extend(stop.or(model_failure).map(Note::from));
+            }
+            (None, Some(stop), None, _) => {
+                let fault = FaultKind::Stopped.because(&stop);
+                self.turn.gate.send(EventKind::Fault(fault));
+                report.fail(stop);
+            }
+            // The gate has recorded the model's failure already.
+            (None, Some(failure), Some(_), _) | (None, None, Some(failure), None) => {
+                report.fail(failure)
+            }
+            (None, None, _, Some(patch)) => {
+                (report.outcome, report.patch) = (Outcome::Proposed, Some(patch))
+            }
+            (None, None, None, None) => {}
+        }
+    }
+
+    /// Nobody is asked, since the files only go back to how the user left them.
+    fn give_up(&mut self, reason: &str) {
+        self.report.outcome = Outcome::GaveUp;
+        self.note(format!("Gave up: {reason}"));
+        if !matches!(self.turn.progress, Progress::Written(_)) {
+            return;
+        }
+        let (writing, start) = (&self.turn.writing, Checkpoint::default());
+        self.report.patch = writing.patch_since(start).ok().as_ref().map(ShownPatch::of);
+        let left = match writing.abandon(start, "the model gave up") {
+            Ok(restored) => conflicts(&restored),
+            Err(fault) => vec![format!("{fault} Run `brass-agent undo`.")],
+        };
+        self.report.error = (!left.is_empty()).then(|| left.join("\n"));
+        self.turn.progress = Progress::Nothing;
+    }
+
+    /// What went wrong after a write does not change the outcome, but it explains it.
+    fn explain_early_stop(&mut self, failures: Failures, stop: Option<String>) {
+        let is_stepwise = self.turn.planner.as_ref().is_some_and(|it| it.has_powers());
+        let refusal = failures.refusal.map(|refusal| refusal.why);
+        let note = match (refusal.or(failures.model_failure), stop) {
+            _ if self.turn.gate.cancel().is_set() => return,
+            (Some(why), _) if is_stepwise => format!("The last step came to nothing: {why}"),
+            (Some(why), _) => format!("The repair came to nothing: {why}"),
+            (None, Some(why)) => format!("Stopped after the patch: {why}"),
+            (None, None) => return,
+        };
+        self.report.notes.push(Note {
+            gist: Some(edit::gist(&note)),
+            text: note,
+        });
+    }
+
+    fn judge(&mut self, moments: &[Checkpoint]) -> anyhow::Result<()> {
+        self.turn.check_if_stale();
+        let whole = self.turn.writing.patch_since(Checkpoint::default())?;
+        self.report.patch = Some(ShownPatch::of(&whole));
+        if self.turn.gate.cancel().is_set() {
+            return Ok(());
+        }
+        let evidence = self.turn.checks.evidence();
+        if self.turn.gate.cancel().is_set() {
+            return Ok(());
+        }
+        for note in self.turn.checks.flaky_notes() {
+            self.note(note);
+        }
+        let changes = self.turn.writing.changes_since(Checkpoint::default());
+        match verdict(&changes, &evidence) {
+            Verdict::Verified(proof) => {
+                (self.report.outcome, self.report.proof) = (Outcome::Verified, Some(proof));
+            }
+            Verdict::Unproven(doubts) => {
+                self.report.outcome = Outcome::Applied;
+                self.report.has_only_old_failures =
+                    (doubts.iter()).all(|doubt| matches!(doubt, Doubt::OldFailures(..)));
+                for doubt in doubts {
+                    self.note(format!("Not verified: {doubt}."));
+                }
+            }
+            Verdict::Failing { got_worse } => {
+                self.report.outcome = Outcome::Failing;
+                self.roll_back_if_due(moments, got_worse)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn roll_back_if_due(&mut self, moments: &[Checkpoint], got_worse: bool) -> anyhow::Result<()> {
+        let rollback = self.turn.settings.config.rollback.clone();
+        let wanted = match rollback.strategy {
+            RollbackStrategy::Last => moments.len().min(1),
+            RollbackStrategy::All => moments.len(),
+        };
+        let kept = moments.len() - wanted.min(rollback.max_rollback_depth.0 as usize);
+        let Some(&target) = moments.get(kept).filter(|_| self.turn.may_roll_back()) else {
+            return Ok(());
+        };
+        if rollback.when == RollbackWhen::Worse && !got_worse {
+            self.note("Kept: no check got worse.");
+            return Ok(());
+        }
+        let writing = &self.turn.writing;
+        let undone = writing.patch_since(target)?;
+        let checks = self.turn.checks.summaries();
+        let checks: Vec<_> = checks.iter().map(ToString::to_string).collect();
+        let reason = format!("Checks fail after the patch:\n{}", checks.join("\n"));
+        let conflicts = match writing.roll_back(target, reason) {
+            Ok(restored) => conflicts(&restored),
+            Err(fault) => {
+                self.note(format!("Not rolled back: {fault}"));
+                return Ok(());
+            }
+        };
+        if conflicts.is_empty() {
+            self.report.outcome = Outcome::RolledBack;
+            self.report.patch = Some(ShownPatch::of(&undone));
+        } else {
+            self.report.error = Some(conflicts.join("\n"));
+        }
+        if kept > 0 {
+            let left = writing.patch_since(Checkpoint::default())?;
+            self.note(format!("Still applied: {}.", left.paths().join(", ")));
+        }
+        if rollback.run_validation_after_rollback {
+            self.turn.checks.run_for_the_record();
+        }
+        Ok(())
+    }
+
+    fn after_cancellation(&mut self) {
+        use Outcome::{Applied, Reverted, RolledBack, Verified};
+        let outcome = self.report.outcome;
+        self.report.was_cancelled = true;
+        if matches!(outcome, Verified | Applied | Reverted) {
+            // It came too late to stop anything.
+            return;
+        }
+        if self.turn.prompt.is_conversation && self.report.patch.is_some() {
+            if outcome == Outcome::Answered {
+                self.report.outcome = Applied;
+            }
+            return self.note("Interrupted. The files are as the turn left them.");
+        }
+        self.report.fail("interrupted.".to_owned());
+        if outcome == RolledBack || !matches!(self.turn.progress, Progress::Written(_)) {
+            return;
+        }
+        let restored = self
+            .turn
+            .writing
+            .abandon(Checkpoint::default(), "the run was interrupted");
+        match restored.as_ref().map(conflicts) {
+            Ok(left) if left.is_empty() => self.note("The unverified patch was rolled back."),
+            Ok(left) => {
+                self.note("The unverified patch was rolled back where that was safe.");
+                left.into_iter().for_each(|conflict| self.note(conflict));
+            }
+            Err(fault) => self.note(format!(
+                "The patch is still applied: {fault} Run `brass-agent undo`."
+            )),
+        }
+    }
+
+    fn suggest_the_agent(&mut self) {
+        let has_failed = match self.report.outcome {
+            Outcome::Failing | Outcome::RolledBack => true,
+            Outcome::Refused => self.report.patch.is_none(),
+            _ => false,
+        };
+        let planner = self.turn.planner.as_ref();
+        if has_failed && planner.is_some_and(|it| it.manifest.name == "pipeline") {
+            self.note("With --planner agent the model can run tests and try again.");
+        }
+    }
+
+    fn finish(mut self) -> Report {
+        let notes = std::mem::take(&mut self.turn.notes);
+        self.report.notes.extend(notes.into_iter().map(Note::from));
+        self.suggest_the_agent();
+        let patch = self.report.patch.as_ref();
+        if let Some(patch) = patch.filter(|_| self.report.outcome != Outcome::Reverted) {
+            let notes = test_file_notes(patch.unmasked());
+            self.report.notes.extend(notes.into_iter().map(Note::from));
+        }
+        let changes = self.turn.writing.changes_since(Checkpoint::default());
+        let workspace = &self.turn.settings.workspace;
+        self.report
+            .notes
+            .extend(Note::about_checks(&changes, workspace));
+        if let Some(missed) = (self.turn.prompt.requirement).filter(|it| !self.report.meets(*it)) {
+            self.note(format!("The run falls short of --require {missed}."));
+        }
+        let workspace = &self.turn.settings.workspace;
+        let changed = changes.paths_by_run().into_iter();
+        Report {
+            changed_files: (changed.map(|path| workspace.seen_from_root(&path).to_string()))
+                .collect(),
+            checks: self.turn.checks.summaries(),
+            package_manager: self.turn.checks.package_manager(),
+            has_changes_by_checks: changes.by_checks().next().is_some(),
+            usage: self.turn.usage,
+            ..self.report
+        }
+    }
+
+    fn note(&mut self, text: impl Into<String>) {
+        self.report.notes.push(text.into().into());
+    }
+}
+
+fn conflicts(restored: &Restored) -> Vec<String> {
+    restored.conflicts.iter().map(ToString::to_string).collect()
+}
+
+fn test_file_notes(patch: &Patch) -> Vec<String> {
+    let note = |(verb, is_deleted): (&str, bool)| {
+        let paths: Vec<_> = (patch.changes.iter())
+            .filter(|change| change.before.is_some() && is_test_path(&change.path))
+            .filter(|change| change.after.is_none() == is_deleted)
+            .map(|change| change.path.as_str())
+            .collect();
+        (!paths.is_empty()).then(|| format!("Test files {verb}: {}.", paths.join(", ")))
+    };
+    let kinds = [("deleted", true), ("edited", false)];
+    kinds.into_iter().filter_map(note).collect()
+}

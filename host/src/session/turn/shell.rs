@@ -1,0 +1,201 @@
+//! A command that the model asked for, as part of a turn.
+
+use super::{Progress, Turn};
+use crate::base::escapes::strip_escapes;
+use crate::base::first_few;
+use crate::config::Decision;
+use crate::context;
+use crate::contract::commands::Finished;
+use crate::effects::process::CommandNeeds;
+use crate::effects::secret_files::is_secret;
+use crate::effects::tree::Checkpoint;
+use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting};
+use crate::redact::masks;
+
+const OUTPUT_BYTES: usize = 16 << 10;
+/// A system takes an argument of about twice this.
+const MAX_TEXT_BYTES: usize = 64 << 10;
+
+impl Turn {
+    /// The output is masked.
+    pub fn run_shell(&mut self, text: &str) -> Result<Finished, Fault> {
+        self.check_text(text)?;
+        let rules = &self.settings.trusted.permissions.shell;
+        let mut command = Command::of_model(text, self.checks.commands.scope(rules));
+        command.needs = self.needs();
+        let before = self.writing.checkpoint();
+        let mut ran = match self.check_named_by(&command) {
+            Some(check) => self
+                .checks
+                .commands
+                .run_check(check, Reporting::default())?,
+            None => self.run_as_own_work(command)?,
+        };
+        ran.notes.extend(self.describe_changes(before));
+        let output = self
+            .gate
+            .redactor()
+            .mask(&without_secret_diffs(&ran.output));
+        let notes = ran.notes.iter().map(|note| self.gate.redactor().mask(note));
+        let notes: String = notes
+            .map(|note| format!("\n[{}]", strip_escapes(&note)))
+            .collect();
+        Ok(Finished {
+            exit_code: ran.exit_code,
+            output: bounded(output.trim_matches('\n'), ran.exit_code) + &notes,
+        })
+    }
+
+    /// A command such as `sed -i` prints nothing, whether or not it reached a file.
+    fn describe_changes(&self, since: Checkpoint) -> Option<String> {
+        const MAX_NAMED: usize = 40;
+        let paths = self.writing.changes_since(since).paths_by_run();
+        let name = |path| self.settings.workspace.seen_from_root(path).to_string();
+        let (count, names) = (paths.len(), first_few(paths.iter().map(name), MAX_NAMED));
+        (count > 0).then(|| format!("Files changed ({count}): {names}"))
+    }
+
+    pub(in crate::session) fn check_text(&self, text: &str) -> Result<(), Fault> {
+        let why = if text.len() > MAX_TEXT_BYTES {
+            format!("a command has at most {} KiB.", MAX_TEXT_BYTES >> 10)
+        } else if text.contains('\0') {
+            "a command cannot hold a NUL character.".to_owned()
+        } else if masks(text).next().is_some() && self.gate.redactor().unmask(text) != text {
+            "a command would get the mask and not the secret. Use an edit for that line.".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(FaultKind::Command.because(why))
+    }
+
+    /// A selected check that the rules for a model's commands would deny. Running it gives the
+    /// model no more than asking for the checks does.
+    fn check_named_by(&self, command: &Command) -> Option<Command> {
+        let argv = shlex::split(command.shell_text()?)?;
+        let mut checks = self.checks.all().iter().map(|check| &check.command);
+        let check = checks.find(|check| check.argv == argv && check.directory.is_root())?;
+        (self.gate.policy().judge_command(command).decision == Decision::Deny)
+            .then(|| check.clone())
+    }
+
+    /// The programs, caches and variables that any of the checks has.
+    pub(in crate::session) fn needs(&mut self) -> CommandNeeds {
+        let mut all = self.checks.packages.needs(None);
+        for CommandNeeds {
+            caches, variables, ..
+        } in self.checks.all().iter().map(|it| &it.command.needs)
+        {
+            all.caches.extend_from_slice(caches);
+            all.variables.extend_from_slice(variables);
+        }
+        all
+    }
+
+    pub(in crate::session) fn run_as_own_work(
+        &mut self,
+        command: Command,
+    ) -> Result<CommandResult, Fault> {
+        let only_looks = self.gate.policy().only_looks(&command);
+        self.as_own_work(only_looks, |turn| {
+            turn.checks.commands.run_for_model(command)
+        })
+    }
+
+    /// In a mode that writes, what `work` changes becomes part of the turn's patch.
+    pub(in crate::session) fn as_own_work<T>(
+        &mut self,
+        only_looks: bool,
+        work: impl FnOnce(&Self) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        // In a conversation, the approval of this very command may switch the mode.
+        if !self.prompt.mode.writes() && !self.prompt.is_conversation {
+            return work(self);
+        }
+        // Most of a conversation's commands only look, and nobody wants to wait for the checks then.
+        let baseline = !self.prompt.is_conversation;
+        self.checks.prepare_for(&[], baseline);
+        let before = self.writing.checkpoint();
+        let ran = work(self);
+        if !self.gate.policy().mode().writes() {
+            return ran;
+        }
+        // A command that was interrupted has changed files too.
+        if !self.writing.changes_since(before).paths_by_run().is_empty() {
+            self.note_write(before);
+            self.failures.refusal = None;
+            let changed = self
+                .writing
+                .changes_since(Checkpoint::default())
+                .paths_by_run();
+            if changed.is_empty() {
+                // It cleared away a scratch file, say, and no change is left to judge.
+                self.progress = Progress::Nothing;
+            }
+        } else if ran.is_ok() && !only_looks {
+            // It may have changed what no checkpoint covers, such as the installed dependencies.
+            self.checks.forget_results();
+        }
+        ran
+    }
+}
+
+/// The sandbox hides a secret file, but `git show` and `git log -p` print one that was committed.
+pub fn without_secret_diffs(output: &str) -> String {
+    let (mut kept, mut is_hidden) = (String::new(), false);
+    for line in output.split_inclusive('\n') {
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            is_hidden = names
+                .split_whitespace()
+                .any(|name| is_secret(name.trim_matches('"')));
+            kept.extend([
+                line,
+                if is_hidden {
+                    "[A secret file's diff is left out.]\n"
+                } else {
+                    ""
+                },
+            ]);
+        } else if !(is_hidden && line.starts_with(['+', '-', ' ', '@'])) {
+            is_hidden &= line != "\n";
+            kept += line;
+        }
+    }
+    kept
+}
+
+/// Unlike a check's output, this may be a file's text, so no line is dropped without need.
+fn bounded(output: &str, exit_code: i32) -> String {
+    if output.len() <= OUTPUT_BYTES {
+        return output.to_owned();
+    }
+    if exit_code != 0 {
+        return context::condense(output, OUTPUT_BYTES);
+    }
+    let head = &output[..output.floor_char_boundary(OUTPUT_BYTES / 2)];
+    let tail = &output[output.ceil_char_boundary(output.len() - OUTPUT_BYTES / 2)..];
+    let head = head.rsplit_once('\n').map_or(head, |(lines, _)| lines);
+    let tail = tail.split_once('\n').map_or(tail, |(_, lines)| lines);
+    format!("{head}\n[The middle is left out. Narrow the command to see it.]\n{tail}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_secret_files_lines_leave_a_diff() {
+        let diff = |path: &str, line: &str| {
+            format!("diff --git a/{path} b/{path}\nindex 1..2\n@@ -0,0 +1 @@\n+{line}\n")
+        };
+        let log = [
+            diff("app/.env", "plum"),
+            "\n    Subject\n".to_owned(),
+            diff("a.js", "pear"),
+        ];
+        let shown = without_secret_diffs(&log.concat());
+        assert!(
+            !shown.contains("plum") && shown.ends_with(&log[1..].concat()),
+            "{shown}"
+        );
+    }
+}

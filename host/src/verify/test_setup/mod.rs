@@ -1,0 +1,143 @@
+//! Tells the code under test from what measures it, so that either can be tried as it was.
+//!
+//! The yardstick is the tests with their helpers and data, the tools' settings, the parts of manifests
+//! that say what is built and run, and what a check starts. `names` and `started` find whole files;
+//! `manifests`, `rust` and `inline` divide the files that hold both.
+
+mod inline;
+mod manifests;
+mod names;
+pub mod paths;
+mod rust;
+mod scripts;
+#[cfg(test)]
+mod tests;
+pub mod traced;
+
+use std::collections::HashSet;
+
+use globset::GlobMatcher;
+
+pub use manifests::changes_dependencies;
+pub use paths::Originals;
+
+use crate::base::RepoPath;
+use crate::effects::tree::{Content, Versions};
+use manifests::PackageManifest;
+
+const TEXTS_WITH_SESSIONS: &[&str] = &["md", "rst", "txt"];
+
+/// What the checks of a run measure with.
+#[derive(Default)]
+pub struct TestSetup {
+    folders: Vec<RepoPath>,
+    started: Vec<GlobMatcher>,
+    /// The files in which runners found tests.
+    reported: HashSet<String>,
+}
+
+/// One changed file, divided. `None` stands for no file.
+pub struct SplitFile {
+    pub with_old_tests: Option<Content>,
+    pub with_old_code: Option<Content>,
+    /// Whether its part of the yardstick could hold a new test.
+    pub may_test: bool,
+}
+
+impl TestSetup {
+    pub fn add_check<'a>(
+        &mut self,
+        (argv, script): (&[String], &str),
+        folder: RepoPath,
+        test_files: impl Iterator<Item = &'a str>,
+        originals: &dyn Originals,
+    ) {
+        (self.started).extend(traced::started(argv, script, folder.clone(), originals));
+        self.reported.extend(test_files.map(str::to_owned));
+        self.folders.push(folder);
+    }
+
+    pub fn divide(&self, file: &Versions) -> SplitFile {
+        let (path, name) = (&file.path, file.path.name());
+        let [old, new] =
+            [&file.before, &file.now].map(|it| it.as_ref().map(Content::text).unwrap_or_default());
+        let graft = |code: &Option<Content>, grafted: String| {
+            let code = code.as_ref()?;
+            let is_same = grafted == code.text();
+            Some(if is_same {
+                code.clone()
+            } else {
+                code.with_text(grafted)
+            })
+        };
+        let both = |with: &dyn Fn(&str, &str) -> String| SplitFile {
+            with_old_tests: graft(&file.now, with(&new, &old)),
+            with_old_code: graft(&file.before, with(&old, &new)),
+            may_test: true,
+        };
+        let whole = |may_test| SplitFile {
+            with_old_tests: file.before.clone(),
+            with_old_code: file.now.clone(),
+            may_test,
+        };
+        // A new test that lacked a new dependency would fail on the old code for no good reason.
+        let with_dependencies = |with_old_tests| SplitFile {
+            with_old_tests,
+            ..whole(false)
+        };
+        let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+        let is_started = self.started.iter().any(|glob| glob.is_match(path.as_str()));
+        match PackageManifest::named(name) {
+            None if manifests::lists_dependencies(name) && !self.is_in_tests(path) => {
+                with_dependencies(file.now.clone())
+            }
+            _ if self.is_test(path) => whole(true),
+            // A new crate has no old tests, and cannot be built without its targets.
+            Some(PackageManifest::Cargo) if file.before.is_none() => {
+                with_dependencies(file.now.clone())
+            }
+            Some(_) if file.now.is_none() => whole(false),
+            Some(manifest) => with_dependencies(graft(&file.now, manifest.graft(&new, &old))),
+            None if names::is_settings(path.as_str()) => whole(false),
+            None if is_started => whole(true),
+            None if ending == "rs" => both(&rust::graft),
+            None if ending == "py" => both(&inline::graft_python),
+            None if inline::graft_vitest(&new, &old).is_some() => {
+                both(&|code, tests| inline::graft_vitest(code, tests).unwrap_or_default())
+            }
+            None if self.reported.contains(path.as_str()) => whole(true),
+            None if TEXTS_WITH_SESSIONS.contains(&ending)
+                && inline::sessions(&old) != inline::sessions(&new) =>
+            {
+                whole(true)
+            }
+            None => SplitFile {
+                with_old_tests: file.now.clone(),
+                with_old_code: file.before.clone(),
+                may_test: false,
+            },
+        }
+    }
+
+    /// By its path from any check's folder, so that a package that lies in `tests/` has code too.
+    pub fn is_test(&self, path: &RepoPath) -> bool {
+        let mut inside = (self.folders.iter().filter_map(|folder| path.below(folder))).peekable();
+        match inside.peek() {
+            Some(_) => inside.any(names::is_test),
+            None => names::is_test(path.as_str()),
+        }
+    }
+
+    fn is_in_tests(&self, path: &RepoPath) -> bool {
+        let neighbour = path.join("../file");
+        neighbour.is_some_and(|neighbour| self.is_test(&neighbour))
+    }
+}
+
+/// Whether a change to this file may change which checks its package has.
+pub fn may_define_checks(path: &RepoPath) -> bool {
+    PackageManifest::named(path.name()).is_some()
+        || names::is_settings(path.as_str())
+        || ["go.mod", "Makefile", "justfile", "pom.xml"].contains(&path.name())
+        || path.name().contains(".gradle")
+}
