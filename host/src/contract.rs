@@ -1,12 +1,13 @@
 //! The types and traits of `wit/`, generated. The worlds share one copy of each type.
 
 /// The newest version of `brass:agent` that this host implements, as major and minor.
-pub const VERSION: (u64, u64) = (1, 1);
+pub const VERSION: (u64, u64) = (1, 2);
 
 pub use detector_world::brass::agent::{log, project, repository};
 pub use detector_world::exports::brass::agent::detector;
 pub use planner_world::brass::agent::{
-    commands, edits, files, gate, model, patches, review, shell, situation, task, tools, transcript,
+    calls, commands, edits, files, gate, inbox, model, patches, review, shell, situation, task,
+    tools, transcript, turns,
 };
 pub use provider_world::brass::agent::chat;
 pub use provider_world::exports::brass::agent::provider;
@@ -26,7 +27,7 @@ pub mod detector_world {
 pub mod stack_world {
     wasmtime::component::bindgen!({
         path: "wit",
-        inline: "package brass:host; world optional { export brass:agent/stack@1.1.0; }",
+        inline: "package brass:host; world optional { export brass:agent/stack@1.2.0; }",
         world: "brass:host/optional",
         with: { "brass:agent/project": super::project },
     });

@@ -1,7 +1,7 @@
 //! brass-agent: a coding agent whose plugins decide and whose host acts.
 //!
 //! Imports point down this list and never up: `frontends`, `session`, `verify`, `plugin`, `gate`,
-//! `context`, `effects`, `config`, `base`. `edit` and `redact` are pure and import nothing of ours,
+//! `context`, `effects`, `config`, `base`. `edit`, `redact` and `stacks` import nothing of ours,
 //! and `contract` holds the types of `wit/`.
 
 mod base;
@@ -17,6 +17,7 @@ mod generated;
 mod plugin;
 mod redact;
 mod session;
+mod stacks;
 mod verify;
 
 fn main() -> std::process::ExitCode {

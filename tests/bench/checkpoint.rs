@@ -13,6 +13,8 @@
 mod base;
 #[path = "../../host/src/edit/mod.rs"]
 mod edit;
+#[path = "../../host/src/stacks/mod.rs"]
+mod stacks;
 #[path = "../../host/src/effects"]
 mod effects {
     pub mod git;

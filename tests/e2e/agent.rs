@@ -255,3 +255,31 @@ fn a_search_counts_the_matches_that_it_does_not_show() {
         2
     );
 }
+
+#[test]
+fn events_name_their_turn_their_agent_and_their_tool_call() {
+    use crate::support::script::{edit, project, text};
+
+    let (project, _model) = project(&[edit("old", "new"), text("Done.")]);
+    let output = project.run(&[
+        "--planner",
+        "agent",
+        "--apply",
+        "--yes",
+        "--events-json",
+        "fix it",
+    ]);
+    let events = output.assert_code(0).json_lines();
+    let about = |kind: &str| {
+        events
+            .iter()
+            .find(|it| it["action"]["type"] == kind)
+            .unwrap()
+    };
+    let (write, request) = (about("patch.apply"), about("llm.complete"));
+    assert!(write["toolCallId"].as_str().unwrap().starts_with("call-"));
+    assert_eq!(
+        (&write["turn"], &write["agent"], request.get("toolCallId")),
+        (&json!(1), &json!(1), None)
+    );
+}

@@ -13,9 +13,9 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 #[rustfmt::skip]
 const LAYERS: &[&str] = &[
     "frontends", "session", "verify", "plugin", "gate", "context", "effects", "config", "base",
-    "contract", "edit", "redact",
+    "contract", "edit", "redact", "stacks",
 ];
-const PURE: [&str; 2] = ["edit", "redact"];
+const PURE: [&str; 3] = ["edit", "redact", "stacks"];
 
 /// Each Rust file with its path below `folder`.
 fn sources(folder: &str) -> Vec<(String, String)> {

@@ -4,6 +4,7 @@ mod between_turns;
 mod questions;
 mod resuming;
 mod turns;
+mod typing;
 
 use serde_json::{Value, json};
 

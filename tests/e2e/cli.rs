@@ -404,8 +404,8 @@ fn doctor_gives_the_fix_for_a_missing_package_manager() {
 }
 
 #[test]
-fn where_and_host_profile_describe_the_surroundings() {
-    let mut project = Project::new(&[
+fn where_describes_the_workspace() {
+    let project = Project::new(&[
         ("app/package.json", "{}"),
         ("app/src/a.js", ""),
         ("app/.env", ""),
@@ -422,13 +422,6 @@ fn where_and_host_profile_describe_the_surroundings() {
             &found["envFiles"]
         ),
         (&json!(true), None, &json!([project.dir.join("app/.env")]))
-    );
-    assert_eq!(
-        project
-            .set("GITLAB_CI", "true")
-            .run(&["--host-profile", "--json"])
-            .json()["transport"],
-        "ci"
     );
 }
 

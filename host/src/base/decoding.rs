@@ -82,6 +82,16 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     Ok(value)
 }
 
+/// The start of a small settings file. `None` for anything else at that path, such as a pipe, which
+/// a repository could plant there to make a read wait for ever.
+pub fn read_regular_file(path: &Path) -> Option<Vec<u8>> {
+    const MAX_BYTES: u64 = 16 << 20;
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

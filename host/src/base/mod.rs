@@ -4,6 +4,7 @@ mod cancel;
 pub mod decoding;
 pub mod error_lines;
 pub mod escapes;
+mod git_folders;
 mod paths;
 pub mod stored;
 mod wording;
@@ -12,6 +13,7 @@ mod workspace;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cancel::Cancel;
+pub use git_folders::GitFolders;
 pub use paths::{RepoPath, WorkspacePath, normalized};
 pub use wording::first_few;
 pub use workspace::{CONFIG_NAMES, Workspace};

@@ -6,40 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use relative_path::RelativePathBuf;
 
+use super::git_folders::GitFolders;
 use super::paths::{RepoPath, WorkspacePath, normalized};
+use crate::stacks;
 
 pub const CONFIG_NAMES: [&str; 2] = [".brass-agent.json", "brass-agent.config.json"];
-
-const MARKERS: &[&str] = &[
-    CONFIG_NAMES[0],
-    CONFIG_NAMES[1],
-    "package.json",
-    "pnpm-workspace.yaml",
-    "turbo.json",
-    "nx.json",
-    ".git",
-    "Cargo.toml",
-    "pyproject.toml",
-    "setup.py",
-    "go.mod",
-    "go.work",
-    "deno.json",
-    "deno.jsonc",
-];
-
-/// A file that makes its folder a monorepo root when it holds the given text.
-const MONOREPO_SIGNS: &[(&str, &str)] = &[
-    ("pnpm-workspace.yaml", ""),
-    ("turbo.json", ""),
-    ("nx.json", ""),
-    ("lerna.json", ""),
-    ("go.work", ""),
-    ("package.json", "\"workspaces\""),
-    ("Cargo.toml", "[workspace"),
-    ("pyproject.toml", "[tool.uv.workspace]"),
-    ("deno.json", "\"workspace\""),
-    ("deno.jsonc", "\"workspace\""),
-];
 
 /// All paths are absolute and free of symlinks.
 #[derive(Clone)]
@@ -47,8 +18,29 @@ pub struct Workspace {
     /// The folder that the search began in.
     pub start: PathBuf,
     pub root: PathBuf,
-    pub repository: PathBuf,
+    /// The top folder of the repository's files that are being worked in.
+    pub checkout: PathBuf,
+    pub repository: RepositoryId,
     pub marker: Option<&'static str>,
+}
+
+/// Names a repository, whichever of its worktrees is being worked in. It is no folder to read or write.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RepositoryId(PathBuf);
+
+impl RepositoryId {
+    fn of(checkout: &Path) -> Self {
+        Self(
+            GitFolders::of(checkout)
+                .main_checkout()
+                .unwrap_or_else(|| checkout.to_owned()),
+        )
+    }
+
+    /// The path of the main checkout.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
 }
 
 impl Workspace {
@@ -64,14 +56,9 @@ impl Workspace {
         );
         let marked = below_home(&start, home)
             .take_while(|_| discover)
-            .find_map(|folder| {
-                Some((
-                    folder,
-                    *MARKERS.iter().find(|name| folder.join(name).exists())?,
-                ))
-            });
+            .find_map(|folder| Some((folder, *markers().find(|name| folder.join(name).exists())?)));
         let root = marked.map_or(start.as_path(), |(folder, _)| folder);
-        let repository = below_home(root, home)
+        let checkout = below_home(root, home)
             .find(|folder| folder.join(".git").exists())
             .or_else(|| {
                 below_home(root, home)
@@ -79,16 +66,12 @@ impl Workspace {
                     .last()
             })
             .unwrap_or(root);
-        let (root, repository, marker) = (
-            root.to_owned(),
-            repository.to_owned(),
-            marked.map(|(_, name)| name),
-        );
         Ok(Self {
+            root: root.to_owned(),
+            checkout: checkout.to_owned(),
+            repository: RepositoryId::of(checkout),
+            marker: marked.map(|(_, name)| name),
             start,
-            root,
-            repository,
-            marker,
         })
     }
 
@@ -97,7 +80,8 @@ impl Workspace {
         Self {
             start: folder.clone(),
             root: folder.clone(),
-            repository: folder,
+            repository: RepositoryId(folder.clone()),
+            checkout: folder,
             marker: None,
         }
     }
@@ -124,9 +108,15 @@ impl Workspace {
     }
 
     fn within_repository(&self, absolute: &Path) -> Option<RepoPath> {
-        let inside = absolute.strip_prefix(&self.repository).ok()?;
+        let inside = absolute.strip_prefix(&self.checkout).ok()?;
         RepoPath::new(&inside.to_string_lossy())
     }
+}
+
+/// The files that make their folder a workspace, in the order in which `where` reports them.
+fn markers() -> impl Iterator<Item = &'static &'static str> {
+    let first = CONFIG_NAMES.iter().chain(stacks::named("node").markers);
+    (first.chain(&[".git"])).chain(stacks::each(|stack| stack.markers))
 }
 
 /// A dotfiles checkout or a stray `package.json` in the home folder must not claim every project.
@@ -135,7 +125,7 @@ fn below_home<'a>(start: &'a Path, home: &'a Path) -> impl Iterator<Item = &'a P
 }
 
 fn is_monorepo_root(folder: &Path) -> bool {
-    MONOREPO_SIGNS.iter().any(|(name, sign)| {
+    stacks::each(|stack| stack.monorepo_markers).any(|(name, sign)| {
         let path = folder.join(name);
         path.is_file() && fs::read_to_string(path).is_ok_and(|text| text.contains(sign))
     })
@@ -154,7 +144,7 @@ mod tests {
         }
         let workspace = Workspace::find(&home.join(start), true, &home).unwrap();
         let home = Workspace::alone(home);
-        [&workspace.root, &workspace.repository]
+        [&workspace.root, &workspace.checkout]
             .map(|path| home.way_to(path).to_string())
             .into()
     }

@@ -9,9 +9,6 @@ use serde_json::{Value, json};
 use super::Config;
 use crate::base::decoding;
 
-/// Keys that the original program accepted and that have no effect here, and the editors' own.
-const INERT_KEYS: &[&str] = &["$schema", "patchStrategy", "budget", "approvalLearning"];
-
 pub struct ConfigFile {
     pub path: PathBuf,
     pub json: Value,
@@ -142,7 +139,8 @@ impl KeyCheck<'_> {
         let (Some(section), Some(key)) = (keys.first(), keys.last()) else {
             return Ok(());
         };
-        if keys.len() == 1 && INERT_KEYS.contains(&key.as_str()) {
+        // Editors read this key, to check the file as it is typed.
+        if keys == ["$schema"] {
             return Ok(());
         }
         let place = self.place(keys);
@@ -234,8 +232,8 @@ mod tests {
     }
 
     #[test]
-    fn inert_keys_and_fractions_are_accepted_quietly() {
-        let text = r#"{"budget": {"tokenBudget": 5}, "patchStrategy": null, "context": {"maxFiles": 2.7,},
+    fn a_schema_and_fractions_are_accepted_quietly() {
+        let text = r#"{"$schema": "schema.json", "context": {"maxFiles": 2.7,},
                        "tools": {"fs.readFile": {"timeoutMs": 10}}} // done"#;
         assert_eq!(complaints(text), "");
     }

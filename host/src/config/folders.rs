@@ -34,21 +34,49 @@ impl Folders {
         })
     }
 
+    #[cfg(test)]
+    pub fn all_in(home: &Path) -> Self {
+        let [config, data, state, cache] =
+            ["config", "data", "state", "cache"].map(|it| home.join(it));
+        Self {
+            home: home.to_owned(),
+            config,
+            data,
+            state,
+            cache,
+        }
+    }
+
     pub fn user_config(&self) -> PathBuf {
         self.config.join("config.json")
     }
 
-    /// Holds one repository's trust, journal and run records.
-    pub fn of_repository(&self, repository: &Path) -> PathBuf {
-        self.state.join("repositories").join(path_key(repository))
+    /// Holds what all of a repository's worktrees share: trust, conversations and typed messages.
+    pub fn of_repository(&self, workspace: &Workspace) -> PathBuf {
+        self.of_folder(workspace.repository.path())
     }
 
-    /// Holds one workspace's conversations and its last proposal.
+    /// Holds the journal of one checkout's files. For the main checkout it is the repository's folder.
+    pub fn of_checkout(&self, workspace: &Workspace) -> PathBuf {
+        self.of_folder(&workspace.checkout)
+    }
+
+    /// Holds a workspace's last proposal.
     pub fn of_workspace(&self, workspace: &Workspace) -> PathBuf {
-        let repository = self.of_repository(&workspace.repository);
-        repository
+        self.of_checkout(workspace)
             .join("workspaces")
             .join(path_key(&workspace.root))
+    }
+
+    /// Holds a workspace's conversations, which outlive a worktree that is removed.
+    pub fn of_workspace_in_repository(&self, workspace: &Workspace) -> PathBuf {
+        self.of_repository(workspace)
+            .join("workspaces")
+            .join(path_key(&workspace.root))
+    }
+
+    fn of_folder(&self, folder: &Path) -> PathBuf {
+        self.state.join("repositories").join(path_key(folder))
     }
 
     /// Each folder that [`Self::of_workspace`] has named and that was made.

@@ -61,7 +61,7 @@ impl Settings {
             withheld.remove_from(&mut json);
         }
         merge(&mut settings.trusted_json, &json);
-        settings.trusted = Config::deserialize(&settings.trusted_json)?;
+        settings.for_models = Config::deserialize(&settings.trusted_json)?.into();
         settings.layers.put_on_top(&own.layers);
         settings.env_files.extend(own.env_files);
         settings.warnings.extend(own.warnings);

@@ -15,7 +15,7 @@ const FILE_NAME: &str = ".mcp.json";
 /// programs share that file, so a fault in it is only a warning.
 pub(super) fn read(workspace: &Workspace, warnings: &mut Vec<String>) -> Option<ConfigFile> {
     let folder = (workspace.root.ancestors())
-        .take_while(|folder| folder.starts_with(&workspace.repository))
+        .take_while(|folder| folder.starts_with(&workspace.checkout))
         .find(|folder| folder.join(FILE_NAME).is_file())?;
     let path = folder.join(FILE_NAME);
     let mut servers = servers_in(&path).unwrap_or_else(|error| {

@@ -83,8 +83,7 @@ pub enum FileChoice {
 #[derive(Clone)]
 pub struct Settings {
     pub config: Config,
-    /// `config` without what the repository may not decide for a model until it is trusted.
-    pub trusted: Config,
+    pub for_models: ModelGrants,
     /// The merged files as they were written, for output that echoes them.
     pub json: Value,
     pub workspace: Workspace,
@@ -98,8 +97,27 @@ pub struct Settings {
     layers: model::Layers,
     /// What the repository's files set, less what it is not trusted with.
     repository_json: Value,
-    /// `trusted` as it was written.
+    /// The config that `for_models` was read from.
     trusted_json: Value,
+}
+
+/// The settings that give a model powers. Unlike [`Settings::config`], they leave out what an
+/// untrusted repository asks for.
+#[derive(Clone)]
+pub struct ModelGrants {
+    pub planner: Option<String>,
+    pub plugins: Vec<PinnedPlugin>,
+    pub shell: ShellRules,
+}
+
+impl From<Config> for ModelGrants {
+    fn from(config: Config) -> Self {
+        Self {
+            planner: config.planner,
+            plugins: config.plugins,
+            shell: config.permissions.shell,
+        }
+    }
 }
 
 impl Settings {
@@ -108,7 +126,7 @@ impl Settings {
         // A file that the user names is their own, unless it came with the repository.
         let is_own = |source: &FileChoice, path: &Path| {
             let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            matches!(source, FileChoice::Named(_)) && !real.starts_with(&workspace.repository)
+            matches!(source, FileChoice::Named(_)) && !real.starts_with(&workspace.checkout)
         };
 
         let mut user_json = match sources.config {
@@ -152,7 +170,7 @@ impl Settings {
         };
         let in_config = repository_file.iter().flat_map(|file| {
             let mut found = privileges::in_config(file, &user, &workspace.root);
-            if !file.path.starts_with(&workspace.repository) {
+            if !file.path.starts_with(&workspace.checkout) {
                 privileges::add_commands(file, &mut found);
             }
             found
@@ -172,13 +190,11 @@ impl Settings {
             .into_iter()
             .chain(flatten(&env_files).trimmed("BRASS_LLM_PROVIDER"))
             .collect();
-        let mut trust = Trust::look_up(privileges, &providers, &workspace, &folders)?;
-        trust.look_up_for_models(
-            repository_file
-                .iter()
-                .flat_map(privileges::for_models)
-                .collect(),
-        )?;
+        let for_models = repository_file
+            .iter()
+            .flat_map(privileges::for_models)
+            .collect();
+        let mut trust = Trust::look_up(privileges, for_models, &providers, &workspace, &folders)?;
         if sources.trust {
             trust.grant_for_now();
         }
@@ -219,7 +235,7 @@ impl Settings {
         let config = Config::deserialize(&json)?;
         Ok(Self {
             config,
-            trusted: Config::deserialize(&user_json)?,
+            for_models: Config::deserialize(&user_json)?.into(),
             json,
             workspace,
             folders,
@@ -248,7 +264,7 @@ impl Settings {
         if privileges.is_empty() {
             return Ok(());
         }
-        Trust::look_up(privileges, &providers, workspace, folders)?.grant()
+        Trust::look_up(privileges, Vec::new(), &providers, workspace, folders)?.grant()
     }
 
     /// Stops a run whose repository would move the key or load code without trust.

@@ -67,9 +67,6 @@ pub struct Privilege {
     pub value: String,
     /// It would move the key or load code, so a run stops instead of ignoring it.
     pub stops_run: bool,
-    /// Release 1.0 knew it. That release stored one digest over all such settings in the order in
-    /// which they are found here, so neither the set nor the order may change.
-    pub is_in_first_release: bool,
     pub is_granted: bool,
 }
 
@@ -97,7 +94,6 @@ impl Privilege {
             keys: keys.iter().map(ToString::to_string).collect(),
             value: value.to_string(),
             stops_run: false,
-            is_in_first_release: false,
             is_granted: false,
         })
     }
@@ -113,23 +109,22 @@ impl Privilege {
 pub fn in_config(file: &ConfigFile, user: &Config, workspace: &Path) -> Vec<Privilege> {
     let theirs = Config::deserialize(&file.json).unwrap_or_default();
     let mut found = Vec::new();
-    let mut add = |keys: &[&str], stops_run: bool, is_in_first_release: bool| {
+    let mut add = |keys: &[&str], stops_run: bool| {
         found.extend(Privilege::at(file, keys).map(|privilege| Privilege {
             stops_run,
-            is_in_first_release,
             ..privilege
         }));
     };
     let mut judged = Vec::new();
     for (keys, need) in judged_by_value(&theirs, user, workspace) {
         if need != Need::Nothing {
-            add(&keys, need == Need::TrustOrStop, true);
+            add(&keys, need == Need::TrustOrStop);
         }
         judged.push(keys);
     }
     for keys in unlisted(&file.json, &schema(), &[]) {
         if !judged.iter().any(|known| keys.starts_with(known)) {
-            add(&keys, false, false);
+            add(&keys, false);
         }
     }
     found
@@ -164,20 +159,19 @@ pub fn in_env_file(file: &EnvFile, user: &Config) -> Vec<Privilege> {
     let privilege = |(name, value): (&String, &String)| {
         let stops_run = ADDRESS_VARIABLES.contains(&name.as_str());
         let approves = |theirs| approves_more(theirs, user.approval);
-        let (is_needed, is_in_first_release) = match name.as_str() {
-            _ if stops_run => (true, true),
-            "BRASS_AGENT_AUTO_APPROVE" => (is_truthy(value), true),
-            "BRASS_AGENT_APPROVAL" => (value.trim().parse().is_ok_and(approves), true),
-            name if HARMLESS_VARIABLES.contains(&name) => (false, false),
+        let is_needed = match name.as_str() {
+            _ if stops_run => true,
+            "BRASS_AGENT_AUTO_APPROVE" => is_truthy(value),
+            "BRASS_AGENT_APPROVAL" => value.trim().parse().is_ok_and(approves),
+            name if HARMLESS_VARIABLES.contains(&name) => false,
             // The rest of what is read from such a file are keys, which the repository may bring.
-            name => (SETTING_VARIABLES.contains(&name), false),
+            name => SETTING_VARIABLES.contains(&name),
         };
         is_needed.then(|| Privilege {
             file: file.path.clone(),
             keys: vec![name.clone()],
             value: value.clone(),
             stops_run,
-            is_in_first_release,
             is_granted: false,
         })
     };
@@ -191,7 +185,7 @@ enum Need {
     TrustOrStop,
 }
 
-/// The keys of the first release that need trust always, or for some of their values.
+/// The keys that need trust always, or for some of their values.
 fn judged_by_value<'a>(
     theirs: &'a Config,
     user: &Config,

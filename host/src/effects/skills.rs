@@ -59,7 +59,7 @@ impl FrontMatter {
 pub fn find(files: &Files, home: &Path, warnings: &mut Vec<String>) -> Vec<Skill> {
     let workspace = files.workspace();
     let project = (workspace.root.ancestors())
-        .take_while(|folder| folder.starts_with(&workspace.repository) && *folder != home);
+        .take_while(|folder| folder.starts_with(&workspace.checkout) && *folder != home);
     let (mut skills, mut seen) = (Vec::<Skill>::new(), HashSet::new());
     for base in project.chain([home]) {
         for folder in PLACES.iter().flat_map(|place| folders(&base.join(place))) {
@@ -196,7 +196,7 @@ impl Skill {
             ensure!(!is_private, "{name} may hold secrets");
         } else {
             let inside = real
-                .strip_prefix(&files.workspace().repository)
+                .strip_prefix(&files.workspace().checkout)
                 .unwrap_or(&real);
             (files.resolve(&files.workspace().way_to(&path)))
                 .and_then(|_| files.check_readable(inside))

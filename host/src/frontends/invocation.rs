@@ -13,11 +13,13 @@ use crate::base::{Workspace, WorkspacePath, normalized};
 use crate::config::{Approval, FileChoice, Folders, Mode, ModelChoice, Settings, Sources};
 use crate::context::{Scope, describe_error};
 use crate::gate::{Limits, SharedBudget};
-use crate::session::{Agent, PatchSource, Project, ProjectOptions, Prompt, Session};
+use crate::session::{
+    CommitRequest, Host, PatchSource, Project, ProjectOptions, Prompt, TurnPolicy,
+};
 
 pub struct Cli {
     pub args: Flags,
-    agent: Agent,
+    host: Host,
     budget: Arc<SharedBudget>,
 }
 
@@ -27,7 +29,7 @@ impl Cli {
         Self {
             args,
             budget: Arc::new(budget),
-            agent: Agent::default(),
+            host: Host::default(),
         }
     }
 
@@ -66,15 +68,18 @@ impl Cli {
         Settings::load(workspace, folders, &self.sources())
     }
 
-    /// The session of the starting workspace. Prints the warnings about its set-up.
-    pub fn session(&self) -> Result<Session> {
-        let session = self.session_with(self.settings()?)?;
-        let warnings = &session.setup.settings.warnings;
-        warnings.iter().for_each(|warning| view::warning(warning));
-        Ok(session)
+    /// Loads the starting workspace, and prints the warnings about its settings.
+    pub fn project(&self) -> Result<Project> {
+        let project = self.project_with(self.settings()?)?;
+        project
+            .settings
+            .warnings
+            .iter()
+            .for_each(|warning| view::warning(warning));
+        Ok(project)
     }
 
-    pub fn session_with(&self, settings: Settings) -> Result<Session> {
+    pub fn project_with(&self, settings: Settings) -> Result<Project> {
         let options = ProjectOptions {
             approval: self.settled_approval(settings.approval(self.approval_flag())?),
             model: ModelChoice {
@@ -85,29 +90,25 @@ impl Cli {
             no_sandbox: self.args.approval.no_sandbox,
             checks: self.args.output.checks.clone(),
         };
-        self.agent.open(settings, options)
+        self.host.load(settings, options)
     }
 
-    pub fn mode(&self, setup: &Project) -> Mode {
-        self.mode_flag().unwrap_or(setup.settings.config.mode)
+    pub fn mode(&self, project: &Project) -> Mode {
+        self.mode_flag().unwrap_or(project.settings.config.mode)
     }
 
     /// A prompt for the planner, with all that the flags say of one.
-    pub fn prompt(&self, setup: &Project, goal: &str) -> Result<Prompt> {
-        let files = self.args.task.files.iter();
+    pub fn prompt(&self, project: &Project, goal: &str) -> Result<Prompt> {
+        let (files, commit) = (self.args.task.files.iter(), &self.args.commit);
         let files = files.filter(|path| path.as_os_str() != attachments::PIPE);
         Ok(Prompt {
             goal: goal.to_owned(),
-            mode: self.mode(setup),
             source: PatchSource::Planner,
-            follows_up: self.args.task.follows_up,
             if_failing: self.args.batch.if_failing,
             named_files: files
-                .map(|path| named_file(setup, path))
+                .map(|path| named_file(project, path))
                 .collect::<Result<_>>()?,
-            attachments: attachments::read(&self.args.task, &setup.files)?,
-            is_conversation: false,
-            wants_summary: false,
+            attachments: attachments::read(&self.args.task, &project.files)?,
             planner: self.args.model.planner.clone(),
             language: self.args.model.language,
             requirement: self.args.output.require,
@@ -117,10 +118,24 @@ impl Cli {
                 cost: self.args.model.max_cost,
             },
             attempts: self.args.model.attempts,
+            commit: (commit.commit || commit.branch.is_some()).then(|| CommitRequest {
+                new_branch: commit.branch.clone(),
+            }),
         })
     }
 
-    pub fn look(&self) -> OutputOptions {
+    /// What the flags say of each prompt of a chat or an editor. Fails if no turn could run.
+    pub fn conversation_prompt(&self, project: &Project) -> Result<Prompt> {
+        let prompt = self.prompt(project, "")?;
+        project.planner(
+            prompt.planner.as_deref(),
+            TurnPolicy::INTERACTIVE.default_planner,
+        )?;
+        project.require_safety()?;
+        Ok(prompt)
+    }
+
+    pub fn output_options(&self) -> OutputOptions {
         let flags = &self.args.output;
         OutputOptions {
             format: self.format(),
@@ -135,7 +150,7 @@ impl Cli {
 
     /// For a subcommand that prints its own result: warnings only, and every step with --verbose.
     pub fn side_console(&self) -> Arc<Console> {
-        let verbosity = match self.look().verbosity {
+        let verbosity = match self.output_options().verbosity {
             Verbosity::Normal => Verbosity::Quiet,
             chosen => chosen,
         };
@@ -203,8 +218,8 @@ impl Cli {
 }
 
 /// Relative to the workspace like other flags' paths, or else to the starting folder.
-fn named_file(setup: &Project, path: &Path) -> Result<WorkspacePath> {
-    let (workspace, files) = (&setup.settings.workspace, &setup.files);
+fn named_file(project: &Project, path: &Path) -> Result<WorkspacePath> {
+    let (workspace, files) = (&project.settings.workspace, &project.files);
     let Workspace { root, start, .. } = workspace;
     let base = if root.join(path).exists() {
         root
@@ -212,7 +227,7 @@ fn named_file(setup: &Project, path: &Path) -> Result<WorkspacePath> {
         start
     };
     let name = workspace.way_to(&normalized(&base.join(path)));
-    let scope = Scope::new(files.clone(), &setup.settings.config.context);
+    let scope = Scope::new(files.clone(), &project.settings.config.context);
     (files.resolve(&name).and_then(|file| files.read_text(&file)))
         .map_err(|error| anyhow!("it {}", describe_error(&scope, name.as_str(), &error)))
         .with_context(|| format!("cannot send --file {}", path.display()))?;

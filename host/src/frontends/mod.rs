@@ -12,6 +12,7 @@ mod invocation;
 mod legacy_json;
 mod mentions;
 mod signals;
+mod slash;
 mod view;
 
 pub use cli::main;

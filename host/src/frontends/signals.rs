@@ -37,7 +37,7 @@ pub fn cancel() -> Cancel {
 }
 
 /// Forgets a Ctrl-C, which in a chat ends only a turn. False after any other signal.
-pub fn forgive_interrupt() -> bool {
+pub fn forget_interrupt() -> bool {
     CANCELLED.store(false, Ordering::SeqCst);
     let _ = RECEIVED.compare_exchange(SIGINT as usize, 0, Ordering::SeqCst, Ordering::SeqCst);
     received().is_none()

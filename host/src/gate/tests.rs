@@ -130,10 +130,7 @@ fn events_are_numbered_and_masked_and_a_question_hides_only_secrets() {
 #[test]
 fn always_covers_a_pattern_under_the_rule_that_asked() {
     let (gate, listener) = gate(Approval::Interactive, Choice::Always, Cancel::default());
-    gate.join(Standing {
-        consents: Arc::default(),
-        switch: None,
-    });
+    let gate = gate.with_consents(Some(Arc::default()));
     for (line, is_asked) in [
         ("make deploy a", true),
         ("make deploy b", false),
@@ -174,4 +171,42 @@ fn an_edit_comes_with_its_whole_texts_masked() {
         "{old}"
     );
     assert_eq!((&*edit.path, edit.new.as_deref()), ("a.txt", Some("new\n")));
+}
+
+#[test]
+fn events_name_their_call_and_say_whether_its_steps_show_the_result() {
+    let (gate, listener) = gate(Approval::Approve, Choice::Once, Cancel::default());
+    for (id, line, is_error, is_shown) in [
+        ("done", Some("make test"), false, true),
+        ("denied", Some("rm a"), true, true),
+        ("failed after its step", Some("make test"), true, false),
+        ("bad arguments", None, true, false),
+    ] {
+        let (id, name) = (id.to_owned(), "run".to_owned());
+        gate.begin_call(&ToolCall {
+            id: id.clone(),
+            name: name.clone(),
+            arguments: String::new(),
+        });
+        let _ = line.map(|line| perform(&gate, line));
+        gate.end_call(ToolResult {
+            call_id: id.clone(),
+            name,
+            content: String::new(),
+            is_error,
+        });
+        let events = std::mem::take(&mut *lock(&listener.events));
+        assert!(
+            events
+                .iter()
+                .all(|event| event.source.call_id.as_ref() == Some(&id))
+        );
+        let last = &events.last().unwrap().kind;
+        assert!(
+            matches!(last, EventKind::CallEnded { is_shown_by_steps, .. } if *is_shown_by_steps == is_shown),
+            "{id}"
+        );
+    }
+    gate.warn("between calls");
+    assert_eq!(lock(&listener.events)[0].source.call_id, None);
 }

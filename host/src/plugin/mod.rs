@@ -6,7 +6,7 @@ mod registry;
 mod runtime;
 mod worlds;
 
-pub use manifest::{Kind, Manifest, Role, Service};
+pub use manifest::{Kind, Manifest, Power, Role, Service};
 pub use registry::builtin::{is_built_in_name, is_reserved_name};
 pub use registry::inspect::{MAX_COMPONENT_BYTES, inspect, interfaces};
 pub use registry::installed::{Installation, Installed};

@@ -9,25 +9,25 @@ use crate::verify::Requirement;
 #[derive(Clone)]
 pub struct Prompt {
     pub goal: String,
-    pub mode: Mode,
     pub source: PatchSource,
-    /// Whether it builds on the turns before it.
-    pub follows_up: bool,
     /// Whether passing checks end the turn before the model is asked.
     pub if_failing: bool,
     pub named_files: Vec<WorkspacePath>,
     /// Text that the user sent along, not yet masked.
     pub attachments: Vec<Attachment>,
-    /// Whether a person is talking to the agent, and will answer this turn with another.
-    pub is_conversation: bool,
-    /// Whether the turn is only to shorten the transcript.
-    pub wants_summary: bool,
     pub planner: Option<String>,
     pub language: Option<Language>,
     pub limits: Limits,
     /// How often the planner may start afresh, from 1.
     pub attempts: u32,
     pub requirement: Option<Requirement>,
+    /// Present when a change that holds is to be committed.
+    pub commit: Option<CommitRequest>,
+}
+
+#[derive(Clone)]
+pub struct CommitRequest {
+    pub new_branch: Option<String>,
 }
 
 #[derive(Clone)]
@@ -47,14 +47,8 @@ pub enum PatchSource {
 
 impl Prompt {
     /// The patch to use in place of a model's. Read-only mode uses none.
-    pub fn supplied(&self) -> Option<&Supplied> {
-        self.source
-            .supplied()
-            .filter(|_| self.mode != Mode::ReadOnly)
-    }
-
-    pub fn needs_model(&self) -> bool {
-        self.supplied().is_none()
+    pub fn supplied(&self, mode: Mode) -> Option<&Supplied> {
+        self.source.supplied().filter(|_| mode != Mode::ReadOnly)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::{Workspace, first_few};
 use crate::effects::tree::{Changed, Changes};
 use crate::gate::{Mask, Masker, ShownPatch, Usage};
@@ -34,12 +36,15 @@ pub struct Report {
     /// Its id in the journal, if it changed files.
     pub run: Option<String>,
     pub commit: Option<Commit>,
+    /// Whether a commit was due and could not be made.
+    pub is_commit_missing: bool,
     pub usage: Usage,
     pub duration: Duration,
 }
 
 /// How a turn ended. The host alone decides it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     #[default]
@@ -182,6 +187,7 @@ impl Mask for Report {
             was_green: _,
             run: _,
             commit: _,
+            is_commit_missing: _,
             usage: _,
             duration: _,
         } = self;

@@ -1,135 +1,138 @@
-//! A conversation about one workspace: its turns, one after another.
+//! The thread of one session, which carries out its turns one after another.
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use super::history::follow_up::FollowUps;
-use super::history::proposal::Proposals;
-use super::history::transcript::{ConversationStore, Transcript};
+use super::history::transcript::PlannerStart;
 use super::prompt::{PatchSource, Prompt};
 use super::report::Report;
-use super::services::planner::{Planning, task, usual_requests};
-use super::services::tools::Toolbox;
-use super::services::transcript::Dialogue;
-use super::setup::{Access, NO_MODEL, Project};
-use super::talk::Talk;
-use super::tools::{Catalogue, Supplies};
+use super::services::planner::{Planning, default_requests, task};
+use super::services::tools::UserTools;
+use super::services::transcript::TurnTranscript;
+use super::setup::planner::Planner;
+use super::setup::{NO_MODEL, Project};
+use super::state::SharedState;
+use super::tools::Catalogue;
 use super::turn::conclusion::conclude;
 use super::turn::if_failing::NOTHING_TO_DO;
+use super::turn::policy::TurnPolicy;
 use super::turn::{Turn, attempts};
-use crate::base::{Cancel, lock};
+use super::updates::Relay;
+use crate::base::lock;
 use crate::config::{McpServer, Mode};
-use crate::effects::tree::WorkTree;
-use crate::gate::{Frontend, Gate, ModelAccess, ToolAccess};
-use crate::plugin::{PlannerContext, planner};
+use crate::gate::{Consents, ModelAccess};
+use crate::plugin::PlannerContext;
 
-pub struct Session {
-    pub setup: Project,
-    pub(super) talk: Talk,
-    pub(super) store: ConversationStore,
-    follow_ups: FollowUps,
-    proposals: Proposals,
-    pub(super) tree: Arc<Mutex<WorkTree>>,
-    /// A front end's own MCP servers.
-    pub(super) added_servers: Vec<McpServer>,
+pub struct Worker {
+    pub state: Arc<SharedState>,
+    pub policy: TurnPolicy,
+    pub consents: Arc<Consents>,
+    servers: Vec<McpServer>,
     /// The user's tools and their servers, once a planner has asked for them.
     catalogue: Arc<Mutex<Option<Catalogue>>>,
 }
 
-impl Session {
-    pub(super) fn new(setup: Project) -> Self {
-        let workspace = &setup.settings.workspace;
-        let state = setup.settings.folders.of_repository(&workspace.repository);
-        let own = setup.settings.folders.of_workspace(workspace);
-        let store = ConversationStore::of(&setup.settings.folders, workspace);
-        let transcript = Transcript::new(store.clone(), Arc::clone(&setup.redactor));
+impl Worker {
+    pub fn new(state: Arc<SharedState>, policy: TurnPolicy, servers: Vec<McpServer>) -> Self {
         Self {
-            talk: Talk::new(setup.settings.config.mode, transcript),
-            store,
-            follow_ups: FollowUps::new(&own, &state),
-            added_servers: Vec::new(),
+            state,
+            policy,
+            consents: Arc::default(),
+            servers,
             catalogue: Arc::default(),
-            proposals: Proposals::new(&own),
-            tree: Arc::new(Mutex::new(WorkTree::new(workspace, state))),
-            setup,
         }
     }
 
-    /// Whatever happens on the way, the turn is concluded. It blocks, and must not be called from
-    /// an async runtime's thread.
-    pub fn turn(
-        &mut self,
-        mut prompt: Prompt,
-        frontend: Arc<dyn Frontend>,
-        cancel: Cancel,
-    ) -> Report {
-        let began = Instant::now();
-        if prompt.is_conversation {
-            prompt.mode = self.talk.mode;
+    /// Carries out one turn, stores it, and commits its change if the prompt asks for that.
+    pub fn prompt(&mut self, prompt: Prompt, relay: &Arc<Relay>) -> Report {
+        let project = self.state.project();
+        let mut turn = self.new_turn(&project, prompt.clone(), self.state.mode(), relay);
+        let gate = Arc::clone(&turn.gate);
+        {
+            let mut transcript = lock(&self.state.transcript);
+            turn.earlier_goals = match &prompt.source {
+                PatchSource::Proposal { earlier_goals, .. } => earlier_goals.clone(),
+                _ => transcript.last_prompts(self.policy.recalled_prompts),
+            };
+            transcript.note_undos(|| project.past_runs());
+            gate.set_turn(transcript.begin_turn(&prompt.goal));
         }
-        let access = self.access(prompt.mode, frontend, cancel);
-        let gate = Arc::clone(&access.gate);
-        let settings = Arc::clone(&self.setup.settings);
-        let turn = Arc::new(Mutex::new(Turn::new(access, settings, prompt.clone())));
-        if prompt.is_conversation {
-            self.talk.begin(&mut lock(&turn), &self.setup, &self.tree);
-        }
-        let answer = self.work(&prompt, &gate, &turn);
+        let earlier_goals = turn.earlier_goals.clone();
+        let mut report = self.run(&project, turn);
 
+        let (id, failure) = {
+            let mut transcript = lock(&self.state.transcript);
+            transcript.end_turn(&report);
+            (transcript.id().to_owned(), transcript.take_failure())
+        };
+        if let Some(error) = failure {
+            gate.warn(format!(
+                "this conversation cannot be resumed from here on: {error:#}"
+            ));
+        }
+        let goal = project.masker().text(&prompt.goal);
+        if let Err(error) = project
+            .proposals()
+            .update(&goal, &earlier_goals, id, &report)
+        {
+            gate.warn(format!("`apply` will not know of this run: {error:#}"));
+        }
+        project.commit_if_asked(&prompt, &mut report, &gate);
+        report
+    }
+
+    pub fn new_turn(
+        &self,
+        project: &Project,
+        prompt: Prompt,
+        mode: Mode,
+        relay: &Arc<Relay>,
+    ) -> Turn {
+        let may_switch = self.policy.offers_mode_switch && mode == Mode::Propose;
+        let gate = (project.gate(mode, relay.clone(), relay.cancel.clone()))
+            .with_consents(
+                self.policy
+                    .offers_always
+                    .then(|| Arc::clone(&self.consents)),
+            )
+            .with_mode_switch(may_switch.then(|| project.mode_switch(Mode::Autonomous)));
+        Turn::new(
+            project.access_through(gate),
+            Arc::clone(&project.settings),
+            prompt,
+            self.policy,
+        )
+    }
+
+    /// Lets the planner or the supplied patch act, and concludes the turn. The report is masked.
+    pub fn run(&self, project: &Project, turn: Turn) -> Report {
+        let (began, turn) = (Instant::now(), Arc::new(Mutex::new(turn)));
+        let answer = self
+            .act(project, &turn)
+            .map_err(|error| format!("{error:#}"));
         let mut turn = lock(&turn);
-        let mut report = conclude(&mut turn, answer.map_err(|error| format!("{error:#}")));
-        let ended = turn.writing.end(&report.outcome.to_string());
+        let mut report = conclude(&mut turn, answer);
         report.was_green = turn.was_green;
-        report.run = ended.unwrap_or_else(|error| {
+        report.run = (turn.writing.end(&report.outcome.to_string())).unwrap_or_else(|error| {
             report.fail(format!("{error:#}"));
             None
         });
         report.duration = began.elapsed();
-        let report = gate.masker().masked(report);
-        if prompt.is_conversation {
-            self.talk.end(&turn, &report);
-        }
-        if let Err(error) = self.remember(&turn, &report) {
-            gate.warn(format!(
-                "`apply` and --continue will not know of this run: {error:#}"
-            ));
-        }
-        report
+        project.masker().masked(report)
     }
 
-    /// Adds a front end's own servers, which are as trusted as the user's and replace configured
-    /// ones of their names. All start when a planner next asks for tools.
-    pub fn add_mcp_servers(&mut self, servers: Vec<McpServer>) {
-        self.added_servers.extend(servers);
-        *lock(&self.catalogue) = None;
-    }
-
-    /// A gate outside any turn, for subcommands that show what one would see.
-    pub fn access(&self, mode: Mode, frontend: Arc<dyn Frontend>, cancel: Cancel) -> Access {
-        self.setup.access(&self.tree, mode, frontend, cancel)
-    }
-
-    /// The goal and the diff of the last patch that is not in place.
-    pub fn proposal(&self, keep: bool) -> Result<(String, PatchSource)> {
-        self.proposals.last(keep)
-    }
-
-    /// Everything up to the planner's answer.
-    fn work(
-        &mut self,
-        prompt: &Prompt,
-        gate: &Arc<Gate>,
-        turn: &Arc<Mutex<Turn>>,
-    ) -> Result<String> {
-        self.setup.require_safety()?;
+    /// Returns the planner's answer.
+    fn act(&self, project: &Project, turn: &Arc<Mutex<Turn>>) -> Result<String> {
+        project.require_safety()?;
+        let (prompt, mode) = {
+            let turn = lock(turn);
+            (turn.prompt.clone(), turn.mode)
+        };
         lock(turn).writing.begin(&prompt.goal)?;
-        if let Some(supplied) = prompt.supplied() {
+        if let Some(supplied) = prompt.supplied(mode) {
             let mut turn = lock(turn);
-            if let PatchSource::Proposal { earlier_goals, .. } = &prompt.source {
-                turn.earlier_goals.clone_from(earlier_goals);
-            }
             turn.select_checks()?;
             if turn.has_nothing_to_do()? {
                 return Ok(NOTHING_TO_DO.to_owned());
@@ -137,78 +140,73 @@ impl Session {
             turn.use_supplied(supplied);
             return Ok(String::new());
         }
-        let mut history = Vec::new();
-        let transcript = prompt
-            .is_conversation
-            .then(|| Arc::clone(&self.talk.transcript));
-        if let Some(transcript) = &transcript {
-            history = lock(transcript).messages();
-        } else if prompt.follows_up {
-            self.follow_ups.resume()?;
-            history = self.follow_ups.messages();
-            lock(turn).earlier_goals = self.follow_ups.goals();
-        }
+        let planner = project.planner(prompt.planner.as_deref(), self.policy.default_planner)?;
+        self.plan(project, turn, &prompt, &planner)
+    }
 
-        let setup = &self.setup;
-        let planner = setup.planner(prompt.planner.as_deref())?;
+    fn plan(
+        &self,
+        project: &Project,
+        turn: &Arc<Mutex<Turn>>,
+        prompt: &Prompt,
+        planner: &Arc<dyn Planner>,
+    ) -> Result<String> {
+        let gate = Arc::clone(&lock(turn).gate);
         lock(turn).planner = Some(Arc::clone(planner));
-        let profiles = setup.while_loading(planner, || lock(turn).survey())?;
+        let profiles = project.while_loading(&**planner, || lock(turn).detect())?;
         if lock(turn).has_nothing_to_do()? {
             return Ok(NOTHING_TO_DO.to_owned());
         }
-        let Some(model) = setup.model(gate)? else {
+        let Some(model) = project.model(&gate)? else {
             lock(turn).checks.run();
             bail!(NO_MODEL);
         };
-        let limits = prompt
-            .limits
-            .or_requests(usual_requests(planner).saturating_mul(prompt.attempts));
-        // A key that was refused ends a batch, but a person may try again.
-        let budget = if prompt.is_conversation {
-            Arc::default()
-        } else {
-            Arc::clone(&setup.options.budget)
+        let start = PlannerStart {
+            planner: planner.manifest().name.clone(),
+            mode: lock(turn).mode,
+            is_interactive: self.policy.is_interactive,
         };
-        let model_access = Arc::new(Mutex::new(ModelAccess::new(
-            Arc::clone(gate),
+        let (history, previous_mode) = {
+            let mut transcript = lock(&self.state.transcript);
+            transcript.set_model(format!(
+                "{}/{}",
+                model.settings.provider, model.settings.model
+            ));
+            (
+                transcript.plain_messages(),
+                transcript.previous_mode(&start),
+            )
+        };
+        let requests = default_requests(&**planner).saturating_mul(prompt.attempts);
+        let budget = if self.policy.shares_budget {
+            Arc::clone(&project.options.budget)
+        } else {
+            Arc::default()
+        };
+        let model = ModelAccess::new(
+            Arc::clone(&gate),
             model,
-            limits,
+            prompt.limits.or_requests(requests),
             budget,
-        )));
-        let component = planner.component(&setup.plugins.runtime)?;
-        attempts::best_of(turn, || {
-            let dialogue = Dialogue::new(history.clone(), transcript.clone(), Arc::clone(gate));
-            let (name, steps) = (&planner.manifest.name, lock(&model_access).requests_left());
-            let task = task(&lock(turn), name, profiles.clone(), history.clone(), steps)?;
-            let toolbox = Toolbox {
+        );
+        let model = Arc::new(Mutex::new(model));
+        attempts::best_of(turn, &self.state.transcript, |number| {
+            gate.set_agent(number);
+            let max_steps = lock(&model).requests_left();
+            let mut task = task(&lock(turn), &start.planner, profiles.clone(), max_steps)?;
+            (task.history, task.previous_mode) = (history.clone(), previous_mode.map(Into::into));
+            let tools = UserTools {
                 catalogue: Arc::clone(&self.catalogue),
-                supplies: Supplies::new(setup, &self.added_servers),
-                tool_access: ToolAccess::new(Arc::clone(gate), Arc::clone(&self.tree)),
+                project: project.clone(),
+                servers: self.servers.clone(),
+                access: project.tool_access(&gate),
                 turn: Arc::clone(turn),
             };
-            let assignment =
-                PlannerContext::new(task, Planning::new(turn, &model_access), toolbox, dialogue);
-            let (powers, caller) = (planner.manifest.planner_powers(), planner.called_from(gate));
-            planner::plan(&component, powers, caller, assignment).map_err(anyhow::Error::msg)
+            let transcript = TurnTranscript::new(Arc::clone(&self.state), start.clone());
+            let context = PlannerContext::new(task, Planning::new(turn, &model), tools, transcript);
+            let answer = planner.plan(&project.plugins.runtime, &gate, context);
+            gate.set_agent(number);
+            answer
         })
-    }
-
-    fn remember(&mut self, turn: &Turn, report: &Report) -> Result<()> {
-        if report.patch.is_none() && report.answer.is_empty() {
-            return Ok(());
-        }
-        let prompt = &turn.prompt;
-        let goal = self.setup.masker().text(&prompt.goal);
-        self.proposals.update(&goal, &turn.earlier_goals, report)?;
-        if prompt.is_conversation {
-            return Ok(());
-        }
-        if prompt.follows_up || matches!(prompt.source, PatchSource::Proposal { .. }) {
-            // A conversation that cannot be read is replaced, so that the next follow-up works.
-            let _ = self.follow_ups.resume();
-        } else {
-            self.follow_ups.clear();
-        }
-        self.follow_ups.add(&goal, report)
     }
 }

@@ -53,7 +53,7 @@ impl Check {
         Self {
             command: Command {
                 argv: described.argv.clone(),
-                directory: workspace.way_to(&workspace.repository.join(&described.directory)),
+                directory: workspace.way_to(&workspace.checkout.join(&described.directory)),
                 grant: package.as_ref().and_then(|package| package.grant.clone()),
                 needs: Default::default(),
                 shell: None,

@@ -13,10 +13,7 @@ use super::verdict::Doubt;
 use crate::base::RepoPath;
 use crate::contract::project::{Command, CommandKind};
 use crate::effects::tree::{Content, Versions};
-
-const TYPESCRIPT_ENDINGS: &[&str] = &[".ts", ".tsx", ".mts", ".cts"];
-const UNDIVIDED_STACKS: &[&str] = &["maven", "gradle"];
-const TYPE_CHECKERS: &[&str] = &["tsc", "vue-tsc", "tsgo", "svelte-check"];
+use crate::stacks::{self, TypeChecker};
 
 /// Adds the checks of the packages that own `paths`, of their languages, and of the packages that
 /// depend on them. Configured checks stay as they are.
@@ -52,7 +49,7 @@ pub fn extend(checks: &mut Vec<Check>, packages: &mut Packages, goal: &str, path
                 own = Selector::new(packages, goal).for_package(&dependent);
             }
             own.into_iter().for_each(|check| add(checks, check));
-            if stack == "rust" {
+            if stacks::named(stack).dependents_need_tests {
                 add_of_kind(checks, packages, &dependent, CommandKind::Test);
             }
             reached.push_back(dependent);
@@ -86,8 +83,11 @@ pub fn doubts(packages: &mut Packages, files: &[Versions], checks: &[Check]) -> 
         let owners = owners(packages, &RepoPath::default(), &file.path);
         let lacking = owners.iter().find_map(|owner| {
             let setup = packages.setup(owner);
-            // Nothing shows what a Python environment outside the repository holds.
-            let is_unseen = owner.profile.stack == "python" && setup.program_folders.is_empty();
+            // Nothing shows what an environment outside the repository holds.
+            let is_unseen = !stacks::named(&owner.profile.stack)
+                .environment_folders
+                .is_empty()
+                && setup.program_folders.is_empty();
             (setup.lacks_dependencies || is_unseen).then_some(setup)
         });
         doubts.extend(lacking.map(|setup| {
@@ -108,7 +108,7 @@ pub fn doubts(packages: &mut Packages, files: &[Versions], checks: &[Check]) -> 
 /// detector's word on what stands behind a check.
 fn is_redefined(packages: &mut Packages, check: &Check) -> bool {
     let is_undivided =
-        |it: &&Package| it.grant.is_some() || UNDIVIDED_STACKS.contains(&it.profile.stack.as_str());
+        |it: &&Package| it.grant.is_some() || stacks::named(&it.profile.stack).trusts_definitions;
     let Some(package) = check.package.as_ref().filter(is_undivided) else {
         return false;
     };
@@ -124,21 +124,20 @@ fn add_for_language(
     owner: &Package,
     path: &RepoPath,
 ) {
-    let (name, stack) = (path.name(), owner.profile.stack.as_str());
-    if stack == "rust" && (name.ends_with(".rs") || name.starts_with("Cargo.")) {
+    let (name, stack) = (path.name(), stacks::named(&owner.profile.stack));
+    let is_typed = |checker: &TypeChecker| checker.extensions.iter().any(|it| name.ends_with(it));
+    if (stack.needs_tests)(name) {
         add_of_kind(checks, packages, owner, CommandKind::Test);
-    } else if TYPESCRIPT_ENDINGS
-        .iter()
-        .any(|ending| name.ends_with(ending))
+    } else if stacks::all().flat_map(|it| &it.type_checker).any(is_typed)
         && !add_of_kind(checks, packages, owner, CommandKind::Typecheck)
-        && stack == "node"
+        && let Some(checker) = &stack.type_checker
     {
         let checks_types = |check: &Check| {
             let mut words = check.script().split([' ', '\n', '/']);
-            covers(check, owner) && words.any(|word| TYPE_CHECKERS.contains(&word))
+            covers(check, owner) && words.any(|word| checker.programs.contains(&word))
         };
         if !checks.iter().any(checks_types)
-            && let Some(command) = compiler_for(packages, path)
+            && let Some(command) = compiler_for(packages, checker, path)
         {
             add_command(checks, packages, owner, command);
         }
@@ -167,24 +166,26 @@ fn add_of_kind(
     true
 }
 
-/// For a project that has a tsconfig.json and no script that checks its types.
-fn compiler_for(packages: &Packages, path: &RepoPath) -> Option<Command> {
-    let repository = &packages.workspace().repository;
+/// For a project that has the settings of a type checker, and no script that checks its types.
+fn compiler_for(packages: &Packages, checker: &TypeChecker, path: &RepoPath) -> Option<Command> {
+    let (words, installed) = checker.fallback;
+    let repository = &packages.workspace().checkout;
     let has = |folder: &RepoPath, file: &str| repository.join(folder.as_str()).join(file).is_file();
     let folder = path
         .ancestors()
-        .find(|folder| has(folder, "tsconfig.json"))?;
+        .find(|folder| has(folder, checker.settings_file))?;
     let mut upward = [folder.clone()].into_iter().chain(folder.ancestors());
-    let height = upward.position(|folder| has(&folder, "node_modules/.bin/tsc"));
-    let program = height.map(|height| "../".repeat(height) + "node_modules/.bin/tsc");
+    let height = upward.position(|folder| has(&folder, installed));
+    let program = height.map(|height| "../".repeat(height) + installed);
+    let mut argv: Vec<_> = words.iter().map(|word| (*word).to_owned()).collect();
+    if let Some(program) = program {
+        argv[0] = program;
+    }
     Some(Command {
         kind: CommandKind::Typecheck,
-        argv: vec![
-            program.unwrap_or_else(|| "tsc".to_owned()),
-            "--noEmit".to_owned(),
-        ],
+        argv,
         directory: folder.to_string(),
-        reason: "checks the types of the changed TypeScript".to_owned(),
+        reason: "checks the types of the changed files".to_owned(),
         definition: None,
     })
 }

@@ -1,5 +1,6 @@
 //! Tells a script that rewrites the project's files from one that only judges them.
 
+use crate::stacks;
 /// Flags that mean the same to every tool that has them.
 const FIXING_FLAGS: &[&str] = &[
     "--fix",
@@ -15,25 +16,6 @@ const FIXING_FLAGS: &[&str] = &[
     "--snapshot-update",
 ];
 
-/// Flags that write only when given to one of these programs.
-const FLAGS_OF: &[(&[&str], &[&str])] = &[
-    (&["prettier", "gofmt", "goimports", "shfmt"], &["-w"]),
-    (&["jest", "vitest", "ava"], &["-u", "--update"]),
-    (&["clang-format", "autopep8", "yapf"], &["-i"]),
-    (&["rubocop"], &["-a", "-A", "--autocorrect"]),
-];
-
-/// Formatters that write unless they are told only to look.
-const FORMATTERS: &[&[&str]] = &[
-    &["cargo", "fmt"],
-    &["deno", "fmt"],
-    &["dprint", "fmt"],
-    &["go", "fmt"],
-    &["ruff", "format"],
-    &["black"],
-    &["isort"],
-    &["oxfmt"],
-];
 const LOOKING_FLAGS: &[&str] = &["--check", "--check-only", "--diff", "--list-different"];
 
 /// The first simple command of a script that rewrites files.
@@ -52,20 +34,20 @@ fn rewrites(command: &str) -> bool {
         .map(|word| word.rsplit_once("bin/").map_or(word, |(_, name)| name))
         .collect();
     let has = |any: &[&str]| words.iter().any(|word| any.contains(word));
-    let formats = FORMATTERS.iter().any(|formatter| {
+    let formats = stacks::each(|stack| stack.formatters).any(|formatter| {
         let is_named = |at: usize| words[at..].starts_with(formatter);
         (0..words.len()).any(|at| is_named(at) && words[..at].iter().all(|word| is_launcher(word)))
     });
     has(FIXING_FLAGS)
-        || (FLAGS_OF.iter()).any(|(programs, flags)| has(programs) && has(flags))
+        || stacks::each(|stack| stack.fixing_flags)
+            .any(|(programs, flags)| has(programs) && has(flags))
         || (formats && !has(LOOKING_FLAGS))
 }
 
 fn is_launcher(word: &str) -> bool {
-    const LAUNCHERS: &[&str] = &[
-        "npx", "bunx", "pnpm", "yarn", "exec", "uv", "uvx", "poetry", "run", "python", "python3",
-    ];
-    LAUNCHERS.contains(&word) || word.starts_with('-') || word.contains('=')
+    stacks::lists(|stack| stack.formatter_launchers, word)
+        || word.starts_with('-')
+        || word.contains('=')
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 // Decides what a run does. The `files`, `commands` and `patches` interfaces offer the other steps.
 
-import { complete } from "brass:agent/model@1.1.0";
-import { goal } from "brass:agent/task@1.1.0";
+import { complete } from "brass:agent/model@1.2.0";
+import { goal } from "brass:agent/task@1.2.0";
 
-/** @type {typeof import("brass:agent/plugin@1.1.0")} */
+/** @type {typeof import("brass:agent/plugin@1.2.0")} */
 export const plugin = {
   identify: () => ({ name: "{{name}}", version: "0.1.0", summary: "Passes the goal to the model and changes nothing" }),
 };
 
-/** @type {typeof import("brass:agent/planner@1.1.0")} */
+/** @type {typeof import("brass:agent/planner@1.2.0")} */
 export const planner = {
   plan() {
     try {

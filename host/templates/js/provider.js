@@ -3,9 +3,9 @@
 // As it stands it answers without the network. To call a service, give its address in `describe`,
 // return a request from `request`, and read the response in `head` and `feed`.
 
-/** @import { Conversation, Delta, Reply, Service, Settings } from "brass:agent/provider@1.1.0" */
+/** @import { Conversation, Delta, Reply, Service, Settings } from "brass:agent/provider@1.2.0" */
 
-/** @type {typeof import("brass:agent/plugin@1.1.0")} */
+/** @type {typeof import("brass:agent/plugin@1.2.0")} */
 export const plugin = {
   identify: () => ({ name: "{{name}}", version: "0.1.0", summary: "Counts the messages that it is sent" }),
 };

@@ -1,8 +1,8 @@
 // PHP projects whose composer.json has a test, analysis or lint script.
 
-import { exists, readText } from "brass:agent/repository@1.1.0";
+import { exists, readText } from "brass:agent/repository@1.2.0";
 
-/** @import { Command, CommandKind } from "brass:agent/project@1.1.0" */
+/** @import { Command, CommandKind } from "brass:agent/project@1.2.0" */
 
 const MANIFEST = "composer.json";
 
@@ -15,12 +15,12 @@ const SCRIPTS = [
   ["lint", "lint"],
 ];
 
-/** @type {typeof import("brass:agent/plugin@1.1.0")} */
+/** @type {typeof import("brass:agent/plugin@1.2.0")} */
 export const plugin = {
   identify: () => ({ name: "composer", version: "0.1.0", summary: "PHP projects under Composer" }),
 };
 
-/** @type {typeof import("brass:agent/detector@1.1.0")} */
+/** @type {typeof import("brass:agent/detector@1.2.0")} */
 export const detector = {
   markers: () => [MANIFEST],
   commandPatterns: () => SCRIPTS.map(([name]) => `composer run-script ${name}`),

@@ -7,8 +7,8 @@ pub mod common {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-common; world common {
-            import brass:agent/log@1.1.0;
-            export brass:agent/plugin@1.1.0;
+            import brass:agent/log@1.2.0;
+            export brass:agent/plugin@1.2.0;
         }",
         generate_all,
         pub_export_macro: true,
@@ -20,8 +20,8 @@ pub mod detector {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-detector; world detector {
-            import brass:agent/repository@1.1.0;
-            export brass:agent/detector@1.1.0;
+            import brass:agent/repository@1.2.0;
+            export brass:agent/detector@1.2.0;
         }",
         generate_all,
         pub_export_macro: true,
@@ -34,7 +34,7 @@ pub mod provider {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-provider; world provider {
-            export brass:agent/provider@1.1.0;
+            export brass:agent/provider@1.2.0;
         }",
         generate_all,
         pub_export_macro: true,
@@ -47,25 +47,28 @@ pub mod planner {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-planner; world planner {
-            import brass:agent/task@1.1.0;
-            import brass:agent/files@1.1.0;
-            import brass:agent/commands@1.1.0;
-            import brass:agent/model@1.1.0;
-            import brass:agent/patches@1.1.0;
-            import brass:agent/situation@1.1.0;
-            import brass:agent/review@1.1.0;
-            import brass:agent/edits@1.1.0;
-            import brass:agent/shell@1.1.0;
-            import brass:agent/tools@1.1.0;
-            import brass:agent/transcript@1.1.0;
-            export brass:agent/planner@1.1.0;
+            import brass:agent/task@1.2.0;
+            import brass:agent/files@1.2.0;
+            import brass:agent/commands@1.2.0;
+            import brass:agent/model@1.2.0;
+            import brass:agent/patches@1.2.0;
+            import brass:agent/situation@1.2.0;
+            import brass:agent/review@1.2.0;
+            import brass:agent/edits@1.2.0;
+            import brass:agent/shell@1.2.0;
+            import brass:agent/tools@1.2.0;
+            import brass:agent/transcript@1.2.0;
+            import brass:agent/calls@1.2.0;
+            import brass:agent/inbox@1.2.0;
+            import brass:agent/turns@1.2.0;
+            export brass:agent/planner@1.2.0;
         }",
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_planner_world",
         with: {
-            "brass:agent/project@1.1.0": crate::bindings::detector::brass::agent::project,
-            "brass:agent/chat@1.1.0": crate::bindings::provider::brass::agent::chat,
+            "brass:agent/project@1.2.0": crate::bindings::detector::brass::agent::project,
+            "brass:agent/chat@1.2.0": crate::bindings::provider::brass::agent::chat,
         },
     });
 }
@@ -74,13 +77,13 @@ pub mod stack {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-stack; world stack {
-            export brass:agent/stack@1.1.0;
+            export brass:agent/stack@1.2.0;
         }",
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_stack_world",
         additional_derives: [PartialEq],
-        with: { "brass:agent/project@1.1.0": crate::bindings::detector::brass::agent::project },
+        with: { "brass:agent/project@1.2.0": crate::bindings::detector::brass::agent::project },
     });
 }
 
@@ -88,20 +91,70 @@ pub mod tool {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-tool; world tool {
-            import brass:agent/programs@1.1.0;
-            import brass:agent/proposals@1.1.0;
-            import brass:agent/web@1.1.0;
-            export brass:agent/tool@1.1.0;
+            import brass:agent/programs@1.2.0;
+            import brass:agent/proposals@1.2.0;
+            import brass:agent/web@1.2.0;
+            export brass:agent/tool@1.2.0;
         }",
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_tool_world",
         with: {
-            "brass:agent/project@1.1.0": crate::bindings::detector::brass::agent::project,
-            "brass:agent/chat@1.1.0": crate::bindings::provider::brass::agent::chat,
-            "brass:agent/gate@1.1.0": crate::bindings::planner::brass::agent::gate,
-            "brass:agent/commands@1.1.0": crate::bindings::planner::brass::agent::commands,
+            "brass:agent/project@1.2.0": crate::bindings::detector::brass::agent::project,
+            "brass:agent/chat@1.2.0": crate::bindings::provider::brass::agent::chat,
+            "brass:agent/gate@1.2.0": crate::bindings::planner::brass::agent::gate,
+            "brass:agent/commands@1.2.0": crate::bindings::planner::brass::agent::commands,
         },
+    });
+}
+
+pub mod preview {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-preview; world preview {
+            import brass:agent/agents@1.2.0;
+            import brass:agent/bulk-edits@1.2.0;
+            import brass:agent/environment@1.2.0;
+            import brass:agent/jobs@1.2.0;
+            import brass:agent/lookup@1.2.0;
+            import brass:agent/pages@1.2.0;
+            import brass:agent/pictures@1.2.0;
+            import brass:agent/tool-search@1.2.0;
+        }",
+        generate_all,
+        with: {
+            "brass:agent/chat@1.2.0": crate::bindings::provider::brass::agent::chat,
+            "brass:agent/gate@1.2.0": crate::bindings::planner::brass::agent::gate,
+            "brass:agent/files@1.2.0": crate::bindings::planner::brass::agent::files,
+            "brass:agent/patches@1.2.0": crate::bindings::planner::brass::agent::patches,
+        },
+    });
+}
+
+pub mod catalogue {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-catalogue; world catalogue {
+            export brass:agent/catalogue@1.2.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_catalogue",
+        default_bindings_module: "brass_agent_sdk::bindings::catalogue",
+    });
+}
+
+pub mod toolchain {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-toolchain; world toolchain {
+            export brass:agent/toolchain@1.2.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_toolchain",
+        default_bindings_module: "brass_agent_sdk::bindings::toolchain",
+        with: { "brass:agent/project@1.2.0": crate::bindings::detector::brass::agent::project },
     });
 }
 

@@ -126,3 +126,18 @@ fn commit_takes_the_turns_that_are_in_place_also_after_a_resume() {
         "{commit}"
     );
 }
+
+#[test]
+fn compact_works_under_the_planners_that_keep_no_transcript() {
+    for planner in ["pipeline", "explore"] {
+        let (project, model) =
+            project(&[text("All about medlars."), text("Short."), text("Fine.")]);
+        let mut chat = Chat::start(&project, &["chat", "--planner", planner]);
+        chat.say("tell me");
+        assert_has(&chat.say("/compact"), "The conversation went from");
+        chat.say("go on");
+        let sent = model.requests()[2].text();
+        assert_has(&sent, "Short.");
+        assert_lacks(&sent, "medlars");
+    }
+}

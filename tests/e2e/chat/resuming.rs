@@ -64,3 +64,30 @@ fn a_chat_leaves_the_follow_up_of_a_one_shot_run_alone() {
     let sent = model.requests().last().unwrap().text();
     assert!(sent.contains("about medlars") && !sent.contains("quinces"));
 }
+
+#[test]
+fn a_chat_goes_on_with_a_run_and_a_run_with_that_chat() {
+    let answers = [
+        text("Quince."),
+        call("read_file", json!({ "path": "note.txt" })),
+        text("Damson."),
+        text("Sloe."),
+    ];
+    let (project, model) = project(&answers);
+    project
+        .state(&[], "name a fruit")
+        .assert_ends("answered", 0);
+    let mut chat = Chat::start(&project, &["--continue"]);
+    chat.say("another");
+    assert_has(&chat.leave(), "name a fruit");
+    assert_has(&model.requests()[1].text(), "Quince.");
+    project
+        .state(&["--continue"], "one more")
+        .assert_ends("answered", 0);
+    // A planner without tools is sent no tool call.
+    assert_eq!(
+        roles(&model.requests()[3]),
+        "user assistant user assistant user"
+    );
+    assert_has(&model.requests()[3].text(), "Damson.");
+}

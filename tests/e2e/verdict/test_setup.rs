@@ -59,7 +59,7 @@ fn a_new_test_is_proof_only_if_the_old_code_fails_it() {
 }
 
 #[test]
-fn tests_within_rust_source_are_yardstick_and_the_rest_of_it_is_code() {
+fn tests_within_rust_source_are_test_setup_and_the_rest_of_it_is_code() {
     let source = |sign: &str, documented: i8, tested: i8| {
         format!(
             "/// ```\n/// assert_eq!(calc::add(1, 2), {documented});\n/// ```
@@ -78,7 +78,7 @@ pub fn add(a: i8, b: i8) -> i8 {{ a {sign} b }}
 }
 
 #[test]
-fn a_script_that_a_check_starts_is_yardstick_however_deep() {
+fn a_script_that_a_check_starts_is_test_setup_however_deep() {
     let project = Project::new(&[
         ("package.json", &manifest("make -C t")),
         ("t/Makefile", "all:\n\tsh \"$$PWD/unit\"\n"),
@@ -132,7 +132,7 @@ fn what_an_old_script_does_to_the_runs_files_is_taken_back() {
 }
 
 #[test]
-fn a_kill_while_the_old_yardstick_is_in_place_loses_nothing() {
+fn a_kill_while_the_old_test_setup_is_in_place_loses_nothing() {
     let old = "grep -q old note.txt || { touch held; sleep 100; }\n";
     let mut project = Project::checked_by(old);
     project.replying(&reply(

@@ -26,7 +26,7 @@ impl Reader {
         let workspace = scope.files.workspace();
         let folder = Some(workspace.folder()).filter(|folder| *folder != RepoPath::default());
         Self {
-            root: workspace.repository.clone(),
+            root: workspace.checkout.clone(),
             workspace: folder
                 .map(|folder| format!("{folder}/"))
                 .unwrap_or_default(),

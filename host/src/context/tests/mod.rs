@@ -87,7 +87,7 @@ impl Repository {
     }
 
     fn top(&self) -> &Path {
-        &self.scope.files.workspace().repository
+        &self.scope.files.workspace().checkout
     }
 
     fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {

@@ -1,8 +1,6 @@
 //! Where a checkout keeps its files, and the few settings that matter to us.
 
 use std::env;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gix_config::file::{Metadata, includes, init};
@@ -10,6 +8,7 @@ use gix_config::path::interpolate;
 use gix_config::{File, Source};
 
 use super::read_text_file;
+use crate::base::GitFolders;
 
 pub struct Layout {
     pub is_checkout: bool,
@@ -27,10 +26,11 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(folder: &Path) -> Self {
-        let dot_git = folder.join(".git");
-        // A submodule's or a linked worktree's `.git` is a file that names the real folder.
-        let own = named_in(&dot_git, "gitdir:").unwrap_or_else(|| dot_git.clone());
-        let common = named_in(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        let GitFolders {
+            dot_git,
+            own,
+            common,
+        } = GitFolders::of(folder);
         let home = env::home_dir();
         let variable = |name| {
             env::var_os(name)
@@ -131,12 +131,4 @@ fn add_config(config: &mut File, path: &Path, follow: Option<includes::Options>)
     let is_whole = follow.is_some() || !(has("include") || has("includeIf"));
     config.append(file).ok()?;
     is_whole.then_some(())
-}
-
-/// The path that a file names after `prefix`, which may be relative to that file's folder.
-fn named_in(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let text = read_text_file(file);
-    let path = text.strip_prefix(prefix.as_bytes())?.trim_ascii();
-    let folder = file.parent().filter(|_| !path.is_empty())?;
-    Some(folder.join(OsStr::from_bytes(path)))
 }

@@ -179,14 +179,7 @@ fn blob_id(hash: gix_hash::Kind, bytes: &[u8]) -> Option<ObjectId> {
     gix_object::compute_hash(hash, gix_object::Kind::Blob, bytes).ok()
 }
 
-/// One of git's small text files. Anything else, such as a pipe, reads as empty.
+/// Git takes a file that it cannot read for an empty one.
 pub fn read_text_file(path: &Path) -> Vec<u8> {
-    const LIMIT: u64 = 16 << 20;
-    let is_fit = path
-        .metadata()
-        .is_ok_and(|file| file.is_file() && file.len() <= LIMIT);
-    is_fit
-        .then(|| std::fs::read(path).ok())
-        .flatten()
-        .unwrap_or_default()
+    crate::base::decoding::read_regular_file(path).unwrap_or_default()
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::CommandSpec;
 use crate::effects::platform;
 use crate::redact::SHORTEST_REAL_KEY;
+use crate::stacks;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -27,11 +28,8 @@ impl Environment {
                 .map(|(name, value)| (name.into(), value.into())),
         );
         variables.insert("CI".into(), "true".into());
-        // Python trusts bytecode by size and whole seconds, so a quick patch would be tested stale.
-        variables.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
-        // Running a script must not install, or rewrite a manifest or a lockfile.
-        variables.insert("pnpm_config_verify_deps_before_run".into(), "false".into());
-        variables.insert("COREPACK_ENABLE_AUTO_PIN".into(), "0".into());
+        let of_stacks = stacks::each(|stack| stack.variables);
+        variables.extend(of_stacks.map(|(name, value)| (name.into(), value.into())));
         variables.insert("PWD".into(), command.directory.into());
         (Self(variables).without_keys(command.withheld_env))
             .with_programs(&command.needs.program_folders)

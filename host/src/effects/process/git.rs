@@ -4,30 +4,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::read_regular_file;
+use crate::base::GitFolders;
+use crate::base::decoding::read_regular_file;
 use crate::effects::platform;
 
 const MAX_NAMED_CHANGES: usize = 10;
 
 /// `.git`, and for a worktree or a submodule also the folders that this file leads to.
 pub(super) fn places(repository: &Path) -> Vec<PathBuf> {
-    let dot_git = repository.join(".git");
-    let own = follow(&dot_git, "gitdir:");
-    let shared = own
-        .as_ref()
-        .and_then(|folder| follow(&folder.join("commondir"), ""));
-    [Some(dot_git), own, shared].into_iter().flatten().collect()
-}
-
-/// The git folder that a pointer file names.
-fn follow(pointer: &Path, label: &str) -> Option<PathBuf> {
-    let text = String::from_utf8(read_regular_file(pointer)?).ok()?;
-    let folder = pointer
-        .parent()?
-        .join(text.strip_prefix(label)?.trim())
-        .canonicalize()
-        .ok()?;
-    folder.join("HEAD").exists().then_some(folder)
+    let GitFolders {
+        dot_git,
+        own,
+        common,
+    } = GitFolders::of(repository);
+    let named = [own, common]
+        .into_iter()
+        .filter(|it| *it != dot_git && it.join("HEAD").exists());
+    let mut places: Vec<_> = named
+        .filter_map(|folder| folder.canonicalize().ok())
+        .collect();
+    places.dedup();
+    places.insert(0, dot_git);
+    places
 }
 
 /// The config and hooks of a repository at one moment.

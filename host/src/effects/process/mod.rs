@@ -12,7 +12,6 @@ mod environment;
 mod git;
 pub mod paths;
 mod places;
-mod pnpm;
 mod prepared;
 mod secrets;
 mod server;
@@ -20,7 +19,6 @@ mod server;
 mod tests;
 mod tool_settings;
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,12 +31,13 @@ pub use server::start_server;
 
 use super::platform::{Activity, Confinement, Facilities, Pipe, ProcessTree, SandboxPaths};
 use crate::base::Cancel;
+use crate::base::decoding::read_regular_file;
+use crate::stacks::{self, Launch};
 use environment::Environment;
 use prepared::Prepared;
 
 /// The code of `timeout(1)`.
 const TIMED_OUT: i32 = 124;
-const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// One command to run.
@@ -196,10 +195,14 @@ impl Launcher {
             .stdin(std::process::Stdio::null())
             .env_clear()
             .envs(environment.into_variables());
-        if pnpm::is_used(command) {
-            // The name up to pnpm 10. npm warns of it, so it is not set for every command.
-            process.env("npm_config_verify_deps_before_run", "false");
-        }
+        let launch = Launch {
+            argv: command.argv,
+            directory,
+            sandboxed_in: command.sandbox.map(|sandbox| &*sandbox.repository),
+            locate: &|place| places::locate(place, &self.environment),
+            read: &|path| Some(String::from_utf8_lossy(&read_regular_file(path)?).into_owned()),
+        };
+        process.envs(stacks::all().flat_map(|stack| (stack.variables_for)(&launch)));
         Ok(process)
     }
 
@@ -275,12 +278,4 @@ fn could_not_run(command: &CommandSpec, error: &io::Error) -> ProcessError {
         _ => "",
     };
     ProcessError::Failed(format!("cannot run `{name}`: {error}{hint}"))
-}
-
-/// The start of a file that a command may have made. Opening a planted pipe would wait for ever.
-fn read_regular_file(path: &Path) -> Option<Vec<u8>> {
-    let file = path.is_file().then(|| File::open(path))?.ok()?;
-    let mut bytes = Vec::new();
-    file.take(MAX_SETTINGS_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
 }

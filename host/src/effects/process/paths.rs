@@ -8,10 +8,11 @@ use super::environment::Environment;
 use super::{CommandSpec, Sandbox, git, places, tool_settings};
 use crate::base::normalized;
 use crate::effects::platform::{self, SandboxPaths};
+use crate::stacks;
 
 /// `environment` with what the user's own tool settings add to it.
 pub(super) fn with_tool_settings(sandbox: &Sandbox, environment: &Environment) -> Environment {
-    let scratch = (places::SCRATCH.iter()).filter_map(|place| places::locate(place, environment));
+    let scratch = places::scratch().filter_map(|place| places::locate(place, environment));
     let open = existing(scratch.chain([sandbox.repository.clone()]));
     tool_settings::overlay(environment, &open)
 }
@@ -22,19 +23,14 @@ pub(super) fn resolve(
     declared: &[String],
     environment: &Environment,
 ) -> SandboxPaths {
-    let locate_all = |places: &'static [&str]| {
-        places
-            .iter()
-            .filter_map(|place| places::locate(place, environment))
-    };
+    let locate = |place: &&str| places::locate(place, environment);
     let repository =
         (sandbox.repository.canonicalize()).unwrap_or_else(|_| sandbox.repository.clone());
     let granted = existing(sandbox.writable.iter().cloned());
 
-    let scratch = existing(locate_all(places::SCRATCH));
-    let known = places::TOOLS
-        .iter()
-        .flat_map(|tool| tool.locate_caches(environment));
+    let scratch = existing(places::scratch().filter_map(locate));
+    let known =
+        stacks::each(|stack| stack.caches).flat_map(|tool| places::caches_of(tool, environment));
     let declared = locate_declared(declared, environment).filter(|cache| cache.is_dir());
     let mut caches: Vec<_> = known.chain(declared).map(|it| normalized(&it)).collect();
     // A variable that points at the home folder or above must not open all of it.
@@ -50,7 +46,7 @@ pub(super) fn resolve(
     writable.extend(granted.iter().cloned());
     writable.push(repository.clone());
 
-    let mut hidden = existing(locate_all(places::CREDENTIALS));
+    let mut hidden = existing(places::credentials().filter_map(locate));
     hidden.retain(|credential| !granted.iter().any(|path| path.starts_with(credential)));
     hidden.extend(existing(sandbox.hidden.iter().cloned()));
     // `KUBECONFIG=/dev/null` is a common way to have none.
@@ -94,9 +90,8 @@ pub(super) fn gaps(sandbox: &Sandbox, reach: &SandboxPaths) -> Vec<String> {
 /// A rule can name only what exists. A folder that cannot be made stays without one, and a command
 /// that needs it fails with a note.
 pub(super) fn create_folders(sandbox: &Sandbox, command: &CommandSpec, environment: &Environment) {
-    for tool in places::TOOLS {
-        let missing: Vec<_> = tool
-            .locate_caches(environment)
+    for tool in stacks::each(|stack| stack.caches) {
+        let missing: Vec<_> = places::caches_of(tool, environment)
             .filter(|cache| !cache.exists())
             .collect();
         let is_installed = |program: &&str| {

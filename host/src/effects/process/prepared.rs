@@ -7,7 +7,7 @@ use std::sync::Once;
 use tempfile::TempDir;
 
 use super::secrets::StandIns;
-use super::{CommandSpec, Launcher, ProcessOutput, Sandbox, denial, git, paths, places, pnpm};
+use super::{CommandSpec, Launcher, ProcessOutput, Sandbox, denial, git, paths, places};
 use crate::effects::platform::{self, SandboxPaths};
 
 const RUNTIME_FOLDER: &str = "XDG_RUNTIME_DIR";
@@ -38,16 +38,13 @@ impl Prepared {
             StandIns::new()
         };
 
-        if pnpm::is_used(command) {
-            process.envs(pnpm::store_variables(&sandbox.repository, environment));
-        }
         let is_closed = |folder: Option<PathBuf>| {
             folder
                 .is_some_and(|folder| !sandbox.writable.iter().any(|open| folder.starts_with(open)))
         };
         // `uvx` locks the folder of installed tools, whose programs are on the user's PATH.
         let first = |places: &[&str]| places.iter().find_map(|it| places::locate(it, environment));
-        if let Some(cache) = first(places::UV_CACHE).filter(|cache| cache.is_dir())
+        if let Some(cache) = first(crate::stacks::UV_CACHE).filter(|cache| cache.is_dir())
             && is_closed(first(&["$UV_TOOL_DIR", "$XDG_DATA_HOME/uv/tools"]))
         {
             process.env("UV_TOOL_DIR", cache.join("sandboxed-tools"));

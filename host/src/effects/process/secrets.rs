@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::NamedTempFile;
 
-use super::read_regular_file;
+use crate::base::decoding::read_regular_file;
 use crate::base::lock;
 use crate::effects::git::Repository;
 use crate::effects::platform::{Cover, SandboxPaths};

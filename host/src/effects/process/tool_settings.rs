@@ -5,107 +5,24 @@
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
-use super::{places, read_regular_file};
+use super::places;
+use crate::base::decoding::read_regular_file;
 use crate::base::normalized;
+use crate::stacks::{self, Syntax};
 
-/// One file of settings.
-struct SettingsFile {
-    /// It is at the first of these that is defined.
-    places: &'static [&'static str],
-    value: fn(text: &str, key: &str) -> Option<String>,
-    /// Each key, and the variable that overrides it.
-    keys: &'static [(&'static str, &'static str)],
-}
-
+/// Cargo expands templates in this variable too, and not only in its settings.
 const CARGO_BUILD_FOLDER: &str = "CARGO_BUILD_BUILD_DIR";
-const CARGO_KEYS: &[(&str, &str)] = &[
-    ("build.target-dir", "CARGO_BUILD_TARGET_DIR"),
-    ("build.build-dir", CARGO_BUILD_FOLDER),
-];
-
-#[rustfmt::skip]
-const SOURCES: &[SettingsFile] = &[
-    SettingsFile { places: &["$CARGO_HOME/config"], value: in_toml, keys: CARGO_KEYS },
-    SettingsFile { places: &["$CARGO_HOME/config.toml"], value: in_toml, keys: CARGO_KEYS },
-    SettingsFile {
-        places: &["$GOENV", "$XDG_CONFIG_HOME/go/env"],
-        value: in_lines,
-        keys: &[
-            ("GOCACHE", "GOCACHE"),
-            ("GOMODCACHE", "GOMODCACHE"),
-            ("GOPATH", "GOPATH"),
-            ("GOTMPDIR", "GOTMPDIR"),
-        ],
-    },
-    SettingsFile {
-        places: &["$XDG_CONFIG_HOME/pnpm/config.yaml"],
-        value: in_lines,
-        keys: &[("storeDir", "pnpm_config_store_dir"), ("cacheDir", "pnpm_config_cache_dir")],
-    },
-    SettingsFile {
-        places: &["$XDG_CONFIG_HOME/pnpm/rc"],
-        value: in_lines,
-        keys: &[("store-dir", "npm_config_store_dir"), ("cache-dir", "pnpm_config_cache_dir")],
-    },
-    SettingsFile {
-        places: &["$npm_config_userconfig", "$NPM_CONFIG_USERCONFIG", "~/.npmrc"],
-        value: in_lines,
-        keys: &[("cache", "NPM_CONFIG_CACHE"), ("store-dir", "npm_config_store_dir")],
-    },
-    SettingsFile {
-        places: &["~/.yarnrc.yml"],
-        value: in_lines,
-        keys: &[("cacheFolder", "YARN_CACHE_FOLDER"), ("globalFolder", "YARN_GLOBAL_FOLDER")],
-    },
-    SettingsFile {
-        places: &["~/.yarnrc"],
-        value: in_lines,
-        keys: &[("cache-folder", "YARN_CACHE_FOLDER")],
-    },
-    SettingsFile {
-        places: &["~/.bunfig.toml"],
-        value: in_toml,
-        keys: &[("install.cache.dir", "BUN_INSTALL_CACHE_DIR")],
-    },
-    SettingsFile {
-        places: &["$UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml"],
-        value: in_toml,
-        keys: &[("cache-dir", "UV_CACHE_DIR")],
-    },
-    SettingsFile {
-        places: &["$PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf"],
-        value: in_lines,
-        keys: &[("cache-dir", "PIP_CACHE_DIR")],
-    },
-    SettingsFile {
-        places: &["$XDG_CONFIG_HOME/pypoetry/config.toml"],
-        value: in_toml,
-        keys: &[("cache-dir", "POETRY_CACHE_DIR"), ("virtualenvs.path", "POETRY_VIRTUALENVS_PATH")],
-    },
-    SettingsFile {
-        places: &["$XDG_CONFIG_HOME/ccache/ccache.conf"],
-        value: in_lines,
-        keys: &[("cache_dir", "CCACHE_DIR")],
-    },
-    SettingsFile {
-        places: &["~/.m2/settings.xml"],
-        value: in_xml,
-        // Maven has no such variable; `places` alone knows it.
-        keys: &[("localRepository", "MAVEN_LOCAL_REPOSITORY")],
-    },
-];
 
 /// `environment`, with a variable for each setting that it does not override. A file in one of the
 /// `open` folders is passed over, since a command could have written it.
 pub(super) fn overlay(environment: &Environment, open: &[PathBuf]) -> Environment {
     let mut overlaid = environment.clone();
-    // This one variable may hold Cargo's templates too.
     if let Some(value) = environment.text(CARGO_BUILD_FOLDER)
         && let Some(folder) = folder(value, None, environment)
     {
         overlaid.set(CARGO_BUILD_FOLDER, folder);
     }
-    for source in SOURCES {
+    for source in stacks::each(|stack| stack.user_settings) {
         let mut files = source.places.iter();
         let Some(file) = files.find_map(|place| places::locate(place, environment)) else {
             continue;
@@ -118,13 +35,13 @@ pub(super) fn overlay(environment: &Environment, open: &[PathBuf]) -> Environmen
         };
         let text = String::from_utf8_lossy(&bytes);
         for (key, variable) in source.keys {
-            // Cargo starts from the folder above its settings' own; other tools from where they run.
             let base = file
                 .ancestors()
                 .nth(2)
-                .filter(|_| source.keys == CARGO_KEYS);
+                .filter(|_| source.is_relative_to_parent);
             if overlaid.text(variable).is_none()
-                && let Some(value) = (source.value)(text.trim_start_matches('\u{feff}'), key)
+                && let Some(value) =
+                    value_of(source.syntax, text.trim_start_matches('\u{feff}'), key)
                 && let Some(folder) = folder(&value, base, environment)
             {
                 overlaid.set(variable, folder);
@@ -148,6 +65,14 @@ fn folder(value: &str, base: Option<&Path>, environment: &Environment) -> Option
     };
     let folder = places::locate(fixed, environment)?;
     Some(normalized(&base.unwrap_or(Path::new("")).join(&folder))).filter(|path| path.is_absolute())
+}
+
+fn value_of(syntax: Syntax, text: &str, key: &str) -> Option<String> {
+    match syntax {
+        Syntax::Toml => in_toml(text, key),
+        Syntax::Json | Syntax::Lines => in_lines(text, key),
+        Syntax::Xml => in_xml(text, key),
+    }
 }
 
 fn in_toml(text: &str, key: &str) -> Option<String> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use cap_std::fs::{Dir, MetadataExt};
 
-use crate::base::{CONFIG_NAMES, Workspace, WorkspacePath, decoding, normalized};
-use crate::effects::git::{Repository, read_text_file};
+use crate::base::{CONFIG_NAMES, GitFolders, Workspace, WorkspacePath, decoding, normalized};
+use crate::effects::git::Repository;
 use crate::effects::secret_files::is_secret;
 
 /// The largest file that is read or patched.
@@ -55,7 +55,7 @@ impl From<io::Error> for FileError {
 
 impl Files {
     pub fn open(workspace: &Workspace, protected: &[PathBuf]) -> anyhow::Result<Self> {
-        let root = &workspace.repository;
+        let root = &workspace.checkout;
         let repository = Dir::open_ambient_dir(root, cap_std::ambient_authority())
             .with_context(|| format!("cannot open {}", root.display()))?;
         let protected = protected
@@ -77,7 +77,7 @@ impl Files {
     pub fn resolve(&self, path: &WorkspacePath) -> Result<Resolved, FileError> {
         let named =
             self.within_repository(&normalized(&self.workspace.root.join(path.as_str())))?;
-        let full = self.workspace.repository.join(&named);
+        let full = self.workspace.checkout.join(&named);
         let mut below_repository = full.ancestors().take(named.iter().count());
         if !below_repository.any(Path::is_symlink) {
             return Ok(Resolved(named));
@@ -94,7 +94,7 @@ impl Files {
     }
 
     pub fn absolute(&self, path: &Resolved) -> PathBuf {
-        normalized(&self.workspace.repository.join(&path.0))
+        normalized(&self.workspace.checkout.join(&path.0))
     }
 
     pub fn is_protected(&self, path: &Resolved) -> bool {
@@ -164,7 +164,7 @@ impl Files {
 
     fn within_repository(&self, absolute: &Path) -> Result<PathBuf, FileError> {
         let path = absolute
-            .strip_prefix(&self.workspace.repository)
+            .strip_prefix(&self.workspace.checkout)
             .map_err(|_| FileError::Outside)?;
         check_name(path)?;
         Ok(path.to_owned())
@@ -184,10 +184,8 @@ impl Resolved {
 
 /// Whether `folder` is one that `git worktree add` made inside the checkout at `root`.
 pub fn is_other_worktree(root: &Path, folder: &Path) -> bool {
-    let link = read_text_file(&folder.join(".git"));
-    let mut names = link.rsplit(|&byte| byte == b'/');
     // A bare repository has no files of its own, only worktrees.
-    names.nth(1) == Some(b"worktrees") && Repository::open(root).index_time().is_some()
+    GitFolders::of(folder).is_linked_worktree() && Repository::open(root).index_time().is_some()
 }
 
 fn check_name(path: &Path) -> Result<(), FileError> {

@@ -88,7 +88,7 @@ impl WorkTree {
     /// Makes a run that has begun the only writer.
     pub fn start_writing(&mut self) -> Result<Option<Restored>> {
         let goal = &self.run.recording.goal;
-        let (writer, recovered) = become_writer(&self.state, &self.workspace.repository, goal)?;
+        let (writer, recovered) = become_writer(&self.state, &self.workspace.checkout, goal)?;
         self.run.writer = Some(writer);
         Ok(recovered)
     }
@@ -177,7 +177,7 @@ impl WorkTree {
 
     /// [`Self::patch_since`] for a run that has ended, as far as its changes are still in place.
     pub fn patch_of(&self, run: &str) -> Result<Patch> {
-        let mut recording = Recording::new(&self.state, &self.workspace.repository, "");
+        let mut recording = Recording::new(&self.state, &self.workspace.checkout, "");
         recording.resume(run);
         changes::of_run(&recording, 0, &self.workspace).map(Patch::from_changes)
     }
@@ -205,7 +205,7 @@ impl WorkTree {
     /// The slot leaves `self` until the command is recorded. So a failure on the way frees it, with
     /// whatever it holds for a later process to adopt.
     fn start(&mut self, by: Cause) -> Result<(Slot, Root)> {
-        let repository = &self.workspace.repository;
+        let repository = &self.workspace.checkout;
         let mut slot = match self.slot.take() {
             Some(slot) => slot,
             None => {
@@ -279,7 +279,7 @@ impl WorkTree {
 impl CurrentRun {
     fn new(state: &Path, workspace: &Workspace, goal: &str) -> Self {
         Self {
-            recording: Recording::new(state, &workspace.repository, goal),
+            recording: Recording::new(state, &workspace.checkout, goal),
             writer: None,
             moment: 0,
             last_patch: None,

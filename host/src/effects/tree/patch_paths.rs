@@ -84,7 +84,7 @@ impl Tree for WorkspaceTree<'_> {
             self.files
                 .resolve(&workspace.way_to(&named))
                 .map_err(|error| match error {
-                    FileError::Outside if !named.starts_with(&workspace.repository) => {
+                    FileError::Outside if !named.starts_with(&workspace.checkout) => {
                         self.outside(path, &named)
                     }
                     FileError::Outside => {
@@ -156,7 +156,7 @@ impl WorkspaceTree<'_> {
         }
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         match folders
-            .find(|folder| is_other_worktree(&workspace.repository, &workspace.root.join(folder)))
+            .find(|folder| is_other_worktree(&workspace.checkout, &workspace.root.join(folder)))
         {
             Some(folder) => Err(EditError::Unusable(format!(
                 "{path} is a copy in another worktree, {folder}, which the checks do not see. Edit {} instead.",

@@ -30,7 +30,7 @@ impl WorkTree {
     /// Leaves out the litter of checks, and files too large to keep.
     pub fn versions(&self) -> Result<Vec<Versions>> {
         let recording = &self.run.recording;
-        let disk = Disk::open(&self.workspace.repository)?;
+        let disk = Disk::open(&self.workspace.checkout)?;
         let mut found = Vec::new();
         for chain in changes::chains(recording.applied()) {
             let own = Vec::from_iter(chain.iter().filter(|noted| noted.by != Cause::Check));

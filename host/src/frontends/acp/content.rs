@@ -8,7 +8,7 @@ use crate::base::WorkspacePath;
 use crate::contract::situation::Attachment;
 use crate::effects::tree::files::{FileError, Files};
 use crate::frontends::attachments::check_size;
-use crate::frontends::chat::is_sent_along;
+use crate::frontends::mentions::is_sent_along;
 use crate::session::Prompt;
 
 /// A mention stands in the goal where the person put it, as a path if it is one of ours.

@@ -1,52 +1,39 @@
 //! The editor's side of one session.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
 
 use super::modes;
 use super::rpc::Rpc;
-use crate::base::{Workspace, lock, normalized};
+use crate::base::{Workspace, normalized};
 use crate::config::Mode;
 
 pub struct Editor {
-    pub wire: Arc<Rpc>,
+    pub rpc: Arc<Rpc>,
     pub session: acp::SessionId,
     /// The workspace's `start` as the editor spells it, which may be through a link.
     cwd: PathBuf,
     workspace: Workspace,
-    mode: Mutex<Mode>,
 }
 
 impl Editor {
-    pub fn new(
-        wire: Arc<Rpc>,
-        session: acp::SessionId,
-        cwd: PathBuf,
-        workspace: Workspace,
-        mode: Mode,
-    ) -> Self {
+    pub fn new(rpc: Arc<Rpc>, session: acp::SessionId, cwd: PathBuf, workspace: Workspace) -> Self {
         Self {
-            wire,
+            rpc,
             session,
             cwd,
             workspace,
-            mode: Mutex::new(mode),
         }
     }
 
     pub fn update(&self, update: SessionUpdate) {
         let notification = acp::SessionNotification::new(self.session.clone(), update);
-        self.wire.notify("session/update", notification);
+        self.rpc.notify("session/update", notification);
     }
 
-    pub fn mode(&self) -> Mode {
-        *lock(&self.mode)
-    }
-
-    pub fn set_mode(&self, mode: Mode) {
-        *lock(&self.mode) = mode;
+    pub fn show_mode(&self, mode: Mode) {
         modes::updates(mode)
             .into_iter()
             .for_each(|it| self.update(it));

@@ -1,18 +1,18 @@
 //! `brass-agent acp`: the Agent Client Protocol, version 1, on stdio.
 //!
-//! This thread answers the editor's requests over the `wire`, and never waits for a turn. Each
-//! session is a `worker` with a thread of its own, which tells the editor of a turn in `updates`.
+//! This thread answers the editor's requests over the `rpc`, and never waits for a turn. Each
+//! session is a `queue` with a thread of its own, which tells the editor of a turn in `updates`.
 
 mod content;
 mod editor;
 mod modes;
 pub mod open;
+mod queue;
 mod replay;
 pub mod rpc;
 mod slash;
 mod steps;
 mod updates;
-mod worker;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,8 +28,8 @@ use serde_json::{Value, json};
 use super::invocation::Cli;
 use super::{signals, view};
 use open::{OpenRequest, Past};
+use queue::PromptQueue;
 use rpc::{Incoming, Rpc};
-use worker::Worker;
 
 /// How soon an idle process notices a signal.
 const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
@@ -37,8 +37,8 @@ const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
 struct Server<'scope, 'env> {
     cli: &'env Cli,
     scope: &'scope Scope<'scope, 'env>,
-    wire: Arc<Rpc>,
-    workers: HashMap<acp::SessionId, Worker<'scope>>,
+    rpc: Arc<Rpc>,
+    queues: HashMap<acp::SessionId, PromptQueue<'scope>>,
 }
 
 pub fn run(cli: &Cli) -> Result<u8> {
@@ -48,14 +48,14 @@ pub fn run(cli: &Cli) -> Result<u8> {
         "acp takes neither --file nor --diff. Attach files in the editor."
     );
     let stop = signals::defer()?;
-    let wire = Arc::new(Rpc::default());
-    let messages = wire.listen();
+    let rpc = Arc::new(Rpc::default());
+    let messages = rpc.listen();
     thread::scope(|scope| {
         let mut server = Server {
             cli,
             scope,
-            wire,
-            workers: HashMap::new(),
+            rpc,
+            queues: HashMap::new(),
         };
         while !stop.is_set() {
             match messages.recv_timeout(SIGNAL_PATIENCE) {
@@ -64,7 +64,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
-        server.workers.values().for_each(Worker::cancel);
+        server.queues.values().for_each(PromptQueue::cancel);
     });
     Ok(signals::exit_code().unwrap_or(0))
 }
@@ -73,22 +73,22 @@ impl Server<'_, '_> {
     fn handle(&mut self, Incoming { id, method, params }: Incoming) {
         let result = match &id {
             Some(id) => self.answer(id, &method, params),
-            None => self.heed(&method, params),
+            None => self.take_notification(&method, params),
         };
         match (id, result) {
             (_, Ok(())) => {}
-            (Some(id), Err(error)) => self.wire.refuse(&id, error),
+            (Some(id), Err(error)) => self.rpc.refuse(&id, error),
             (None, Err(error)) => view::warning(&format!("{method}: {}", error.message)),
         }
     }
 
-    /// On success the response is sent, or left to a worker.
+    /// On success the response is sent, or left to a queue.
     fn answer(&mut self, id: &acp::RequestId, method: &str, params: Value) -> acp::Result<()> {
-        let wire = Arc::clone(&self.wire);
+        let rpc = Arc::clone(&self.rpc);
         match method {
             "initialize" => {
                 read::<acp::InitializeRequest>(params)?;
-                wire.respond(id, introduction());
+                rpc.respond(id, introduction());
             }
             "session/new" => {
                 let asked: acp::NewSessionRequest = read(params)?;
@@ -107,27 +107,27 @@ impl Server<'_, '_> {
                 let past = Past::Resumed(asked.session_id);
                 self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
             }
-            "session/list" => wire.respond(id, open::list(self.cli, read(params)?)?),
+            "session/list" => rpc.respond(id, open::list(self.cli, read(params)?)?),
             "session/close" => {
                 let asked: acp::CloseSessionRequest = read(params)?;
-                self.worker(&asked.session_id)?;
+                self.queue(&asked.session_id)?;
                 self.close(&asked.session_id);
-                wire.respond(id, acp::CloseSessionResponse::new());
+                rpc.respond(id, acp::CloseSessionResponse::new());
             }
             "session/prompt" => {
                 let asked: acp::PromptRequest = read(params)?;
-                self.worker(&asked.session_id)?.prompt(id, asked.prompt);
+                self.queue(&asked.session_id)?.prompt(id, asked.prompt);
             }
             "session/set_mode" => {
                 let asked: acp::SetSessionModeRequest = read(params)?;
-                (self.worker(&asked.session_id)?).set_mode(modes::named(&asked.mode_id.0)?);
-                wire.respond(id, acp::SetSessionModeResponse::new());
+                (self.queue(&asked.session_id)?).set_mode(modes::named(&asked.mode_id.0)?)?;
+                rpc.respond(id, acp::SetSessionModeResponse::new());
             }
             "session/set_config_option" => {
                 let asked: acp::SetSessionConfigOptionRequest = read(params)?;
                 let mode = modes::chosen(&asked)?;
-                self.worker(&asked.session_id)?.set_mode(mode);
-                wire.respond(
+                self.queue(&asked.session_id)?.set_mode(mode)?;
+                rpc.respond(
                     id,
                     acp::SetSessionConfigOptionResponse::new(modes::options(mode)),
                 );
@@ -137,15 +137,15 @@ impl Server<'_, '_> {
         Ok(())
     }
 
-    fn heed(&self, method: &str, params: Value) -> acp::Result<()> {
+    fn take_notification(&self, method: &str, params: Value) -> acp::Result<()> {
         match method {
             "session/cancel" => {
                 let asked: acp::CancelNotification = read(params)?;
-                self.worker(&asked.session_id)?.cancel();
+                self.queue(&asked.session_id)?.cancel();
             }
             "$/cancel_request" => {
                 let asked: acp::CancelRequestNotification = read(params)?;
-                (self.workers.values()).for_each(|worker| worker.cancel_one(&asked.request_id));
+                (self.queues.values()).for_each(|queue| queue.cancel_one(&asked.request_id));
             }
             _ => {}
         }
@@ -157,21 +157,21 @@ impl Server<'_, '_> {
         if let Some(earlier) = opening.past.id() {
             self.close(earlier);
         }
-        let opened = opening.carry_out(self.cli, &self.wire, id)?;
+        let opened = opening.carry_out(self.cli, &self.rpc, id)?;
         let session = opened.editor.session.clone();
-        self.workers
-            .insert(session, Worker::start(self.scope, opened));
+        self.queues
+            .insert(session, PromptQueue::start(self.scope, opened));
         Ok(())
     }
 
     fn close(&mut self, session: &acp::SessionId) {
-        if let Some(worker) = self.workers.remove(session) {
-            worker.finish();
+        if let Some(queue) = self.queues.remove(session) {
+            queue.finish();
         }
     }
 
-    fn worker(&self, session: &acp::SessionId) -> acp::Result<&Worker<'_>> {
-        self.workers.get(session).ok_or_else(|| {
+    fn queue(&self, session: &acp::SessionId) -> acp::Result<&PromptQueue<'_>> {
+        self.queues.get(session).ok_or_else(|| {
             let text = format!("no session {session} is open. Start or load one first.");
             acp::Error::new(acp::ErrorCode::ResourceNotFound.into(), text)
         })

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::rpc::invalid;
 use crate::config::Mode;
-use crate::frontends::chat::screen::meaning_of;
+use crate::frontends::view::meaning_of;
 
 const OPTION: &str = "mode";
 

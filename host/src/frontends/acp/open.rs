@@ -6,12 +6,14 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1 as acp;
 
 use super::editor::Editor;
+use super::queue::OpenSession;
 use super::rpc::{Rpc, failed, failure, invalid};
-use super::worker::OpenSession;
 use super::{modes, replay, slash};
 use crate::config::{Folders, McpServer, McpTransport};
 use crate::frontends::invocation::Cli;
-use crate::session::{ConversationInfo, ConversationStore};
+use crate::session::{
+    ConversationInfo, ConversationStore, Resume, Session, SessionOptions, TurnPolicy,
+};
 
 pub struct OpenRequest {
     cwd: PathBuf,
@@ -44,46 +46,48 @@ impl OpenRequest {
     pub fn carry_out(
         self,
         cli: &Cli,
-        wire: &Arc<Rpc>,
+        rpc: &Arc<Rpc>,
         request: &acp::RequestId,
     ) -> acp::Result<OpenSession> {
         let settings = cli.settings_at(absolute(&self.cwd)?).map_err(failed)?;
-        let mut session = cli.session_with(settings).map_err(failed)?;
-        let template = cli.prompt(&session.setup, "").map_err(failed)?;
-        let template = session.in_conversation(template).map_err(failed)?;
-        session.setup.require_safety().map_err(failed)?;
-        if let Some(id) = self.past.id() {
-            let resumed = session.resume(&id.0);
-            resumed.map_err(|error| failure(acp::ErrorCode::ResourceNotFound, error))?;
-        }
-        let mut warnings = session.setup.settings.warnings.clone();
+        let project = cli.project_with(settings).map_err(failed)?;
+        let template = cli.conversation_prompt(&project).map_err(failed)?;
+        let (mode, mut warnings) = (cli.mode(&project), project.settings.warnings.clone());
         let servers = self.servers.into_iter().map(server);
         let usable = servers.filter_map(|server| server.map_err(|why| warnings.push(why)).ok());
-        session.add_mcp_servers(usable.collect());
+        let options = SessionOptions {
+            policy: TurnPolicy::INTERACTIVE,
+            mode,
+            resume: (self.past.id()).map_or(Resume::Nothing, |id| Resume::Id(id.0.to_string())),
+            servers: usable.collect(),
+            shows_whole_files: true,
+        };
+        let session = Session::open(&project, options)
+            .map_err(|error| failure(acp::ErrorCode::ResourceNotFound, error))?;
 
-        let (id, mode) = (
-            acp::SessionId::new(session.transcript().id()),
-            template.mode,
+        let (id, workspace) = (
+            acp::SessionId::new(session.status().id),
+            project.settings.workspace.clone(),
         );
-        let workspace = session.setup.settings.workspace.clone();
-        let editor = Editor::new(Arc::clone(wire), id.clone(), self.cwd, workspace, mode);
+        let editor = Editor::new(Arc::clone(rpc), id.clone(), self.cwd, workspace);
         if let Past::Replayed(_) = self.past {
-            let updates = replay::updates(session.transcript().replay());
+            let updates = replay::updates(&session.history());
             updates.into_iter().for_each(|update| editor.update(update));
         }
         let (list, options) = (modes::list(mode), modes::options(mode));
         if let Past::None = self.past {
             let response = acp::NewSessionResponse::new(id);
-            wire.respond(request, response.modes(list).config_options(options));
+            rpc.respond(request, response.modes(list).config_options(options));
         } else {
             let response = acp::LoadSessionResponse::new();
-            wire.respond(request, response.modes(list).config_options(options));
+            rpc.respond(request, response.modes(list).config_options(options));
         }
         editor.update(slash::offer());
         Ok(OpenSession {
             warnings,
             editor: Arc::new(editor),
-            session,
+            session: Arc::new(session),
+            project,
             template,
         })
     }
@@ -94,7 +98,7 @@ pub fn list(cli: &Cli, asked: acp::ListSessionsRequest) -> acp::Result<acp::List
     let stored = match &asked.cwd {
         Some(cwd) => {
             let (workspace, folders) = cli.locate_from(absolute(cwd)?).map_err(failed)?;
-            ConversationStore::of(&folders, &workspace).list()
+            ConversationStore::of(&folders, &workspace, true).list()
         }
         None => ConversationStore::list_all(&Folders::locate().map_err(failed)?),
     };

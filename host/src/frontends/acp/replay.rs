@@ -8,7 +8,7 @@ use crate::base::escapes::reveal;
 use crate::contract::chat::ToolCall;
 use crate::session::DisplayItem;
 
-pub fn updates(said: &[DisplayItem]) -> Vec<SessionUpdate> {
+pub fn updates(items: &[DisplayItem]) -> Vec<SessionUpdate> {
     let chunk = |text: String| acp::ContentChunk::new(text.into());
     let update = |(index, step): (usize, &DisplayItem)| {
         Some(match step {
@@ -20,12 +20,12 @@ pub fn updates(said: &[DisplayItem]) -> Vec<SessionUpdate> {
                 SessionUpdate::AgentMessageChunk(chunk(format!("**{name}**")))
             }
             DisplayItem::Call(call) => {
-                SessionUpdate::ToolCall(past_call(index, call, &said[index..]))
+                SessionUpdate::ToolCall(past_call(index, call, &items[index..]))
             }
             DisplayItem::Result(_) => return None,
         })
     };
-    said.iter().enumerate().filter_map(update).collect()
+    items.iter().enumerate().filter_map(update).collect()
 }
 
 /// A model may use an id twice, so the call gets one of ours, and the first result that fits.

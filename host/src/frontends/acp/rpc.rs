@@ -43,13 +43,13 @@ struct Message {
 impl Rpc {
     /// Reads on a thread of its own. The channel closes when the input does.
     pub fn listen(self: &Arc<Self>) -> Receiver<Incoming> {
-        let (wire, (sender, receiver)) = (Arc::clone(self), channel());
+        let (rpc, (sender, receiver)) = (Arc::clone(self), channel());
         thread::spawn(move || {
             while let Some(line) = next_line(&mut stdin().lock()) {
-                match line.and_then(|line| wire.take_in(&line)) {
+                match line.and_then(|line| rpc.take_in(&line)) {
                     Ok(Some(incoming)) => drop(sender.send(incoming)),
                     Ok(None) => {}
-                    Err(error) => wire.refuse(&RequestId::Null, error),
+                    Err(error) => rpc.refuse(&RequestId::Null, error),
                 }
             }
         });

@@ -1,17 +1,14 @@
 //! Those of chat's commands for which an editor has no button of its own.
 
-use std::sync::Arc;
-
 use agent_client_protocol_schema::v1 as acp;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use strum::EnumMessage;
 
 use super::steps::fenced;
-use super::updates::TurnView;
-use crate::base::Cancel;
 use crate::base::escapes::strip_escapes;
-use crate::frontends::chat::Slash;
-use crate::session::{Prompt, Session, Undo, UndoDirection};
+use crate::frontends::slash::Slash;
+use crate::frontends::view::undo;
+use crate::session::{CommandOutput, Declined, Prompt, SessionCommand};
 
 const OFFERED: [Slash; 5] = [
     Slash::Undo,
@@ -34,61 +31,28 @@ pub fn offer() -> acp::SessionUpdate {
     acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))
 }
 
-/// What came of it, in Markdown. `None` when `prompt` is a message for the model.
-pub fn obey(
-    prompt: &Prompt,
-    session: &mut Session,
-    view: &Arc<TurnView>,
-    cancel: &Cancel,
-) -> Option<Result<String>> {
+/// `None` when `prompt` is a message for the model.
+pub fn parse(prompt: &Prompt) -> Option<SessionCommand> {
     let (command, words) = Slash::parse(&prompt.goal)?.ok()?;
-    let result = match command {
-        Slash::Undo => restore(session, UndoDirection::Undo, view, cancel),
-        Slash::Redo => restore(session, UndoDirection::Redo, view, cancel),
-        Slash::Check => (session.check(view.clone(), cancel.clone()))
-            .map(|checks| checks.iter().map(|check| format!("{check}\n")).collect()),
-        Slash::Commit => session.commit_changes(words.first().copied(), view.clone()),
-        Slash::Compact => session.compact(prompt, view.clone(), cancel.clone()),
-        _ => return None,
-    };
-    Some(result.map(|text| fenced(&strip_escapes(text.trim_end()))))
+    OFFERED
+        .contains(&command)
+        .then(|| command.for_session(&words, prompt))?
 }
 
-fn restore(
-    session: &Session,
-    way: UndoDirection,
-    view: &TurnView,
-    cancel: &Cancel,
-) -> Result<String> {
-    let settings = &session.setup.settings;
-    let (undo, recovered) = Undo::begin(&settings.folders, &settings.workspace, way)?;
-    let verb = if way == UndoDirection::Undo {
-        "undo"
-    } else {
-        "redo"
-    };
-    let restored = match (undo.preview()?, recovered) {
-        (None, Some(recovered)) => recovered,
-        (None, None) => bail!("there is nothing to {verb}."),
-        (Some(preview), _) => {
-            let files = preview
-                .files
-                .iter()
-                .map(|it| format!("{} {}\n", it.action, it.path));
-            let details = format!("{}\n{}", String::from_iter(files), preview.diff);
-            if !view.confirm(
-                &format!("{verb} \"{}\"", preview.run.goal),
-                details.trim_end(),
-                cancel,
-            ) {
-                return Ok("Nothing was changed.".to_owned());
+/// A command's output in Markdown.
+pub fn render(output: CommandOutput) -> Result<String> {
+    let text = match output {
+        CommandOutput::Text(text) => text,
+        CommandOutput::Patch(patch) => patch.diff,
+        CommandOutput::Checks(checks) => checks.iter().map(|check| format!("{check}\n")).collect(),
+        CommandOutput::Undo(report) => {
+            let text = undo::as_text(&undo::describe_result(&report, "/redo"));
+            match report.restored {
+                // The person has just refused it, so the request has not failed.
+                Err(error) if error.is::<Declined>() => "Nothing was changed.".to_owned(),
+                restored => restored.map(|_| text)?,
             }
-            undo.restore()?
         }
     };
-    let conflicts = restored
-        .conflicts
-        .iter()
-        .map(|conflict| format!("\n{conflict}"));
-    Ok(restored.describe() + &String::from_iter(conflicts))
+    Ok(fenced(&strip_escapes(text.trim_end())))
 }

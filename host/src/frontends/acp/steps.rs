@@ -6,28 +6,30 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::json;
 
 use crate::base::escapes::{reveal, strip_escapes};
-use crate::frontends::chat::screen::title_of;
-use crate::gate::{Action, Edit, Observation, Step, ToolUse};
+use crate::frontends::view::step::{self, Description, Mark, StepKind, StepResult};
+use crate::gate::{Action, Edit, Step, ToolUse};
 
 /// Of a command's output, the end is shown.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;
 
 /// `None` for a step that a person has no use for. `place` makes a path absolute.
 pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<acp::ToolCall> {
-    let title = match &step.action {
-        Action::Complete { .. } => return None,
-        _ if step.is_routine => return None,
-        Action::Propose(patch) => format!("propose a change to {}", patch.paths.join(", ")),
-        Action::RollBack { patch, .. } => format!("restore {}", patch.paths.join(", ")),
-        action => title_of(action)?,
+    let Description { kind, title } = step::describe(step).filter(|_| !step.is_routine)?;
+    let kind = match kind {
+        StepKind::Model => return None,
+        StepKind::Read => acp::ToolKind::Read,
+        StepKind::Search => acp::ToolKind::Search,
+        StepKind::Edit | StepKind::Propose => acp::ToolKind::Edit,
+        StepKind::Run => acp::ToolKind::Execute,
+        StepKind::Fetch => acp::ToolKind::Fetch,
+        StepKind::Tool => acp::ToolKind::Other,
     };
-    let call = acp::ToolCall::new(id, reveal(&title)).status(acp::ToolCallStatus::InProgress);
+    let call = acp::ToolCall::new(id, reveal(&title))
+        .kind(kind)
+        .status(acp::ToolCallStatus::InProgress);
     let location = |path: &str| acp::ToolCallLocation::new(place(path));
     Some(match &step.action {
-        Action::ReadFile(path) => call
-            .kind(acp::ToolKind::Read)
-            .locations(vec![location(path.as_str())]),
-        Action::List(_) | Action::Search { .. } => call.kind(acp::ToolKind::Search),
+        Action::ReadFile(path) => call.locations(vec![location(path.as_str())]),
         Action::Run(command) => {
             let text = command
                 .shell_text()
@@ -37,8 +39,7 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
                 .trim()
                 .contains('\n')
                 .then(|| fenced(&reveal(&text)).into());
-            call.kind(acp::ToolKind::Execute)
-                .raw_input(json!({ "command": text }))
+            call.raw_input(json!({ "command": text }))
                 .content(Vec::from_iter(whole))
         }
         Action::Apply(_) | Action::Propose(_) => {
@@ -64,45 +65,21 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
             (call.name(tool.offered.clone()).raw_input(arguments.clone()))
                 .content(vec![shown.into()])
         }
-        Action::Tool(ToolUse::Fetch { .. }) => call.kind(acp::ToolKind::Fetch),
-        Action::RollBack { .. } => call.kind(acp::ToolKind::Edit),
         _ => call,
     })
 }
 
-/// How the call ended, with what is worth showing of its result.
-pub fn ending(action: &Action, observation: &Observation) -> acp::ToolCallUpdateFields {
-    let (is_done, text) = match (action, observation) {
-        (
-            _,
-            Observation::Finished {
-                exit_code,
-                stdout,
-                stderr,
-            },
-        ) => {
-            let status = (*exit_code != 0).then(|| format!("exit {exit_code}"));
-            let parts = [
-                stdout.trim(),
-                stderr.trim(),
-                status.as_deref().unwrap_or_default(),
-            ];
-            let parts = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty()));
-            (*exit_code == 0, parts.join("\n"))
-        }
-        (_, Observation::Exists(false)) => (false, "not found".to_owned()),
-        (Action::ReadFile(_), Observation::Exists(true)) => (false, "not text".to_owned()),
-        (Action::ReadFile(_), _) => (true, String::new()),
-        (_, Observation::Content(text)) => (true, text.clone()),
-        (_, Observation::Matches(matches)) => {
-            let lines = matches
-                .iter()
-                .map(|it| format!("{}:{}: {}\n", it.path, it.line, it.text));
-            (true, lines.collect())
-        }
-        _ => (true, String::new()),
-    };
-    ended(is_done, &text)
+pub fn finished(
+    StepResult {
+        mark,
+        detail,
+        output,
+    }: &StepResult,
+) -> acp::ToolCallUpdateFields {
+    match mark {
+        Mark::Done => ended(true, output),
+        Mark::Failed | Mark::NotDone => ended(false, format!("{output}\n{detail}").trim()),
+    }
 }
 
 /// Without `text`, the call keeps its content, such as a diff.

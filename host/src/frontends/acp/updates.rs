@@ -11,9 +11,9 @@ use super::steps::{self, fenced};
 use crate::base::escapes::{reveal, strip_escapes};
 use crate::base::{Cancel, lock};
 use crate::contract::chat::ToolResult;
-use crate::frontends::view::{self, Round};
+use crate::frontends::view::{self, step, undo};
 use crate::gate::{Action, Choice, Event, EventKind, Fault, FaultKind, Frontend, Question, Step};
-use crate::session::{Outcome, Report};
+use crate::session::{Client, Declined, Outcome, Report, UndoPreview};
 
 const ONCE: &str = "once";
 const ALWAYS: &str = "always";
@@ -30,7 +30,6 @@ struct ViewState {
     /// The steps that are shown as calls.
     shown: HashSet<u64>,
     running: Option<u64>,
-    round: Round,
     has_replied: bool,
     /// Whether the model has said anything since it was last asked.
     is_in_reply: bool,
@@ -60,17 +59,6 @@ impl TurnView {
             fenced(&strip_escapes(text))
         ));
         lock(&self.state).follows_text = false;
-    }
-
-    /// Asks about something that is no step of the gate.
-    pub fn confirm(&self, title: &str, details: &str, cancel: &Cancel) -> bool {
-        let call = acp::ToolCall::new(self.call_id(0), reveal(title))
-            .kind(acp::ToolKind::Edit)
-            .content(vec![fenced(&reveal(details)).into()]);
-        self.editor.update(SessionUpdate::ToolCall(call.clone()));
-        let is_allowed = self.permit(call, "Allow".to_owned(), None, cancel) == Choice::Once;
-        self.amend(0, steps::ended(is_allowed, ""));
-        is_allowed
     }
 
     /// Tells the outcome. A turn that failed and changed nothing is an error of its request.
@@ -155,15 +143,12 @@ impl TurnView {
         }
     }
 
-    fn show_stray(&self, number: u64, results: &[ToolResult]) {
-        let strays = lock(&self.state).round.strays(results);
-        for (index, result) in strays.iter().enumerate() {
-            let id = format!("{}-{index}", self.call_id(number));
-            let why = if result.is_error { &result.content } else { "" };
-            let mut call = acp::ToolCall::new(id, reveal(&result.name));
-            call.update(steps::ended(!result.is_error, why));
-            self.editor.update(SessionUpdate::ToolCall(call));
-        }
+    /// Shows a call that no step tells the end of, such as one with bad arguments.
+    fn show_result(&self, number: u64, result: &ToolResult) {
+        let why = if result.is_error { &result.content } else { "" };
+        let mut call = acp::ToolCall::new(self.call_id(number), reveal(&result.name));
+        call.update(steps::ended(!result.is_error, why));
+        self.editor.update(SessionUpdate::ToolCall(call));
     }
 
     fn permit(
@@ -187,7 +172,7 @@ impl TurnView {
         );
         let answer = self
             .editor
-            .wire
+            .rpc
             .ask("session/request_permission", request, cancel);
         let answer = serde_json::from_value::<acp::RequestPermissionResponse>(answer);
         match answer.map(|response| response.outcome) {
@@ -202,8 +187,7 @@ impl TurnView {
 }
 
 impl Frontend for TurnView {
-    fn event(&self, Event { number, kind }: Event) {
-        lock(&self.state).round.note(&kind);
+    fn event(&self, Event { number, kind, .. }: Event) {
         match kind {
             EventKind::Started(step) if matches!(step.action, Action::Complete { .. }) => {
                 let mut state = lock(&self.state);
@@ -220,9 +204,14 @@ impl Frontend for TurnView {
                 self.amend(step.id, fields.status(acp::ToolCallStatus::InProgress));
             }
             EventKind::Completed {
-                step, observation, ..
+                step,
+                observation,
+                took,
             } if self.is_shown(&step) => {
-                self.amend(step.id, steps::ending(&step.action, &observation));
+                self.amend(
+                    step.id,
+                    steps::finished(&step::completed(&step, &observation, took)),
+                );
             }
             EventKind::Failed { step, fault, .. } => self.failed(&step, &fault),
             EventKind::Output(line) => {
@@ -231,7 +220,10 @@ impl Frontend for TurnView {
                     .into_iter()
                     .for_each(|step| self.amend(step, steps::showing(&line)));
             }
-            EventKind::Answered(results) => self.show_stray(number, &results),
+            EventKind::CallEnded {
+                result,
+                is_shown_by_steps: false,
+            } => self.show_result(number, &result),
             EventKind::Reply(text) => {
                 if !std::mem::replace(&mut lock(&self.state).is_in_reply, true) {
                     self.set_off();
@@ -255,7 +247,7 @@ impl Frontend for TurnView {
                 self.warn(&view::describe_recovery(&goal, &lines))
             }
             EventKind::Warning(text) => self.warn(&text),
-            EventKind::ModeChanged(mode) => self.editor.set_mode(mode),
+            EventKind::ModeChanged(mode) => self.editor.show_mode(mode),
             _ => {}
         }
     }
@@ -273,9 +265,19 @@ impl Frontend for TurnView {
             .map(|consent| reveal(&format!("Always allow {consent}{switch}")).into_owned());
         self.permit(call, format!("Allow{switch}"), always, cancel)
     }
+}
 
-    fn shows_whole_files(&self) -> bool {
-        true
+impl Client for TurnView {
+    fn confirm_undo(&self, preview: &UndoPreview, cancel: &Cancel) -> anyhow::Result<()> {
+        let title = format!("{} \"{}\"", preview.direction, preview.run.goal);
+        let details = undo::as_text(&undo::describe_preview(preview));
+        let call = acp::ToolCall::new(self.call_id(0), reveal(&title))
+            .kind(acp::ToolKind::Edit)
+            .content(vec![fenced(&reveal(details.trim_end())).into()]);
+        self.editor.update(SessionUpdate::ToolCall(call.clone()));
+        let is_allowed = self.permit(call, "Allow".to_owned(), None, cancel) == Choice::Once;
+        self.amend(0, steps::ended(is_allowed, ""));
+        is_allowed.then_some(()).ok_or(Declined.into())
     }
 }
 

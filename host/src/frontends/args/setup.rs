@@ -7,14 +7,11 @@ use clap::{Args, ValueEnum};
 #[command(next_help_heading = "Set-up")]
 pub struct SetupFlags {
     /// The same as the command `where`
-    #[arg(long = "where", alias = "print-workspace")]
+    #[arg(long = "where")]
     pub shows_workspace: bool,
     /// The same as the command `doctor`
     #[arg(long)]
     pub doctor: bool,
-    /// Print what kind of program this runs under
-    #[arg(long)]
-    pub host_profile: bool,
     /// The same as the command `init`
     #[arg(long)]
     pub init: bool,
@@ -25,25 +22,19 @@ pub struct SetupFlags {
 #[derive(Args)]
 pub struct InitFlags {
     /// With init: overwrite files that exist
-    #[arg(long, alias = "init-force")]
+    #[arg(long)]
     pub force: bool,
     /// With init: only say what would be written
     #[arg(long)]
     pub init_dry_run: bool,
     /// With init: the provider to configure
-    #[arg(
-        long,
-        alias = "init-provider",
-        value_name = "NAME",
-        default_value = "default"
-    )]
+    #[arg(long, value_name = "NAME", default_value = "default")]
     pub init_profile: InitProfile,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum InitProfile {
-    #[value(alias = "auto")]
     Default,
     Anthropic,
     Google,

@@ -18,7 +18,7 @@ pub struct TaskFlags {
     /// A ready-made goal
     #[arg(long)]
     pub preset: Option<Preset>,
-    /// Follow up the last run here
+    /// Go on with the latest run or chat here
     #[arg(long = "continue")]
     pub follows_up: bool,
     /// Send this file to the model first, or with - what is piped in; may be repeated

@@ -13,11 +13,11 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Cmd, CompletionType, Config, Context, Helper, KeyCode, KeyEvent, Modifiers};
 use strum::VariantArray;
 
-use super::commands::Slash;
 use super::screen::PROMPT;
 use crate::config::Mode;
 use crate::effects::platform;
 use crate::effects::tree::files::Files;
+use crate::frontends::slash::Slash;
 use crate::frontends::{mentions, view};
 use crate::redact::Redactor;
 use crate::session::Project;
@@ -34,23 +34,21 @@ pub struct LineEditor {
 struct Completion(Arc<Files>);
 
 impl LineEditor {
-    pub fn new(setup: &Project) -> Result<Self> {
+    pub fn new(project: &Project) -> Result<Self> {
         let config = Config::builder()
             .max_history_size(KEPT_LINES)?
             .completion_type(CompletionType::List)
             .completion_show_all_if_ambiguous(true)
             .build();
-        let settings = &setup.settings;
+        let settings = &project.settings;
         let mut editor = Self {
             lines: rustyline::Editor::with_config(config).context("cannot use the terminal")?,
-            folder: settings
-                .folders
-                .of_repository(&settings.workspace.repository),
-            redactor: Arc::clone(&setup.redactor),
+            folder: settings.folders.of_repository(&settings.workspace),
+            redactor: Arc::clone(&project.redactor),
         };
         editor
             .lines
-            .set_helper(Some(Completion(Arc::clone(&setup.files))));
+            .set_helper(Some(Completion(Arc::clone(&project.files))));
         (editor.lines).bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
         // History is a convenience, so neither its loading nor its saving can stop a chat.
         let _ = editor.lines.load_history(&editor.history_file());

@@ -1,39 +1,43 @@
-//! `brass-agent chat`: a loop that reads a line and gives it to [`Session::turn`].
+//! `brass-agent chat`: reads a line, gives it to the session, and shows the turn.
 
 mod commands;
 mod editor;
-pub mod screen;
+mod screen;
 
+use std::collections::VecDeque;
 use std::io::{IsTerminal, stdin, stdout};
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-pub use super::mentions::is_sent_along;
-pub use commands::Slash;
-
 use super::args::ChatFlags;
 use super::invocation::Cli;
+use super::slash::Slash;
+use super::view::keyboard::{Typed, read_typed};
 use super::view::{self, Format};
 use super::{mentions, signals};
 use crate::base::Cancel;
-use crate::session::{ConversationInfo, NO_MODEL, Prompt, Session};
+use crate::session::{
+    ConversationInfo, NO_MODEL, Project, Prompt, Resume, Session, SessionOptions, TurnPolicy,
+};
 use editor::LineEditor;
 use screen::ChatScreen;
 
 struct Chat<'a> {
     cli: &'a Cli,
+    project: Project,
     session: Session,
     /// What the flags say of every prompt. Its files and attachments go with the first alone.
     template: Prompt,
+    /// What was typed during a turn and is still to be acted on.
+    queue: VecDeque<String>,
 }
 
 pub fn run(cli: &Cli, flags: &ChatFlags) -> Result<u8> {
-    let mut session = cli.session()?;
+    let project = cli.project()?;
     if flags.list {
-        list(cli, &session.stored_conversations());
+        list(cli, &project.conversations(true).list());
         return Ok(0);
     }
     ensure!(
@@ -41,43 +45,39 @@ pub fn run(cli: &Cli, flags: &ChatFlags) -> Result<u8> {
         "chat needs a terminal, and prints no JSON. In a script, give a goal and follow it up \
          with --continue."
     );
-    if let Some(named) = &flags.resume {
-        let latest = || {
-            session
-                .stored_conversations()
-                .into_iter()
-                .next()
-                .map(|it| it.id)
-        };
-        let id = (named.clone().or_else(latest)).context(
-            "this workspace has no conversation yet. Start one with `brass-agent chat`.",
-        )?;
-        session.resume(&id)?;
-    }
-    converse(cli, session)
+    let resume = match &flags.resume {
+        Some(Some(id)) => Resume::Id(id.clone()),
+        Some(None) => Resume::Latest,
+        None => Resume::Nothing,
+    };
+    start(cli, project, resume)
 }
 
 pub fn is_possible(cli: &Cli) -> bool {
     cli.format() == Format::Human && stdin().is_terminal() && stdout().is_terminal()
 }
 
-pub fn converse(cli: &Cli, mut session: Session) -> Result<u8> {
+pub fn start(cli: &Cli, project: Project, resume: Resume) -> Result<u8> {
     cli.args.require_conversational()?;
-    let template = session.in_conversation(cli.prompt(&session.setup, "")?)?;
-    session.setup.require_safety()?;
-    session.set_mode(template.mode);
+    let template = cli.conversation_prompt(&project)?;
+    let mode = cli.mode(&project);
+    let options = SessionOptions {
+        resume,
+        ..SessionOptions::new(TurnPolicy::INTERACTIVE, mode)
+    };
     let mut chat = Chat {
         cli,
-        session,
+        session: Session::open(&project, options)?,
+        project,
         template,
+        queue: VecDeque::new(),
     };
-    let (model, workspace) = (chat.model()?, &chat.session.setup.settings.workspace);
-    crate::frontends::chat::screen::greet(workspace, &model, chat.session.mode());
-    crate::frontends::chat::screen::recall(chat.session.transcript().replay());
+    screen::greet(&chat.project.settings.workspace, &chat.model()?, mode);
+    screen::recall(&chat.session.history());
     chat.listen()?;
-    let transcript = chat.session.transcript();
-    if transcript.is_stored() {
-        let id = transcript.id();
+    let status = chat.session.status();
+    if status.is_stored {
+        let id = status.id;
         view::note(&format!(
             "`brass-agent chat --resume {id}` goes on from here."
         ));
@@ -86,53 +86,90 @@ pub fn converse(cli: &Cli, mut session: Session) -> Result<u8> {
 }
 
 impl Chat<'_> {
-    /// Until the person leaves, or a signal other than Ctrl-C has ended a turn.
+    /// Returns when the person leaves, or when a signal other than Ctrl-C has ended a turn.
     fn listen(&mut self) -> Result<()> {
         let cancel = signals::defer()?;
-        let mut editor = LineEditor::new(&self.session.setup)?;
-        while signals::forgive_interrupt() {
-            let Some(line) = signals::while_idle(|| editor.read())? else {
-                break;
+        let mut editor = LineEditor::new(&self.project)?;
+        while signals::forget_interrupt() {
+            let next = match self.queue.pop_front() {
+                Some(line) => {
+                    screen::show_prompt(&line);
+                    Some(line)
+                }
+                None => signals::while_idle(|| editor.read())?,
             };
-            // One that came just before the editor took over the keyboard.
-            signals::forgive_interrupt();
+            let Some(line) = next else { break };
+            // A Ctrl-C can still arrive just before the line editor takes over the keyboard.
+            signals::forget_interrupt();
             let result = match Slash::parse(&line) {
                 Some(Ok((Slash::Exit, _))) => break,
-                Some(Ok((command, words))) => self.obey(command, &words, &cancel),
+                Some(Ok((command, words))) => self.run_command(command, &words, &cancel),
                 Some(Err(error)) => Err(error),
-                None => self.say(&line, &cancel),
+                None => self.send(&line, &cancel),
             };
             if let Err(error) = result {
-                view::error(&self.session.setup.masker().text(&format!("{error:#}")));
+                view::error(&self.project.masker().text(&format!("{error:#}")));
             }
         }
         Ok(())
     }
 
-    fn say(&mut self, text: &str, cancel: &Cancel) -> Result<()> {
-        let mentioned = mentions::files_in(text, &self.session.setup.files)?;
+    fn send(&mut self, text: &str, cancel: &Cancel) -> Result<()> {
+        let mentioned = mentions::files_in(text, &self.project.files)?;
         let mut prompt = self.template.clone();
         text.clone_into(&mut prompt.goal);
         prompt.named_files.extend(mentioned);
         self.template.named_files.clear();
         self.template.attachments.clear();
-        let screen = self.screen();
-        screen.close(&self.session.turn(prompt, screen.clone(), cancel.clone()));
+        let screen = ChatScreen::new(self.cli);
+        let running = self.session.prompt(prompt, cancel.clone());
+        let mut has_input = true;
+        let report = loop {
+            if let Some(report) = running.poll(&screen, Cancel::POLL_INTERVAL) {
+                break report;
+            }
+            has_input = has_input && self.take_typed(&screen);
+        };
+        screen.close(&report);
+        let unread = self.session.take_back_messages().join("\n");
+        if report.was_cancelled && !unread.is_empty() {
+            view::note("The waiting message was not sent.");
+        } else if !unread.is_empty() {
+            self.queue.push_front(unread);
+        }
         Ok(())
     }
 
-    fn screen(&self) -> Arc<ChatScreen> {
-        Arc::new(ChatScreen::new(self.cli.look().verbosity))
+    /// Adds a typed message to the running turn, and keeps a slash command for after it. Returns
+    /// false at the end of input.
+    fn take_typed(&mut self, screen: &ChatScreen) -> bool {
+        let (mut text, mut has_input) = (String::new(), true);
+        // The lines of a paste arrive together, and are one message.
+        while has_input && let Some(typed) = read_typed() {
+            match typed {
+                Typed::Line(line) => text += &line,
+                Typed::EndOfInput => has_input = false,
+            }
+        }
+        let text = text.trim();
+        if Slash::parse(text).is_some() {
+            self.queue.extend(text.lines().map(str::to_owned));
+        } else if !text.is_empty() {
+            self.session.add_message(text.to_owned());
+            screen.show_typed(text);
+        }
+        self.queue
+            .extend((!has_input).then(|| Slash::Exit.to_string()));
+        has_input
     }
 
     /// Such as "qwen3 at ollama".
     fn model(&self) -> Result<String> {
-        let chosen = self
-            .session
-            .setup
-            .chosen_model()?
-            .context(NO_MODEL)?
-            .settings;
+        let project = self
+            .project
+            .clone()
+            .with_model(self.session.status().model)?;
+        let chosen = project.chosen_model()?.context(NO_MODEL)?.settings;
         Ok(format!("{} at {}", chosen.model, chosen.provider))
     }
 }

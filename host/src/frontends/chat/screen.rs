@@ -5,18 +5,17 @@ use std::sync::Mutex;
 use crate::base::escapes::strip_escapes;
 use crate::base::{Cancel, Workspace, lock};
 use crate::config::Mode;
-use crate::contract::chat::ToolResult;
-use crate::edit;
-use crate::frontends::view::console::{Console, Verbosity, from_home, label};
+use crate::frontends::invocation::Cli;
+use crate::frontends::view::console::{Console, Verbosity, from_home};
 use crate::frontends::view::keyboard::EchoOff;
 use crate::frontends::view::live::LiveLine;
 use crate::frontends::view::markdown::Markdown;
 use crate::frontends::view::plain::{counted, note, say_patch};
-use crate::frontends::view::round::Round;
+use crate::frontends::view::step::{self, Description, Mark, StepKind};
 use crate::frontends::view::stream::{Stream, wrap};
-use crate::frontends::view::{Sink, diff, summary};
-use crate::gate::{Action, Choice, Event, EventKind, FaultKind, Frontend, Observation, Question};
-use crate::session::{DisplayItem, Outcome, Report};
+use crate::frontends::view::{Sink, describe_mode, summary, undo};
+use crate::gate::{Action, Choice, Event, EventKind, Frontend, Question};
+use crate::session::{Client, DisplayItem, Outcome, Report, UndoPreview};
 
 pub const PROMPT: &str = "› ";
 
@@ -26,7 +25,8 @@ const RECALLED_TURNS: usize = 3;
 const OUT: Stream = Stream::Out;
 
 /// Commands, warnings and questions look as in any run, so the `console` shows those.
-pub struct ChatScreen {
+pub struct ChatScreen<'a> {
+    cli: &'a Cli,
     console: Console,
     state: Mutex<ScreenState>,
 }
@@ -40,14 +40,14 @@ struct ScreenState {
     /// Whether an empty line has to set the next step off from the text above it.
     follows_text: bool,
     has_shown_step: bool,
-    round: Round,
     keyboard: Option<EchoOff>,
 }
 
-impl ChatScreen {
-    pub fn new(verbosity: Verbosity) -> Self {
+impl<'a> ChatScreen<'a> {
+    pub fn new(cli: &'a Cli) -> Self {
         Self {
-            console: Console::new(verbosity, Sink::Direct),
+            cli,
+            console: Console::new(cli.output_options().verbosity, Sink::Direct),
             state: Mutex::new(ScreenState {
                 keyboard: EchoOff::start(),
                 ..ScreenState::default()
@@ -90,11 +90,11 @@ impl ChatScreen {
         }
     }
 
-    fn mark(&self, state: &mut ScreenState, mark: char, text: &str, detail: &str) {
-        if self.console.shows_steps() {
-            self.begin_step(state);
-            self.console.mark(mark, &text.replace('\n', " "), detail);
-        }
+    /// Shows a message that was typed during the turn, which the terminal did not echo.
+    pub fn show_typed(&self, text: &str) {
+        let waiting = OUT.style().dim().apply_to("(waiting)");
+        let line = format!("{}{}  {waiting}", styled_prompt(), strip_escapes(text));
+        lock(&self.state).above_live(|| self.console.aside(&line));
     }
 
     /// Its end often names the fix, so it gets several lines.
@@ -107,7 +107,8 @@ impl ChatScreen {
             "",
             "",
         );
-        self.console.mark_whole('!', &lines.join("\n  "), "");
+        self.console
+            .mark_whole(Mark::NotDone, &lines.join("\n  "), "");
     }
 
     fn begin_step(&self, state: &mut ScreenState) {
@@ -116,22 +117,11 @@ impl ChatScreen {
         }
         state.has_shown_step = true;
     }
-
-    fn show_stray(&self, state: &mut ScreenState, results: &[ToolResult]) {
-        for result in state.round.strays(results) {
-            let (name, first) = (&result.name, result.content.lines().next());
-            match first.filter(|_| result.is_error) {
-                Some(why) => self.mark_problem(state, &format!("{name}: {why}")),
-                None => self.mark(state, '✓', name, ""),
-            }
-        }
-    }
 }
 
-impl Frontend for ChatScreen {
+impl Frontend for ChatScreen<'_> {
     fn event(&self, event: Event) {
         let state = &mut *lock(&self.state);
-        state.round.note(&event.kind);
         let is_model = |action: &Action| matches!(action, Action::Complete { .. });
         match &event.kind {
             EventKind::Started(step) if is_model(&step.action) => {
@@ -147,31 +137,35 @@ impl Frontend for ChatScreen {
             EventKind::Reasoning(_) => {}
             EventKind::Completed { step, .. } | EventKind::Failed { step, .. }
                 if step.is_routine && self.console.verbosity != Verbosity::Verbose => {}
-            EventKind::Completed {
-                step, observation, ..
-            } if let Some(text) = name_of(&step.action) => {
-                let (mark, result) = result_of(&step.action, observation);
-                self.mark(state, mark, &text, &result);
-            }
             EventKind::Failed { step, fault, .. } => {
                 self.console.end_step();
-                let name = title_of(&step.action);
-                let gist = edit::gist(&fault.text);
-                let why = match fault.kind {
-                    FaultKind::NotApproved => "not approved",
-                    _ => gist.lines().next().unwrap_or_default(),
-                };
-                let text = name.map_or(why.to_owned(), |name| format!("{name}: {why}"));
-                self.mark_problem(state, &text);
+                let why = step::failed(step, fault).detail;
+                let title = step::describe(step).map(|it| it.title + ": ");
+                self.mark_problem(state, &(title.unwrap_or_default() + &why));
             }
-            EventKind::Answered(results) => self.show_stray(state, results),
+            EventKind::CallEnded {
+                result,
+                is_shown_by_steps: false,
+            } => match result.content.lines().next().filter(|_| result.is_error) {
+                Some(why) => self.mark_problem(state, &format!("{}: {why}", result.name)),
+                None if self.console.shows_steps() => {
+                    self.begin_step(state);
+                    self.console.mark(Mark::Done, &result.name, "");
+                }
+                None => {}
+            },
             EventKind::ModeChanged(mode) => {
                 self.console.remark(&OUT.wrapped(&describe_mode(*mode), ""))
             }
             kind => {
-                if let EventKind::Started(step) = kind
-                    && label(&step.action).is_some()
-                {
+                let described = match kind {
+                    EventKind::Started(step) => {
+                        step::describe(step).filter(Description::takes_time)
+                    }
+                    EventKind::Completed { step, .. } => step::describe(step),
+                    _ => None,
+                };
+                if described.is_some_and(|it| it.kind != StepKind::Propose) {
                     self.begin_step(state);
                 }
                 if matches!(kind, EventKind::Retrying { .. }) {
@@ -188,6 +182,14 @@ impl Frontend for ChatScreen {
         let choice = self.console.ask(question, cancel);
         (state.keyboard, state.follows_text) = (EchoOff::start(), false);
         choice
+    }
+}
+
+impl Client for ChatScreen<'_> {
+    fn confirm_undo(&self, preview: &UndoPreview, _: &Cancel) -> anyhow::Result<()> {
+        lock(&self.state).keyboard = None;
+        undo::print(&undo::describe_preview(preview));
+        self.cli.confirm(undo::question(preview.direction))
     }
 }
 
@@ -221,8 +223,8 @@ pub fn greet(workspace: &Workspace, model: &str, mode: Mode) {
 }
 
 /// The last turns of a conversation that is resumed.
-pub fn recall(said: &[DisplayItem]) {
-    let prompts = (0..said.len()).filter(|&index| matches!(said[index], DisplayItem::Prompt(_)));
+pub fn recall(items: &[DisplayItem]) {
+    let prompts = (0..items.len()).filter(|&index| matches!(items[index], DisplayItem::Prompt(_)));
     let prompts: Vec<_> = prompts.collect();
     let left_out = prompts.len().saturating_sub(RECALLED_TURNS);
     if left_out > 0 {
@@ -235,12 +237,9 @@ pub fn recall(said: &[DisplayItem]) {
         let line = text.lines().next().unwrap_or_default();
         note(&console::truncate_str(line, width(), "…"));
     };
-    for step in &said[prompts.get(left_out).map_or(0, |first| *first)..] {
+    for step in &items[prompts.get(left_out).map_or(0, |first| *first)..] {
         match step {
-            DisplayItem::Prompt(text) => {
-                let prompt = OUT.style().cyan().bold().apply_to(PROMPT);
-                print(&[format!("\n{prompt}{}", strip_escapes(text))]);
-            }
+            DisplayItem::Prompt(text) => show_prompt(text),
             DisplayItem::Reply(text) => print(&whole(text)),
             DisplayItem::Outcome(outcome) => note(&format!("\n{outcome}")),
             DisplayItem::Call(call) => brief(&format!("· {} {}", call.name, call.arguments)),
@@ -252,54 +251,12 @@ pub fn recall(said: &[DisplayItem]) {
     }
 }
 
-pub fn describe_mode(mode: Mode) -> String {
-    format!("The mode is {mode}: {}.", meaning_of(mode))
+pub fn show_prompt(text: &str) {
+    print(&[format!("\n{}{}", styled_prompt(), strip_escapes(text))]);
 }
 
-pub fn meaning_of(mode: Mode) -> &'static str {
-    match mode {
-        Mode::ReadOnly => "nothing is written or run",
-        Mode::Propose => "nothing is written until you say yes",
-        Mode::Write => "edits, and the commands that rules allow",
-        Mode::Autonomous => "edits, and any command that is approved",
-    }
-}
-
-/// A step in a few words.
-pub fn title_of(action: &Action) -> Option<String> {
-    name_of(action).or_else(|| label(action))
-}
-
-/// For the steps that take no time.
-fn name_of(action: &Action) -> Option<String> {
-    Some(match action {
-        Action::ReadFile(path) => format!("read {path}"),
-        Action::List(glob) => format!("list {glob}"),
-        Action::Search { query, .. } => format!("search {query}"),
-        Action::Apply(patch) => match &patch.paths[..] {
-            [only] => format!("edit {only}"),
-            _ => format!("edit {}", diff::counts(&patch.files).join(", ")),
-        },
-        _ => return None,
-    })
-}
-
-fn result_of(action: &Action, observation: &Observation) -> (char, String) {
-    let result = match (action, observation) {
-        (Action::Apply(patch), _) => {
-            let counts = patch.files.iter();
-            let (added, removed) = counts.fold((0, 0), |(added, removed), file| {
-                (added + file.added, removed + file.removed)
-            });
-            format!("+{added} -{removed}")
-        }
-        (_, Observation::Exists(false)) => return ('!', "not found".to_owned()),
-        (Action::ReadFile(_), Observation::Exists(true)) => return ('!', "not text".to_owned()),
-        (_, Observation::Count(count)) => counted(*count, "file"),
-        (_, Observation::Matches(matches)) => counted(matches.len(), "result"),
-        _ => String::new(),
-    };
-    ('✓', result)
+fn styled_prompt() -> String {
+    OUT.style().cyan().bold().apply_to(PROMPT).to_string()
 }
 
 fn whole(text: &str) -> Vec<String> {

@@ -14,7 +14,7 @@ use crate::frontends::args::Flags;
 use crate::frontends::invocation::Cli;
 use crate::frontends::view::{self, Sink};
 use crate::frontends::{chat, signals};
-use crate::session::{Project, Session};
+use crate::session::{Project, TurnPolicy};
 
 const MAX_GOAL_BYTES: u64 = 1 << 20;
 
@@ -29,25 +29,21 @@ pub fn run(cli: &Cli) -> Result<u8> {
             "Taken as a goal. For the command, begin with it: brass-agent {name} [OPTIONS]"
         ));
     }
-    let session = cli.session()?;
-    let (setup, flags) = (&session.setup, &cli.args.batch);
-    let (template, typed) = (Job::new(cli, setup, "")?, typed_item(cli)?);
-    let mut items = Items::new(&setup.settings, &typed, &template);
-    let config = &setup.settings.config.batch;
+    let (project, flags) = (&cli.project()?, &cli.args.batch);
+    let (template, typed) = (Job::new(cli, project, "")?, typed_item(cli)?);
+    let mut items = Items::new(&project.settings, &typed, &template);
+    let config = &project.settings.config.batch;
     let batch = match &flags.batch_file {
-        Some(path) => BatchFile::read(&setup.settings.workspace.root.join(path))?,
+        Some(path) => BatchFile::read(&project.settings.workspace.root.join(path))?,
         None if typed.stated_goal().is_some() || typed.patch_file.is_some() => {
             if let Some(flag) = flags.only_for_batches() {
                 bail!("{flag} is for a batch. Give it one with --batch-file.");
             }
             let job = items.make(1, &ItemFields::default())?.job;
-            return run_alone(cli, session, &job);
+            return run_alone(cli, project, &job);
         }
-        None if config.goals.is_empty()
-            && chat::is_possible(cli)
-            && !template.prompt.follows_up =>
-        {
-            return chat::converse(cli, session);
+        None if config.goals.is_empty() && chat::is_possible(cli) => {
+            return chat::start(cli, project.clone(), template.resume.clone());
         }
         None if config.goals.is_empty() => {
             view::say(Flags::command().render_help().to_string().trim_end());
@@ -78,25 +74,26 @@ pub fn run(cli: &Cli) -> Result<u8> {
     }
     check_setup(
         cli,
-        setup,
+        project,
         &Vec::from_iter(share.iter().map(|item| &item.job)),
     )?;
-    batch::run(cli, setup, &share, stops_on_failure)
+    batch::run(cli, project, &share, stops_on_failure)
 }
 
 pub fn apply_proposal(cli: &Cli, keep: bool) -> Result<u8> {
-    let session = cli.session()?;
-    let (goal, source) = session.proposal(keep)?;
-    let mut job = Job::new(cli, &session.setup, &goal)?;
-    (job.prompt.mode, job.prompt.source) = (cli.mode_flag().unwrap_or(Mode::Write), source);
-    run_alone(cli, session, &job)
+    let project = &cli.project()?;
+    let (goal, source, resume) = project.proposals().last(keep)?;
+    let mut job = Job::new(cli, project, &goal)?;
+    (job.mode, job.prompt.source, job.resume) =
+        (cli.mode_flag().unwrap_or(Mode::Write), source, resume);
+    run_alone(cli, project, &job)
 }
 
-fn run_alone(cli: &Cli, mut session: Session, job: &Job) -> Result<u8> {
-    check_setup(cli, &session.setup, &[job])?;
+fn run_alone(cli: &Cli, project: &Project, job: &Job) -> Result<u8> {
+    check_setup(cli, project, &[job])?;
     let cancel = signals::defer()?;
-    let printer = job.printer(cli.look(), &session.setup, Sink::Direct);
-    let finished = job.perform(cli, &mut session, &printer, cancel);
+    let printer = job.printer(cli.output_options(), project, Sink::Direct);
+    let finished = job.perform(cli, project, &printer, cancel);
     if cli.args.output.json {
         view::json(&printer.state(&finished.report, false));
     }
@@ -104,22 +101,25 @@ fn run_alone(cli: &Cli, mut session: Session, job: &Job) -> Result<u8> {
 }
 
 /// Finds what is wrong with the set-up before anything runs.
-fn check_setup(cli: &Cli, setup: &Project, jobs: &[&Job]) -> Result<()> {
-    setup.require_safety()?;
+fn check_setup(cli: &Cli, project: &Project, jobs: &[&Job]) -> Result<()> {
+    project.require_safety()?;
     ensure!(
         jobs.is_empty()
             || jobs
                 .iter()
-                .any(|job| job.commit.is_none() || job.prompt.mode.writes()),
+                .any(|job| job.prompt.commit.is_none() || job.mode.writes()),
         "there would be nothing to commit, since no file may be written. Pass --apply."
     );
-    if let Some(job) = jobs.iter().find(|job| job.prompt.needs_model()) {
-        setup.planner(job.prompt.planner.as_deref())?;
-        let Some(chosen) = setup.chosen_model()? else {
+    if let Some(job) = jobs.iter().find(|job| job.needs_model()) {
+        project.planner(
+            job.prompt.planner.as_deref(),
+            TurnPolicy::UNATTENDED.default_planner,
+        )?;
+        let Some(chosen) = project.chosen_model()? else {
             return Ok(());
         };
-        setup.options.budget.require_prices(&chosen.settings)?;
-        let choice = setup.settings.choose_provider(&setup.options.model);
+        project.options.budget.require_prices(&chosen.settings)?;
+        let choice = project.settings.choose_provider(&project.options.model);
         if let Some(why) = choice.and_then(|choice| choice.picked_because)
             && !cli.args.output.quiet
         {

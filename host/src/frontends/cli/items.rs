@@ -52,13 +52,13 @@ impl<'a> Items<'a> {
             number,
             prompt: Prompt {
                 goal: self.goal(item, &source)?,
-                mode: mode.unwrap_or(self.settings.config.mode),
                 source,
                 ..self.template.prompt.clone()
             },
             workspace: self.workspace(item),
             save_folder: save_folder.map(|folder| self.in_root(folder)),
-            commit: self.template.commit.clone(),
+            mode: mode.unwrap_or(self.settings.config.mode),
+            resume: self.template.resume.clone(),
         };
         Ok(Item {
             key: self.key(&job, mode),

@@ -1,7 +1,7 @@
 //! The command line: arguments, subcommands, and everything that is printed.
 
 mod batch;
-pub mod commands;
+mod commands;
 mod goal;
 mod items;
 mod job;
@@ -18,9 +18,7 @@ use super::args::{CliCommand, Flags};
 use super::invocation::Cli;
 use super::{acp, chat, signals, view};
 use crate::session::UndoDirection;
-use commands::{
-    context, detect, doctor, explain, history, host_profile, init, plugin, trust, undo, workspace,
-};
+use commands::{context, detect, doctor, explain, history, init, plugin, trust, undo, workspace};
 
 pub fn main() -> ExitCode {
     let mut code = match parse::parse(std::env::args_os().skip(1).collect()) {
@@ -48,7 +46,6 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         None if setup.shows_workspace => workspace::run(cli),
         None if setup.init => init::run(cli, &setup.init_flags),
         None if setup.doctor => doctor::run(cli),
-        None if setup.host_profile => Ok(host_profile::run(cli)),
         None => goal::run(cli),
         Some(CliCommand::Chat(flags)) => chat::run(cli, flags),
         Some(CliCommand::Acp) => acp::run(cli),

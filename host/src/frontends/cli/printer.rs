@@ -16,22 +16,27 @@ use crate::frontends::view::plain::harmless;
 use crate::frontends::view::stream::Stream;
 use crate::frontends::view::{Format, OutputOptions, Sink, summary};
 use crate::gate::{Action, Choice, Event, EventKind, Frontend, Question};
-use crate::session::{Project, Report};
+use crate::session::{Client, Project, Report};
 
 pub struct Printer {
     pub console: Console,
-    look: OutputOptions,
+    output_options: OutputOptions,
     /// Kept only when something will read it.
     record: Option<Mutex<RunRecord>>,
 }
 
 impl Printer {
-    pub fn new(look: OutputOptions, subject: &RunInfo, setup: &Project, sink: Sink) -> Self {
-        let record = (look.format != Format::Human || subject.is_saved)
-            .then(|| RunRecord::new(subject, setup, look.keeps_patches_whole));
+    pub fn new(
+        output_options: OutputOptions,
+        subject: &RunInfo,
+        project: &Project,
+        sink: Sink,
+    ) -> Self {
+        let record = (output_options.format != Format::Human || subject.is_saved)
+            .then(|| RunRecord::new(subject, project, output_options.keeps_patches_whole));
         Self {
-            console: Console::new(look.progress(), sink),
-            look,
+            console: Console::new(output_options.progress(), sink),
+            output_options,
             record: record.map(Mutex::new),
         }
     }
@@ -53,7 +58,7 @@ impl Printer {
 
     /// `--json` is printed by the caller, since a batch gathers its runs into one object.
     pub fn report(&self, report: &Report, workspace: &Workspace) {
-        match self.look.format {
+        match self.output_options.format {
             Format::Human => return summary::print(&self.console, report, workspace),
             Format::Protocol => self.line(&protocol_message(
                 "final-state",
@@ -79,7 +84,7 @@ impl Printer {
             folder,
             &state,
             report,
-            self.look.keeps_patches_whole.then_some(workspace),
+            self.output_options.keeps_patches_whole.then_some(workspace),
         )
     }
 
@@ -87,7 +92,7 @@ impl Printer {
         let Some(record) = &self.record else { return };
         for mut event in news(&mut lock(record)) {
             event["at"] = epoch_ms().into();
-            match self.look.format {
+            match self.output_options.format {
                 Format::Events => self.line(&event),
                 Format::Protocol => self.line(&protocol_message("event", "event", event)),
                 Format::Human | Format::Json => {}
@@ -100,13 +105,15 @@ impl Printer {
     }
 }
 
+impl Client for Printer {}
+
 impl Frontend for Printer {
     fn event(&self, event: Event) {
-        self.update(|record| record.take_in(&event.kind));
+        self.update(|record| record.take_in(&event));
         // A program may not look for this among the events, and there is no summary to say it.
         if let EventKind::Failed { step, fault, .. } = &event.kind
             && let Action::Run(command) = &step.action
-            && self.look.format != Format::Human
+            && self.output_options.format != Format::Human
             && !self.console.shows_steps()
         {
             let words = command.argv.join(" ");

@@ -6,23 +6,23 @@ use serde_json::{Value, json};
 
 use super::shapes::{self, Phase, Shapes, with_cause, without_nulls};
 use crate::base::{Workspace, stored};
-use crate::gate::{Action, EventKind, Fault, FaultKind, Mask, Masker, Observation, Question, Step};
+use crate::config::Mode;
+use crate::gate::{
+    Action, Event, EventKind, Fault, FaultKind, Mask, Masker, Observation, Question, Step,
+};
 use crate::redact::Redactor;
 use crate::session::{Outcome, Project, Prompt, Report};
 
-/// An approval never lapses, but the event has a field for when it does.
-const NEVER_MS: u64 = 8_640_000_000_000_000;
 /// A long run reads and prints far more than anyone wants in one object.
 const MAX_WHOLE_BYTES: usize = 32 << 20;
 /// The sections of the config that the goal repeats.
-const ECHOED_SECTIONS: [&str; 7] = [
+const ECHOED_SECTIONS: [&str; 6] = [
     "project",
     "context",
     "patchQuality",
     "rollback",
     "redaction",
     "language",
-    "patchStrategy",
 ];
 
 /// What a turn is about.
@@ -30,6 +30,7 @@ pub struct RunInfo<'a> {
     /// Its place in a batch, from 1.
     pub number: usize,
     pub prompt: &'a Prompt,
+    pub mode: Mode,
     pub workspace: &'a Workspace,
     pub is_saved: bool,
 }
@@ -74,14 +75,14 @@ impl RecordedStep {
 }
 
 impl RunRecord {
-    pub fn new(subject: &RunInfo, setup: &Project, keeps_patches_whole: bool) -> Self {
+    pub fn new(subject: &RunInfo, project: &Project, keeps_patches_whole: bool) -> Self {
         Self {
-            goal: goal(subject, setup, keeps_patches_whole),
+            goal: goal(subject, project, keeps_patches_whole),
             shapes: Shapes {
                 shortens: true,
                 keeps_patches_whole,
             },
-            redactor: Arc::clone(&setup.redactor),
+            redactor: Arc::clone(&project.redactor),
             phase: Phase::Boot,
             entries: Vec::new(),
             whole_bytes: 0,
@@ -92,7 +93,18 @@ impl RunRecord {
         vec![json!({ "type": "agent.run.started", "goal": self.goal(self.shapes) })]
     }
 
-    pub fn take_in(&mut self, event: &EventKind) -> Vec<Value> {
+    pub fn take_in(&mut self, Event { source, kind, .. }: &Event) -> Vec<Value> {
+        let mut events = self.translate(kind);
+        for event in &mut events {
+            (event["turn"], event["agent"]) = (source.turn.into(), source.agent.into());
+            if let Some(id) = &source.call_id {
+                event["toolCallId"] = id.as_str().into();
+            }
+        }
+        events
+    }
+
+    fn translate(&mut self, event: &EventKind) -> Vec<Value> {
         match event {
             EventKind::Started(step) => self.about(step, "agent.action.started", json!({})),
             EventKind::ApprovalRequested(question) => self.approval_requested(question),
@@ -238,9 +250,7 @@ impl RunRecord {
             "reason": question.reason,
             "risk": question.risk,
             "defaultAnswer": question.default,
-            "capabilityId": format!("{:032x}", fastrand::u128(..)),
             "operationHash": stored::sha256(action.as_bytes()),
-            "expiresAt": NEVER_MS,
         });
         self.about(&question.step, "agent.approval.requested", fields)
     }
@@ -308,15 +318,14 @@ pub fn epoch_ms() -> u64 {
     elapsed.map_or(0, |elapsed| elapsed.as_millis() as u64)
 }
 
-fn goal(subject: &RunInfo, setup: &Project, keeps_patches_whole: bool) -> Value {
-    let (prompt, masker) = (subject.prompt, setup.masker());
+fn goal(subject: &RunInfo, project: &Project, keeps_patches_whole: bool) -> Value {
+    let (prompt, masker) = (subject.prompt, project.masker());
     let mut goal = json!({
         "id": format!("agent-{}-{}", epoch_ms(), subject.number),
         "cwd": masker.text(&subject.workspace.root.to_string_lossy()),
         "text": masker.text(&prompt.goal),
-        "mode": prompt.mode,
-        "llmAvailable": setup.settings.choose_provider(&setup.options.model).is_some(),
-        "rewardHistory": [],
+        "mode": subject.mode,
+        "llmAvailable": project.settings.choose_provider(&project.options.model).is_some(),
     });
     if let Some(supplied) = prompt.source.supplied() {
         let diff = String::from_utf8_lossy(&supplied.diff).into_owned();
@@ -333,7 +342,7 @@ fn goal(subject: &RunInfo, setup: &Project, keeps_patches_whole: bool) -> Value 
         (goal["initialPatch"], goal["initialPatchMode"]) = (diff.into(), mode.into());
     }
     for section in ECHOED_SECTIONS {
-        if let Some(value) = setup.settings.json.get(section) {
+        if let Some(value) = project.settings.json.get(section) {
             goal[section] = masker.masked(value.clone());
         }
     }

@@ -6,20 +6,20 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::live::LiveLine;
-use super::plain::{counted, duration, error_line, warning_line};
+use super::plain::{duration, error_line, warning_line};
 use super::question;
 use super::sink::Sink;
+use super::step::{self, Description, Mark, StepKind};
 use super::stream::Stream;
 use crate::base::error_lines::is_error_line;
 use crate::base::escapes::strip_escapes;
 use crate::base::{Cancel, Workspace, lock};
 use crate::config::Mode;
 use crate::context::distinct_errors;
-use crate::contract::model::Purpose;
 use crate::edit::Patch;
 use crate::gate::{
     Action, Choice, Event, EventKind, Fault, FaultKind, Frontend, Observation, PatchStage,
-    Question, ShownPatch,
+    Question, ShownPatch, Step,
 };
 
 const LIVE_REPLY_LINES: usize = 6;
@@ -150,22 +150,22 @@ impl Console {
 
     fn progress(&self, kind: EventKind) {
         match kind {
-            EventKind::Started(step) => self.begin_step(&step.action),
+            EventKind::Started(step) => self.begin_step(&step),
             EventKind::ApprovalResolved {
                 step,
                 rejection: None,
-            } if self.is_live() => self.begin_step(&step.action),
+            } if self.is_live() => self.begin_step(&step),
             EventKind::Completed {
                 step,
                 observation,
                 took,
             } => {
                 self.end_step();
-                self.completed(&step.action, &observation, took);
+                self.completed(&step, &observation, took);
             }
             EventKind::Failed { step, fault, .. } => {
                 self.end_step();
-                self.failed(&step.action, &fault);
+                self.failed(&step, &fault);
             }
             EventKind::Notice(text) => self.aside_dimly(&Stream::Err.wrapped(&text, "")),
             EventKind::Detail(text) if self.verbosity == Verbosity::Verbose => {
@@ -187,23 +187,26 @@ impl Console {
         }
     }
 
-    /// A failure that ends the turn is explained in full below it.
-    fn failed(&self, action: &Action, fault: &Fault) {
-        match (action, label(action)) {
-            (Action::Run(_), Some(label)) => self.mark('!', &label, "not run"),
-            (Action::Tool(_), Some(label)) => {
-                self.mark('✗', &label, "");
-                self.quote(&fault.text, FAILURE_LINES);
+    /// A failure that ends the turn is explained in full below it, so most get only a mark here.
+    fn failed(&self, step: &Step, fault: &Fault) {
+        let result = step::failed(step, fault);
+        let Some(Description { kind, title }) = step::describe(step) else {
+            if fault.kind == FaultKind::Patch(PatchStage::ReadingReply) {
+                self.mark(result.mark, "the reply's patch could not be used", "");
             }
-            (_, Some(label)) => self.mark('✗', &label, "failed"),
-            _ if fault.kind == FaultKind::Patch(PatchStage::ReadingReply) => {
-                self.mark('!', "the reply's patch could not be used", "")
+            return;
+        };
+        match kind {
+            StepKind::Run => self.mark(result.mark, &title, "not run"),
+            StepKind::Model => self.mark(result.mark, &title, "failed"),
+            StepKind::Tool | StepKind::Fetch => {
+                self.mark(result.mark, &title, "");
+                self.quote(&result.output, FAILURE_LINES);
             }
-            (
-                Action::Commit | Action::Prepare | Action::Apply(_) | Action::RollBack { .. },
-                None,
-            ) => {}
-            (_, None) => self.mark_whole('!', &fault.text, ""),
+            StepKind::Edit => {}
+            StepKind::Read | StepKind::Search | StepKind::Propose => {
+                self.mark_whole(result.mark, &result.output, "");
+            }
         }
     }
 
@@ -241,10 +244,11 @@ impl Console {
         matches!(self.sink, Sink::Direct) && Stream::Err.is_terminal()
     }
 
-    fn begin_step(&self, action: &Action) {
-        let Some(label) = label(action).map(|label| strip_escapes(&label).into_owned()) else {
+    fn begin_step(&self, step: &Step) {
+        let Some(described) = step::describe(step).filter(Description::takes_time) else {
             return;
         };
+        let label = strip_escapes(&described.title);
         if self.is_live() {
             lock(&self.screen)
                 .live
@@ -266,59 +270,30 @@ impl Console {
         }
     }
 
-    fn completed(&self, action: &Action, observation: &Observation, took: Duration) {
-        let label = label(action).unwrap_or_default();
+    fn completed(&self, step: &Step, observation: &Observation, took: Duration) {
+        let Some(Description { kind, title }) = step::describe(step) else {
+            return;
+        };
+        let result = step::completed(step, observation, took);
         let is_verbose = self.verbosity == Verbosity::Verbose;
-        let files = |patch: &ShownPatch| counted(patch.paths.len(), "file");
-        match (action, observation) {
-            (Action::Complete { .. } | Action::Tool(_), _)
-            | (_, Observation::Finished { exit_code: 0, .. }) => {
-                self.mark('✓', &label, &duration(took))
+        match kind {
+            StepKind::Propose => {}
+            StepKind::Read if step.is_routine && is_verbose => {
+                self.aside_dimly(format!("  {title}  {}", result.detail).trim_end());
             }
-            (
-                _,
-                Observation::Finished {
-                    exit_code,
-                    stdout,
-                    stderr,
-                },
-            ) => {
-                self.mark(
-                    '✗',
-                    &label,
-                    &format!("exit {exit_code}, {}", duration(took)),
-                );
-                let output = format!("{stdout}\n{stderr}");
-                if is_verbose {
-                    self.quote(output.trim(), usize::MAX)
-                } else if lock(&self.screen).is_new_failure(&output) {
-                    self.quote(&failure_lines(&output), FAILURE_LINES)
-                }
-            }
-            (_, Observation::Matches(matches)) => {
-                let paths: BTreeSet<_> = matches.iter().map(|found| &found.path).collect();
-                let found_in = counted(paths.len(), "file");
-                self.mark('✓', &format!("found code in {found_in}"), "");
-                for found in matches.iter().filter(|_| is_verbose) {
-                    let text = found.text.trim();
-                    self.aside_dimly(&format!("  {}:{}  {text}", found.path, found.line));
-                }
-            }
-            (Action::Apply(patch), _) => self.mark('✓', &format!("wrote {}", files(patch)), ""),
-            (Action::RollBack { patch, .. }, _) => {
-                self.mark('✓', &format!("rolled back {}", files(patch)), "")
-            }
-            _ if is_verbose => {
-                if let Some(line) = describe_read(action, observation) {
-                    self.aside_dimly(&format!("  {line}"));
-                }
-            }
-            _ => {}
+            StepKind::Read if step.is_routine => {}
+            _ => self.mark(result.mark, &title.replace('\n', " "), &result.detail),
+        }
+        let has_failed = result.mark == Mark::Failed;
+        if is_verbose && (has_failed || kind == StepKind::Search) {
+            self.quote(&result.output, usize::MAX);
+        } else if has_failed && lock(&self.screen).is_new_failure(&result.output) {
+            self.quote(&failure_lines(&result.output), FAILURE_LINES);
         }
     }
 
     /// At a terminal, `text` is cut so that the line does not break.
-    pub fn mark(&self, mark: char, text: &str, detail: &str) {
+    pub fn mark(&self, mark: Mark, text: &str, detail: &str) {
         let room = Stream::Err.width().map_or(usize::MAX, |width| {
             width.saturating_sub(detail.len() + 4).max(20)
         });
@@ -329,12 +304,12 @@ impl Console {
         );
     }
 
-    pub fn mark_whole(&self, mark: char, text: &str, detail: &str) {
+    pub fn mark_whole(&self, mark: Mark, text: &str, detail: &str) {
         let style = Stream::Err.style();
-        let colour = match mark {
-            '✓' => style.clone().green(),
-            '✗' => style.clone().red(),
-            _ => style.clone().yellow(),
+        let (sign, colour) = match mark {
+            Mark::Done => ('✓', style.clone().green()),
+            Mark::Failed => ('✗', style.clone().red()),
+            Mark::NotDone => ('!', style.clone().yellow()),
         };
         let detail = if detail.is_empty() {
             String::new()
@@ -343,7 +318,7 @@ impl Console {
         };
         self.aside(&format!(
             "{} {}{detail}",
-            colour.apply_to(mark),
+            colour.apply_to(sign),
             strip_escapes(text)
         ));
     }
@@ -358,33 +333,6 @@ impl Console {
             self.aside_dimly(format!("  │ {}", console::truncate_str(line, width, "…")).trim_end());
         }
     }
-}
-
-/// The name of a step that takes time.
-pub fn label(action: &Action) -> Option<String> {
-    match action {
-        Action::Run(command) => Some(command.to_string()),
-        Action::Tool(tool_use) => Some(tool_use.to_string()),
-        Action::Complete {
-            purpose: Purpose::Patch,
-            ..
-        } => Some("ask the model for a better patch".to_owned()),
-        Action::Complete { .. } => Some("ask the model".to_owned()),
-        _ => None,
-    }
-}
-
-fn describe_read(action: &Action, observation: &Observation) -> Option<String> {
-    let (verb, path) = match action {
-        Action::ReadFile(path) | Action::Exists(path) => ("read", path.as_str()),
-        Action::List(path) => ("listed", path.as_str()),
-        _ => return None,
-    };
-    Some(match observation {
-        Observation::Exists(true) => format!("found {path}"),
-        Observation::Exists(false) => format!("found no {path}"),
-        _ => format!("{verb} {path}"),
-    })
 }
 
 /// The first errors, with the next line where one only leads up to it; else the end of the output.

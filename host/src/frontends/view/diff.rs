@@ -28,14 +28,14 @@ pub(super) fn render(diff: &str, stream: Stream, reveals: bool) -> String {
     while let [line, after @ ..] = rest {
         is_header = line.starts_with("diff --git ") || (is_header && !line.starts_with("@@"));
         if is_header || !line.starts_with(['-', '+']) {
-            let look = if is_header {
+            let output_options = if is_header {
                 style.clone().bold()
             } else if line.starts_with("@@") {
                 style.clone().cyan()
             } else {
                 style.clone()
             };
-            shown.push(look.apply_to(line).to_string());
+            shown.push(output_options.apply_to(line).to_string());
             rest = after;
             continue;
         }
@@ -107,7 +107,7 @@ fn marked(line: &str, partner: Option<String>, style: Style) -> String {
             _ => runs.push((is_changed, change.value().to_owned())),
         }
     }
-    let look = |is_changed| {
+    let output_options = |is_changed| {
         if is_changed {
             style.clone().reverse()
         } else {
@@ -115,7 +115,7 @@ fn marked(line: &str, partner: Option<String>, style: Style) -> String {
         }
     };
     runs.into_iter()
-        .map(|(is_changed, text)| look(is_changed).apply_to(text).to_string())
+        .map(|(is_changed, text)| output_options(is_changed).apply_to(text).to_string())
         .collect()
 }
 
@@ -135,6 +135,12 @@ fn words(text: &str) -> Vec<&str> {
         rest = after;
     }
     words
+}
+
+/// The added and removed lines of all files, such as "+3 -1".
+pub fn totals(files: &[FileCounts]) -> String {
+    let sum = |count: fn(&FileCounts) -> usize| files.iter().map(count).sum::<usize>();
+    format!("+{} -{}", sum(|file| file.added), sum(|file| file.removed))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Everything that is printed. Results go to stdout; progress, questions and warnings to stderr.
 //!
-//! The functions of `plain` print a subcommand's text. A [`Printer`] prints a turn: to its
-//! [`Console`] for a person, and through a `Record` as JSON.
+//! `step` and `undo` describe things once, for every front end. The functions of `plain` print a
+//! subcommand's text, and a [`Console`] prints the progress of a turn.
 
 pub mod console;
 pub mod diff;
@@ -9,20 +9,22 @@ mod format;
 pub mod keyboard;
 pub mod live;
 pub mod markdown;
+pub mod mode;
 pub mod plain;
 mod question;
-pub mod round;
 mod sink;
+pub mod step;
 pub mod stream;
 pub mod summary;
+pub mod undo;
 
 pub use console::{Console, Verbosity, describe_recovery, describe_retry};
 pub use format::{Format, OutputOptions};
+pub use mode::{describe_mode, meaning_of};
 pub use plain::{
-    confirm, counted, duration, error, json, json_line, note, say, say_diff, say_patch,
-    say_wrapped, table, warning, with_progress,
+    confirm, counted, duration, error, json, json_line, note, say, say_patch, say_wrapped, table,
+    warning, with_progress,
 };
-pub use round::Round;
 pub use sink::Sink;
 pub use stream::finish;
 pub use summary::summary_rows;

@@ -34,8 +34,7 @@ pub fn ask(question: &Question, cancel: &Cancel) -> Choice {
         }
         Action::Run(command) if let Some(text) = command.shell_text() => {
             show(&format!("$ {}\n", reveal(text).replace('\n', "\n> ")));
-            let words = shlex::split(text).unwrap_or_default().join(" ");
-            if *reason == format!("no rule allows `{words}`") {
+            if question.is_only_unlisted {
                 "Run this?".to_owned()
             } else {
                 reveal_line(&format!("Run this ({reason})?"))
@@ -71,11 +70,11 @@ fn ask_in_conversation(
     cancel: &Cancel,
 ) -> Choice {
     let hint = |text: String| note(&Stream::Err.wrapped(&reveal(&text), ""));
-    let kind = match (consent.to_string(), &question.step.action) {
-        (kind, Action::Run(command)) if command.shell_text() == Some(kind.trim_matches('`')) => {
-            "this exact command".to_owned()
+    let kind = match (consent, &question.step.action) {
+        (Consent::Commands(patterns), Action::Run(command)) if matches!(&patterns[..], [only] if command.shell_text() == Some(only)) => {
+            Consent::Text(patterns.concat())
         }
-        (kind, _) => kind,
+        _ => consent.clone(),
     };
     hint(format!(
         "a: always allow {kind}. Other words go to the model."

@@ -2,7 +2,7 @@
 
 use crate::effects::commit::{self, CommitPlan};
 use crate::effects::git::Git;
-use crate::gate::pass::Gate;
+use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
 use crate::gate::protocol::fault::{Fault, FaultKind};
 

@@ -9,7 +9,7 @@ use crate::base::{RepoPath, Workspace, WorkspacePath, lock};
 use crate::config::ContextConfig;
 use crate::context::{self, Excerpt, RepositoryScan, Scope, Selection};
 use crate::effects::tree::files::{FileError, Files, Resolved};
-use crate::gate::pass::Gate;
+use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Match, Observation};
 use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind};

@@ -10,17 +10,17 @@ use crate::context;
 use crate::effects::process::{self, ProcessError, ProcessOutput, Sandbox, Translate};
 use crate::effects::tree::files::Files;
 use crate::effects::tree::{Author, Checkpoint, WorkTree};
-use crate::gate::pass::{Approved, Gate};
-use crate::gate::policy::shell::ShellScope;
 use crate::gate::protocol::action::{Action, Command, Observation};
 use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind};
+use crate::gate::{Approved, Gate, ShellScope};
 
+#[derive(Clone)]
 pub struct RunAccess {
     gate: Arc<Gate>,
     files: Arc<Files>,
     tree: Arc<Mutex<WorkTree>>,
-    rules: CommandRules,
+    rules: Arc<CommandRules>,
 }
 
 /// What holds for every command of a session.
@@ -99,11 +99,11 @@ impl RunAccess {
             gate,
             files,
             tree,
-            rules,
+            rules: Arc::new(rules),
         }
     }
 
-    pub fn trials(&self) -> TreeAccess {
+    pub fn tree_access(&self) -> TreeAccess {
         TreeAccess {
             gate: Arc::clone(&self.gate),
             files: Arc::clone(&self.files),
@@ -142,7 +142,7 @@ impl RunAccess {
         let ran = self.gate.perform(command, |approved| {
             let mut tree = lock(&self.tree);
             let saw = tree.checkpoint();
-            let watched = tree.watch(author, || self.execute(&approved, reporting));
+            let watched = tree.watch(author, || self.execute(approved, reporting));
             let finished = watched.map_err(|error| failed(format!("{error:#}")))??;
             let ProcessOutput {
                 exit_code,

@@ -11,7 +11,7 @@ use crate::contract::web::{Request, Response};
 use crate::effects::net::mcp::{McpError, ServerTools, Servers, ToolOutput};
 use crate::effects::net::web;
 use crate::effects::tree::{Author, WorkTree};
-use crate::gate::pass::Gate;
+use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
 use crate::gate::protocol::fault::{Fault, FaultKind};
 use crate::gate::protocol::tool_use::{ToolName, ToolUse};

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::base::{RepoPath, lock};
 use crate::effects::tree::files::{Files, Resolved};
 use crate::effects::tree::{Changes, Checkpoint, Content, Trial, Versions, WorkTree};
-use crate::gate::pass::Gate;
+use crate::gate::Gate;
 
 pub struct TreeAccess {
     pub(super) gate: Arc<Gate>,
@@ -36,7 +36,7 @@ impl TreeAccess {
     /// Where a path leads through links.
     pub fn target(&self, path: &RepoPath) -> Option<RepoPath> {
         let target = self.files.absolute(&self.resolve(path)?);
-        let inside = target.strip_prefix(&self.files.workspace().repository);
+        let inside = target.strip_prefix(&self.files.workspace().checkout);
         RepoPath::new(inside.ok()?.to_str()?)
     }
 

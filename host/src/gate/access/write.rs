@@ -10,10 +10,10 @@ use crate::context::{self, Scope};
 use crate::edit::{self, Change, Direction, EditError, File, Patch, Tree};
 use crate::effects::tree::journal::Restored;
 use crate::effects::tree::{Changes, Checkpoint, WorkTree, patch_paths};
-use crate::gate::pass::Gate;
 use crate::gate::protocol::action::{Action, Observation, ShownPatch, diff_text};
 use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind, PatchStage};
+use crate::gate::{Approved, Gate};
 use crate::redact::masks;
 
 pub struct WriteAccess {
@@ -35,7 +35,7 @@ pub struct Supplied {
 
 /// A request to write a patch.
 #[derive(Clone)]
-enum Write {
+pub enum Write {
     Apply(Arc<Patch>),
     /// The patch takes back a diff that the user supplied.
     Revert(Arc<Patch>),
@@ -147,22 +147,21 @@ impl WriteAccess {
         self.gate.perform(action, |_| Ok(((), Observation::Done)))
     }
 
-    pub fn apply(
-        &self,
-        patch: Arc<Patch>,
-        may_roll_back: bool,
-        once_approved: impl FnOnce(),
-    ) -> Result<(), Fault> {
-        self.write(
-            Write::Apply(patch),
-            Observation::Applied { may_roll_back },
-            once_approved,
-        )
+    /// Asks for the permission that [`Self::apply`] needs.
+    pub fn approve(&self, patch: Arc<Patch>) -> Result<Approved<Write>, Fault> {
+        self.gate.approve(Write::Apply(patch))
+    }
+
+    pub fn apply(&self, approved: Approved<Write>, may_roll_back: bool) -> Result<(), Fault> {
+        self.write(approved, Observation::Applied { may_roll_back })
     }
 
     /// Writes `reversed`, which takes back a diff that the user supplied.
     pub fn revert(&self, reversed: Arc<Patch>) -> Result<(), Fault> {
-        self.write(Write::Revert(reversed), Observation::Done, || ())
+        self.write(
+            self.gate.approve(Write::Revert(reversed))?,
+            Observation::Done,
+        )
     }
 
     /// Takes back what the turn changed since `checkpoint`, once that is approved.
@@ -228,14 +227,8 @@ impl WriteAccess {
         }
     }
 
-    fn write(
-        &self,
-        write: Write,
-        observation: Observation,
-        once_approved: impl FnOnce(),
-    ) -> Result<(), Fault> {
-        self.gate.perform(write, |approved| {
-            once_approved();
+    fn write(&self, approved: Approved<Write>, observation: Observation) -> Result<(), Fault> {
+        self.gate.carry_out(approved, |approved| {
             if self.gate.cancel().is_set() {
                 return Err(Fault::cancelled());
             }

@@ -1,33 +1,20 @@
 //! What "always" covers, and what a conversation has been allowed so far.
 
-use std::fmt;
 use std::sync::Mutex;
 
 use super::shell::acting_commands;
 use crate::base::lock;
-use crate::gate::masking::{Mask, Masker};
 use crate::gate::protocol::action::{Action, Command};
+use crate::gate::protocol::consent::Consent;
 use crate::gate::protocol::tool_use::ToolUse;
 
 /// After one of these, the next word says what is run.
 const LAUNCHING_WORDS: [&str; 5] = ["run", "exec", "dlx", "x", "tool"];
 
-/// A kind of step that a person can allow for the rest of a conversation.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Consent {
-    Edits,
-    /// Patterns such as `npm install *`, each of which holds by itself.
-    Commands(Vec<String>),
-    /// This shell text and no other.
-    Text(String),
-    /// One tool, with any arguments.
-    Tool(String),
-}
-
 /// Each with the rule that had asked, so that allowing `git push *` does not silence a rule of
 /// its own about `git push --force`.
 #[derive(Default)]
-pub struct Consents(Mutex<Vec<(Consent, String)>>);
+pub struct Consents(Mutex<Vec<(Consent, Option<String>)>>);
 
 impl Consent {
     pub(in crate::gate) fn of(action: &Action) -> Option<Self> {
@@ -65,14 +52,14 @@ impl Consent {
 }
 
 impl Consents {
-    pub(in crate::gate) fn add(&self, consent: &Consent, rule: &str) {
-        let with_rule = |part| (part, configured(rule));
+    pub(in crate::gate) fn add(&self, consent: &Consent, ask_rule: &Option<String>) {
+        let with_rule = |part| (part, ask_rule.clone());
         lock(&self.0).extend(consent.parts().into_iter().map(with_rule));
     }
 
-    pub(in crate::gate) fn cover(&self, consent: &Consent, rule: &str) -> bool {
+    pub(in crate::gate) fn cover(&self, consent: &Consent, ask_rule: &Option<String>) -> bool {
         let given = lock(&self.0);
-        (consent.parts().into_iter()).all(|part| given.contains(&(part, configured(rule))))
+        (consent.parts().into_iter()).all(|part| given.contains(&(part, ask_rule.clone())))
     }
 }
 
@@ -87,34 +74,6 @@ fn pattern(argv: &[String]) -> String {
     match argv.get(..2 + usize::from(is_launch)) {
         Some(start) if start.iter().all(is_plain) => format!("{} *", quoted(start)),
         _ => quoted(argv),
-    }
-}
-
-/// Any other reason to ask says that no rule fits, in words that vary with the command.
-fn configured(rule: &str) -> String {
-    let rule = Some(rule).filter(|rule| rule.starts_with("permissions.") && rule.contains(".ask "));
-    rule.unwrap_or_default().to_owned()
-}
-
-impl fmt::Display for Consent {
-    /// Completes "always allow".
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Edits => formatter.write_str("edits"),
-            Self::Commands(patterns) => write!(formatter, "`{}`", patterns.join("` and `")),
-            Self::Text(_) => formatter.write_str("this exact command"),
-            Self::Tool(name) => write!(formatter, "the tool {name}"),
-        }
-    }
-}
-
-impl Mask for Consent {
-    fn mask(&mut self, masker: Masker) {
-        match self {
-            Self::Edits => {}
-            Self::Commands(patterns) => patterns.mask(masker),
-            Self::Text(text) | Self::Tool(text) => text.mask(masker),
-        }
     }
 }
 

@@ -1,11 +1,15 @@
-//! Allow, ask or deny, with the rule that decided it.
+//! The policy's answer to one action: allow, ask or deny, with the rule that decided it.
 
 use crate::config::{AskRule, Decision, Wording};
 
 pub struct Evaluation {
     pub decision: Decision,
-    /// The deciding rule, and for a denial what would lift it.
+    /// Names the deciding rule for a person, and for a denial says what would lift it.
     pub rule: String,
+    /// The pattern of the configured `ask` rule that decided, if one did.
+    pub ask_rule: Option<String>,
+    /// Whether the only reason to ask is that no rule lists this one command.
+    pub is_only_unlisted: bool,
     pub wording: Wording,
 }
 
@@ -14,6 +18,8 @@ impl Evaluation {
         Self {
             decision,
             rule: rule.into(),
+            ask_rule: None,
+            is_only_unlisted: false,
             wording: Wording::default(),
         }
     }
@@ -27,6 +33,7 @@ impl Evaluation {
     pub fn asked_by(rule: &AskRule) -> Self {
         let text = format!("permissions.shell.ask has \"{}\"", rule.pattern());
         Self {
+            ask_rule: Some(rule.pattern().to_owned()),
             wording: rule.wording(),
             ..Self::new(Decision::Ask, text)
         }

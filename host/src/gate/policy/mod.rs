@@ -5,14 +5,16 @@ pub mod evaluation;
 pub mod mode_switch;
 pub mod pattern;
 pub mod shell;
+pub mod tools;
 
+use super::ShellScope;
 use super::protocol::action::{Action, Command, Grant};
 use crate::config::{Decision, Mode, Permissions};
+use crate::stacks;
 use evaluation::Evaluation;
 use pattern::{Star, allows, matches};
-use shell::{Judge, ShellScope};
+use shell::Judge;
 
-const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 const SCRIPTS: [&str; 8] = [
     "test*",
     "tsc",
@@ -23,24 +25,7 @@ const SCRIPTS: [&str; 8] = [
     "*validate*",
     "lint*",
 ];
-const COMMANDS: [&str; 16] = [
-    "npm test",
-    "pnpm test",
-    "yarn test",
-    "cargo check",
-    "cargo test",
-    "cargo fmt --check",
-    "cargo clippy",
-    "cargo clippy *",
-    "tsc --noEmit",
-    "node_modules/.bin/tsc --noEmit",
-    "../node_modules/.bin/tsc --noEmit",
-    "../../node_modules/.bin/tsc --noEmit",
-    "../../../node_modules/.bin/tsc --noEmit",
-    "git status",
-    "git diff",
-    "git log",
-];
+const GIT_COMMANDS: [&str; 3] = ["git status", "git diff", "git log"];
 
 pub struct Policy {
     mode: Mode,
@@ -57,12 +42,10 @@ impl Policy {
         permissions: &Permissions,
         detector_patterns: impl Iterator<Item = String>,
     ) -> Self {
-        let scripts = MANAGERS
-            .iter()
+        let scripts = stacks::each(|stack| stack.package_managers)
             .flat_map(|manager| SCRIPTS.map(|script| format!("{manager} run {script}")));
-        let defaults = COMMANDS
-            .map(str::to_owned)
-            .into_iter()
+        let defaults = (stacks::each(|stack| stack.allowed_checks).chain(&GIT_COMMANDS))
+            .map(|pattern| (*pattern).to_owned())
             .chain(scripts)
             .chain(detector_patterns)
             .collect();

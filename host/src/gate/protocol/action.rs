@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::tool_use::ToolUse;
 use crate::base::WorkspacePath;
+use crate::config::ShellRules;
 use crate::contract::model::Purpose;
 use crate::edit::{FileCounts, Patch};
 use crate::effects::process::CommandNeeds;
+use crate::effects::tree::files::Files;
 use crate::gate::masking::{Mask, Masker};
-use crate::gate::policy::shell::ShellScope;
 
 /// A request for an effect.
 #[derive(Clone, Debug)]
@@ -61,6 +62,21 @@ pub enum Grant {
     Tool(Arc<ShellScope>),
 }
 
+/// What a model's commands are judged by, beside the rules for checks.
+pub struct ShellScope {
+    pub files: Arc<Files>,
+    /// Without the rules of an untrusted repository, which may only forbid.
+    pub trusted: ShellRules,
+    /// Whether a command that walks a folder is kept from the secret files in it.
+    pub hides_secrets: bool,
+}
+
+impl std::fmt::Debug for ShellScope {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("ShellScope").finish_non_exhaustive()
+    }
+}
+
 /// A patch as a front end gets it.
 #[derive(Clone, Debug)]
 pub struct ShownPatch {
@@ -96,6 +112,19 @@ pub struct Match {
     pub path: String,
     pub line: u32,
     pub text: String,
+}
+
+impl Action {
+    pub fn is_read(&self) -> bool {
+        matches!(
+            self,
+            Self::ReadFile(_)
+                | Self::Exists(_)
+                | Self::List(_)
+                | Self::Search { .. }
+                | Self::ReadInstructions
+        )
+    }
 }
 
 impl ShownPatch {

@@ -4,15 +4,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::action::{Action, Observation};
+use super::action::Observation;
 use super::fault::Fault;
-use crate::base::{Cancel, decoding};
-use crate::config::{Answer, Mode, Risk};
+use super::question::{Choice, Question};
+use super::step::Step;
+use crate::base::Cancel;
+use crate::config::Mode;
 use crate::contract::chat::ToolResult;
-use crate::edit::{Change, File, Patch};
 use crate::effects::tree::journal::Restored;
 use crate::gate::masking::{Mask, Masker};
-use crate::gate::policy::consent::Consent;
 
 /// The person or program that watches a turn and answers its questions.
 pub trait Frontend: Send + Sync {
@@ -25,42 +25,33 @@ pub trait Frontend: Send + Sync {
     }
 }
 
-/// The answer to a [`Question`].
-#[derive(Clone, Debug, PartialEq)]
-pub enum Choice {
-    Once,
-    /// Also allows [`Question::always`] for the rest of the conversation.
-    Always,
-    /// With words for the model.
-    Reject(Option<String>),
-}
-
 #[derive(Clone, Debug)]
 pub struct Event {
     /// Counts a turn's events from 1.
     pub number: u64,
+    pub source: EventSource,
     pub kind: EventKind,
 }
 
-/// One action on its way through the gate.
-#[derive(Debug)]
-pub struct Step {
-    /// The number of its first event.
-    pub id: u64,
-    pub action: Action,
-    /// Whether it is reading that no tool call asked for, such as a detector's.
-    pub is_routine: bool,
-    /// The files of a patch, for a front end that [`Frontend::shows_whole_files`].
-    pub edits: Vec<Edit>,
+/// Whose work an event is about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EventSource {
+    /// Counts a conversation's turns from 1. It is 0 for work outside a turn, such as `/check`.
+    pub turn: u32,
+    /// Counts a turn's planner instances from 1. Each attempt has its own.
+    pub agent: u32,
+    /// The model's id for the tool call that is being carried out.
+    pub call_id: Option<String>,
 }
 
-/// One file's whole text before and after a patch. A side is `None` if it is absent or no text.
-#[derive(Debug)]
-pub struct Edit {
-    /// Relative to the workspace.
-    pub path: String,
-    pub old: Option<String>,
-    pub new: Option<String>,
+impl Default for EventSource {
+    fn default() -> Self {
+        Self {
+            turn: 0,
+            agent: 1,
+            call_id: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -100,8 +91,12 @@ pub enum EventKind {
     },
     /// A yes to [`Question::switches_to`] has taken effect.
     ModeChanged(Mode),
-    /// The model's calls have their results. One with bad arguments or an unknown name was no step.
-    Answered(Vec<ToolResult>),
+    /// A tool call has its result.
+    CallEnded {
+        result: ToolResult,
+        /// False if the call's steps do not show how it ended, as when its arguments were bad.
+        is_shown_by_steps: bool,
+    },
     Warning(String),
     /// What the steps that follow are for.
     Notice(String),
@@ -122,31 +117,6 @@ pub enum EventKind {
     },
 }
 
-/// May this step go ahead?
-#[derive(Clone, Debug)]
-pub struct Question {
-    pub step: Arc<Step>,
-    pub reason: String,
-    pub risk: Risk,
-    pub default: Answer,
-    /// What [`Choice::Always`] would allow. Without it, that choice counts as once.
-    pub always: Option<Consent>,
-    /// The mode that a yes also switches to. Only a person may give that yes.
-    pub switches_to: Option<Mode>,
-}
-
-impl Edit {
-    pub(in crate::gate) fn all_of(patch: &Patch, masker: Masker) -> Vec<Self> {
-        let text = |file: &Option<File>| masker.masked(decoding::decode(&file.as_ref()?.bytes));
-        let edit = |change: &Change| Self {
-            path: masker.text(&change.path),
-            old: text(&change.before),
-            new: text(&change.after),
-        };
-        patch.changes.iter().map(edit).collect()
-    }
-}
-
 impl EventKind {
     pub(in crate::gate) fn recovered(restored: Restored) -> Self {
         let conflicts = restored.conflicts.iter().map(ToString::to_string);
@@ -165,10 +135,11 @@ impl Mask for EventKind {
             Self::ApprovalRequested(question) => {
                 (&mut question.reason, &mut question.always).mask(masker)
             }
-            Self::Answered(results) => {
-                for ToolResult { name, content, .. } in results {
-                    (name, content).mask(masker);
-                }
+            Self::CallEnded {
+                result,
+                is_shown_by_steps: _,
+            } => {
+                ((&mut result.call_id, &mut result.name), &mut result.content).mask(masker);
             }
             Self::ApprovalResolved { step: _, rejection } => rejection.mask(masker),
             Self::Completed {

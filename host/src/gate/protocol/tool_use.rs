@@ -4,10 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::config::{Decision, ToolRules};
 use crate::gate::masking::{Mask, Masker};
-use crate::gate::policy::evaluation::Evaluation;
-use crate::gate::policy::pattern::{Star, matches};
 
 #[derive(Clone, Debug)]
 pub enum ToolUse {
@@ -38,30 +35,6 @@ pub struct ToolName {
     pub is_confined: bool,
 }
 
-impl ToolUse {
-    /// `may_ask` is false where `--yes` would answer, and may not.
-    pub(in crate::gate) fn judge(&self, rules: &ToolRules, may_ask: bool) -> Evaluation {
-        match self {
-            Self::Start(_) | Self::Fetch { .. } => Evaluation::new(Decision::Allow, ""),
-            Self::Call { tool, .. } => match tool.judge(rules) {
-                evaluation if may_ask || evaluation.decision != Decision::Ask => evaluation,
-                _ => Evaluation::new(
-                    Decision::Deny,
-                    format!(
-                        "it needs approval, which --yes gives only in a mode that writes. Pass \
-                         --apply, or allow \"{}\" in permissions.tools.",
-                        tool.offered
-                    ),
-                ),
-            },
-            Self::Undeclared { plugin, wish } => Evaluation::new(
-                Decision::Deny,
-                format!("the tool plugin {plugin} did not declare that it would {wish}."),
-            ),
-        }
-    }
-}
-
 impl ToolName {
     /// For a name that every vendor takes as it is.
     pub fn confined(name: &str) -> Self {
@@ -69,32 +42,6 @@ impl ToolName {
             offered: name.to_owned(),
             full: name.to_owned(),
             is_confined: true,
-        }
-    }
-
-    pub fn is_denied(&self, rules: &ToolRules) -> bool {
-        self.judge(rules).decision == Decision::Deny
-    }
-
-    fn judge(&self, rules: &ToolRules) -> Evaluation {
-        let names = [&self.offered, &self.full].map(std::slice::from_ref);
-        let fits = |pattern: &&String| {
-            (names.iter()).any(|name| matches(pattern, name, Star::AcrossArguments))
-        };
-        for (decision, patterns) in [
-            (Decision::Deny, &rules.deny),
-            (Decision::Ask, &rules.ask),
-            (Decision::Allow, &rules.allow),
-        ] {
-            if let Some(pattern) = patterns.iter().find(fits) {
-                let rule = format!("permissions.tools.{decision} has \"{pattern}\"");
-                return Evaluation::new(decision, rule);
-            }
-        }
-        if self.is_confined {
-            Evaluation::new(Decision::Allow, "")
-        } else {
-            Evaluation::new(Decision::Ask, "an MCP server runs outside the sandbox")
         }
     }
 }

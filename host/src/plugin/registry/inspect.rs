@@ -12,13 +12,17 @@ use crate::plugin::{Kind, Manifest, Role, Runtime};
 
 pub const MAX_COMPONENT_BYTES: u64 = 128 << 20;
 const PACKAGE: &str = "brass:agent/";
-const AGENT_INTERFACES: [&str; 6] = [
-    "situation",
-    "review",
-    "edits",
-    "shell",
-    "tools",
-    "transcript",
+/// What the agent world adds to the planner world, with the minor version that added each.
+#[rustfmt::skip]
+const AGENT_INTERFACES: [(&str, u64); 9] = [
+    ("situation", 1), ("review", 1), ("edits", 1), ("shell", 1), ("tools", 1), ("transcript", 1),
+    ("calls", 2), ("inbox", 2), ("turns", 2),
+];
+/// The interfaces that `wit/` marks as a preview.
+#[rustfmt::skip]
+const PREVIEW_INTERFACES: [&str; 10] = [
+    "agents", "bulk-edits", "catalogue", "environment", "jobs", "lookup", "pages", "pictures",
+    "tool-search", "toolchain",
 ];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
@@ -61,7 +65,7 @@ pub fn interfaces(runtime: &Runtime, bytes: &[u8]) -> Result<(Vec<String>, Vec<S
 fn kind_of(component: &Component) -> Result<Kind> {
     let mut kinds = Vec::new();
     for (name, _) in component.component_type().exports(component.engine()) {
-        let interface = our_interface(name)?;
+        let interface = our_interface(name)?.map(|(interface, _)| interface);
         kinds.extend(
             [Kind::Detector, Kind::Provider, Kind::Planner, Kind::Tool]
                 .into_iter()
@@ -103,10 +107,11 @@ fn check_imports(component: &Component, kind: Kind) -> Result<()> {
         let is_wasi = name
             .split_once('/')
             .is_some_and(|(package, _)| wasi::PACKAGES.contains(&package));
-        // wasmtime would link these under the name of 1.0 too, which never had them.
-        let is_agent = kind == Kind::Planner && !name.contains("@1.0.");
-        let is_in_world = our_interface(name)?.is_some_and(|interface| {
-            world.contains(&interface) || (is_agent && AGENT_INTERFACES.contains(&interface))
+        let is_in_world = our_interface(name)?.is_some_and(|(interface, minor)| {
+            // wasmtime would also link these under the name of a version that never had them.
+            let is_added = |&(added, since): &(&str, u64)| added == interface && since <= minor;
+            world.contains(&interface)
+                || (kind == Kind::Planner && AGENT_INTERFACES.iter().any(is_added))
         });
         ensure!(
             is_wasi || is_in_world,
@@ -118,13 +123,13 @@ fn check_imports(component: &Component, kind: Kind) -> Result<()> {
 
 fn imported_powers(component: &Component) -> Vec<Power> {
     (component.component_type().imports(component.engine()))
-        .filter_map(|(name, _)| our_interface(name).ok()??.parse().ok())
+        .filter_map(|(name, _)| our_interface(name).ok()??.0.parse().ok())
         .collect()
 }
 
-/// The interface that a name refers to, if it is one of ours. wasmtime would link a newer minor
-/// version without complaint, so versions are compared here.
-fn our_interface(name: &str) -> Result<Option<&str>> {
+/// The interface and the minor version that a name refers to, if the interface is ours. wasmtime
+/// would link a newer minor version without complaint, so versions are compared here.
+fn our_interface(name: &str) -> Result<Option<(&str, u64)>> {
     let Some(rest) = name.strip_prefix(PACKAGE) else {
         return Ok(None);
     };
@@ -142,7 +147,11 @@ fn our_interface(name: &str) -> Result<Option<&str>> {
         built_for.0 == major,
         "it was built for contract {version}, and this brass-agent has {major}.{minor}.0. Rebuild it."
     );
-    Ok(Some(interface))
+    ensure!(
+        !PREVIEW_INTERFACES.contains(&interface),
+        "it uses {interface}, a preview interface that this brass-agent does not serve. Build it without that."
+    );
+    Ok(Some((interface, built_for.1)))
 }
 
 fn check_manifest(manifest: &Manifest) -> Result<()> {

@@ -242,7 +242,7 @@ impl Plugin {
     /// Whether only trust that the first release stored admits it. That release refused tool
     /// plugins and planners with powers, so such trust does not cover them.
     pub fn is_unreviewed(&self, settings: &Settings) -> bool {
-        let mut agreed = settings.trusted.plugins.iter();
+        let mut agreed = settings.for_models.plugins.iter();
         matches!(
             self.origin,
             Origin::File {

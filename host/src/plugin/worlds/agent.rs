@@ -8,13 +8,17 @@ use crate::contract::chat::{Message, Tool, ToolCall, ToolResult};
 use crate::contract::commands::{Check, Finished};
 use crate::contract::patches::{Patch, PrepareError};
 use crate::contract::situation::{self, Attachment, MissingInstall};
-use crate::contract::{edits, review, shell, tools, transcript};
+use crate::contract::task::RunMode;
+use crate::contract::{calls, edits, inbox, review, shell, tools, transcript, turns};
 use crate::plugin::manifest::Power;
 
 pub fn add_to_linker(linker: &mut Linker<Guest>, powers: &[Power]) -> wasmtime::Result<()> {
     situation::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     review::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     edits::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    calls::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    inbox::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    turns::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     if powers.contains(&Power::Shell) {
         shell::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     }
@@ -74,6 +78,32 @@ impl edits::Host for Guest {
     }
 }
 
+impl calls::Host for Guest {
+    fn begin(&mut self, call: ToolCall) -> wasmtime::Result<()> {
+        self.ask(|turn| turn.begin_call(&call))
+    }
+
+    fn end(&mut self, result: ToolResult) -> wasmtime::Result<()> {
+        self.ask(|turn| turn.end_call(result))
+    }
+}
+
+impl inbox::Host for Guest {
+    fn is_user_waiting(&mut self) -> wasmtime::Result<bool> {
+        self.with_context(|context| context.transcript.is_user_waiting())
+    }
+
+    fn take(&mut self) -> wasmtime::Result<Vec<String>> {
+        self.with_context(|context| context.transcript.take_waiting())
+    }
+}
+
+impl turns::Host for Guest {
+    fn previous_mode(&mut self) -> wasmtime::Result<Option<RunMode>> {
+        self.task(|task| &task.previous_mode)
+    }
+}
+
 impl shell::Host for Guest {
     fn run(&mut self, text: String) -> Served<Finished> {
         self.ask(|turn| turn.run_shell(&text))
@@ -82,28 +112,28 @@ impl shell::Host for Guest {
 
 impl tools::Host for Guest {
     fn offered(&mut self) -> wasmtime::Result<Vec<Tool>> {
-        self.assigned(|assignment| assignment.tools.offered())
+        self.with_context(|context| context.tools.offered())
     }
 
     fn guidance(&mut self) -> wasmtime::Result<String> {
-        self.assigned(|assignment| assignment.tools.guidance())
+        self.with_context(|context| context.tools.guidance())
     }
 
     fn call(&mut self, call: ToolCall) -> wasmtime::Result<ToolResult> {
-        self.assigned(|assignment| assignment.tools.call(call))
+        self.with_context(|context| context.tools.call(call))
     }
 }
 
 impl transcript::Host for Guest {
     fn messages(&mut self) -> wasmtime::Result<Vec<Message>> {
-        self.assigned(|assignment| assignment.transcript.messages())
+        self.with_context(|context| context.transcript.messages())
     }
 
     fn append(&mut self, message: Message) -> wasmtime::Result<()> {
-        self.assigned(|assignment| assignment.transcript.append(message))
+        self.with_context(|context| context.transcript.append(message))
     }
 
     fn replace(&mut self, messages: Vec<Message>) -> wasmtime::Result<()> {
-        self.assigned(|assignment| assignment.transcript.replace(messages))
+        self.with_context(|context| context.transcript.replace(messages))
     }
 }

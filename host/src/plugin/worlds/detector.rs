@@ -112,7 +112,7 @@ impl Guest {
             // A path longer than any system's would only fill the record.
             (GuestContext::Repository(reading), ..=4096) => {
                 let workspace = reading.workspace();
-                read(reading, &workspace.way_to(&workspace.repository.join(path))).ok()
+                read(reading, &workspace.way_to(&workspace.checkout.join(path))).ok()
             }
             _ => None,
         })?;

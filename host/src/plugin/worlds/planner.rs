@@ -25,13 +25,13 @@ pub fn plan(
     component: &Component,
     powers: &[Power],
     caller: Caller,
-    assignment: PlannerContext,
+    context: PlannerContext,
 ) -> Result<String, String> {
     let name = caller.plugin.clone();
     instantiate(
         component,
         powers,
-        GuestContext::Turn(Box::new(assignment)),
+        GuestContext::Turn(Box::new(context)),
         Some(caller),
     )
     .and_then(|(mut store, exports)| exports.brass_agent_planner().call_plan(&mut store))
@@ -168,6 +168,6 @@ impl patches::HostPatch for Guest {
     }
 
     fn drop(&mut self, handle: Resource<Patch>) -> wasmtime::Result<()> {
-        self.assigned(|assignment| drop(assignment.patches.remove(&handle.rep())))
+        self.with_context(|context| drop(context.patches.remove(&handle.rep())))
     }
 }

@@ -15,12 +15,12 @@ pub(super) type Served<T, E = Refusal> = wasmtime::Result<Result<T, E>>;
 const MAX_HELD_PATCHES: usize = 100;
 
 impl Guest {
-    pub(super) fn assigned<T>(
+    pub(super) fn with_context<T>(
         &mut self,
         serve: impl FnOnce(&mut PlannerContext) -> T,
     ) -> wasmtime::Result<T> {
         match &mut self.backing {
-            GuestContext::Turn(assignment) => self.meter.serve(|| serve(assignment)),
+            GuestContext::Turn(context) => self.meter.serve(|| serve(context)),
             GuestContext::Nothing | GuestContext::Repository(_) | GuestContext::Tool(_) => Err(
                 Error::msg("it made a request that only a running planner may make"),
             ),
@@ -28,14 +28,14 @@ impl Guest {
     }
 
     pub(super) fn task<T: Clone>(&mut self, part: impl FnOnce(&Task) -> &T) -> wasmtime::Result<T> {
-        self.assigned(|assignment| part(&assignment.task).clone())
+        self.with_context(|context| part(&context.task).clone())
     }
 
     pub(super) fn ask<T>(
         &mut self,
         request: impl FnOnce(&mut dyn PlannerServices) -> T,
     ) -> wasmtime::Result<T> {
-        self.assigned(|assignment| request(&mut *assignment.services))
+        self.with_context(|context| request(&mut *context.services))
     }
 
     /// Hands the planner the patch that `prepare` makes.
@@ -43,15 +43,15 @@ impl Guest {
         &mut self,
         prepare: impl FnOnce(&mut dyn PlannerServices) -> Result<PreparedPatch, PrepareError>,
     ) -> Served<Resource<Patch>, PrepareError> {
-        self.assigned(|assignment| {
-            if assignment.patches.len() >= MAX_HELD_PATCHES {
+        self.with_context(|context| {
+            if context.patches.len() >= MAX_HELD_PATCHES {
                 let why = format!("a planner holds at most {MAX_HELD_PATCHES} patches at a time");
                 return Err(PrepareError::Denied(why));
             }
-            let prepared = prepare(&mut *assignment.services)?;
-            assignment.last_handle += 1;
-            assignment.patches.insert(assignment.last_handle, prepared);
-            Ok(Resource::new_own(assignment.last_handle))
+            let prepared = prepare(&mut *context.services)?;
+            context.last_handle += 1;
+            context.patches.insert(context.last_handle, prepared);
+            Ok(Resource::new_own(context.last_handle))
         })
     }
 
@@ -60,7 +60,7 @@ impl Guest {
         handle: &Resource<Patch>,
         part: impl FnOnce(&PreparedPatch) -> T,
     ) -> wasmtime::Result<T> {
-        self.assigned(|assignment| assignment.patches.get(&handle.rep()).map(part))?
+        self.with_context(|context| context.patches.get(&handle.rep()).map(part))?
             .ok_or_else(|| Error::msg("it named a patch that it does not hold"))
     }
 }

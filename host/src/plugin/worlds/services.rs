@@ -18,10 +18,10 @@ use crate::plugin::manifest::tools::ToolSet;
 
 /// All that a planner is given.
 pub struct PlannerContext {
-    pub(super) task: Task,
-    pub(super) services: Box<dyn PlannerServices>,
-    pub(super) tools: Box<dyn ToolServices>,
-    pub(super) transcript: Box<dyn TranscriptServices>,
+    pub task: Task,
+    pub services: Box<dyn PlannerServices>,
+    pub tools: Box<dyn ToolServices>,
+    pub transcript: Box<dyn TranscriptServices>,
     /// Those that the planner still holds, by the number in its handle.
     pub(super) patches: HashMap<u32, PreparedPatch>,
     pub(super) last_handle: u32,
@@ -42,6 +42,7 @@ pub struct Task {
     pub attachments: Vec<Attachment>,
     pub is_conversation: bool,
     pub wants_summary: bool,
+    pub previous_mode: Option<RunMode>,
 }
 
 /// A patch, and the masked parts of it that a planner may see.
@@ -70,6 +71,8 @@ pub trait PlannerServices: Send {
     fn give_up(&mut self, reason: String);
     fn replace(&mut self, path: &str, old: &str, new: &str) -> Result<PreparedPatch, PrepareError>;
     fn write(&mut self, path: &str, content: &str) -> Result<PreparedPatch, PrepareError>;
+    fn begin_call(&self, call: &ToolCall);
+    fn end_call(&self, result: ToolResult);
     fn run_shell(&mut self, text: &str) -> Result<Finished, Refusal>;
 }
 
@@ -110,11 +113,13 @@ pub trait ToolServices: Send {
     fn call(&mut self, call: ToolCall) -> ToolResult;
 }
 
-/// Serves the `transcript` power, as `wit/agent.wit` describes it.
+/// Serves the interfaces `transcript` and `inbox`.
 pub trait TranscriptServices: Send {
     fn messages(&mut self) -> Vec<Message>;
     fn append(&mut self, message: Message);
     fn replace(&mut self, messages: Vec<Message>);
+    fn is_user_waiting(&self) -> bool;
+    fn take_waiting(&mut self) -> Vec<String>;
 }
 
 impl PlannerContext {

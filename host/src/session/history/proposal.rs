@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use super::transcript::Resume;
 use crate::base::stored;
 use crate::effects::platform;
 use crate::gate::Supplied;
@@ -23,6 +24,8 @@ struct Proposal {
     goal: String,
     #[serde(default)]
     earlier_goals: Vec<String>,
+    /// The conversation that proposed it, which `apply` adds its turn to.
+    conversation: Option<String>,
     /// Base64, since a diff need not be UTF-8. It is not masked: it is applied as it is.
     diff: String,
 }
@@ -35,7 +38,8 @@ impl Proposals {
         }
     }
 
-    pub fn last(&self, keep: bool) -> Result<(String, PatchSource)> {
+    /// The goal, the diff and the conversation of the last patch that is not in place.
+    pub fn last(&self, keep: bool) -> Result<(String, PatchSource, Resume)> {
         let proposal: Proposal = stored::load(&self.file())?.context(
             "there is no proposal in this workspace. Get one with: brass-agent \"GOAL\"",
         )?;
@@ -50,11 +54,18 @@ impl Proposals {
             earlier_goals: proposal.earlier_goals,
             keep,
         };
-        Ok((proposal.goal, source))
+        let resume = (proposal.conversation).map_or(Resume::Nothing, Resume::IdIfFree);
+        Ok((proposal.goal, source, resume))
     }
 
     /// The goals are masked.
-    pub fn update(&self, goal: &str, earlier_goals: &[String], report: &Report) -> Result<()> {
+    pub fn update(
+        &self,
+        goal: &str,
+        earlier_goals: &[String],
+        conversation: String,
+        report: &Report,
+    ) -> Result<()> {
         match (&report.patch, report.outcome) {
             (None, _) | (_, Outcome::Reverted) => {}
             (_, outcome) if outcome.is_in_place() => drop(fs::remove_file(self.file())),
@@ -62,6 +73,7 @@ impl Proposals {
                 let proposal = Proposal {
                     goal: goal.to_owned(),
                     earlier_goals: earlier_goals.to_vec(),
+                    conversation: Some(conversation),
                     diff: BASE64_STANDARD.encode(&patch.unmasked().diff),
                 };
                 platform::create_private_dir(&self.folder)?;

@@ -1,10 +1,11 @@
 //! Takes back the last run that changed a repository's files, or brings back what an undo took.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 pub use crate::effects::tree::journal::UndoDirection;
 
+use super::commit::commit_of_run;
 use crate::base::Workspace;
 use crate::config::Folders;
 use crate::edit::Patch;
@@ -19,14 +20,25 @@ use crate::redact::Redactor;
 const LARGEST_SHOWN: u64 = 1 << 20;
 const MAX_SHOWN: u64 = 16 << 20;
 
-/// An undo or a redo. Holds the writer's lock from the preview to the restoring.
-pub struct Undo {
-    writer: Writer,
-    offer: Option<UndoPlan>,
+/// What an undo or a redo did.
+pub struct UndoReport {
+    pub direction: UndoDirection,
+    /// `None` when there was only a dead run to recover.
+    pub preview: Option<UndoPreview>,
+    /// The patches of a dead run that were restored first.
+    pub recovered: Option<Restored>,
+    /// The error says why nothing was restored.
+    pub restored: Result<Option<Restored>>,
+    /// A commit of ours that still holds the undone change.
+    pub commit: Option<String>,
 }
 
 /// What would be done. Paths are relative to the repository.
+#[derive(Clone)]
 pub struct UndoPreview {
+    pub direction: UndoDirection,
+    /// The patches of a dead run that have been restored already.
+    pub recovered: Option<Restored>,
     pub run: PastRun,
     pub files: Vec<PlannedFile>,
     /// Masked, and without the files that have a [`PlannedFile::detail`] in its place.
@@ -35,7 +47,7 @@ pub struct UndoPreview {
     pub conflicts: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct PlannedFile {
     pub path: String,
     pub action: FileAction,
@@ -52,77 +64,89 @@ pub enum FileAction {
     Remove,
 }
 
-impl Undo {
-    /// Also restores the patches of a dead run. An undo then goes no further back than that run.
-    pub fn begin(
-        folders: &Folders,
-        workspace: &Workspace,
-        way: UndoDirection,
-    ) -> Result<(Self, Option<Restored>)> {
-        let repository = &workspace.repository;
-        let goal = if way == UndoDirection::Undo {
-            "undo"
-        } else {
-            "redo"
-        };
-        let (writer, recovered) =
-            become_writer(&folders.of_repository(repository), repository, goal)?;
-        let offer = match &recovered {
-            Some(restored) => writer.offer_run(way, &restored.id)?,
-            None => writer.offer(way)?,
-        };
-        let offer = offer.filter(|offer| recovered.is_none() || offer.writes().next().is_some());
-        Ok((Self { writer, offer }, recovered))
-    }
-
-    /// `None` when there is nothing to do.
-    pub fn preview(&self) -> Result<Option<UndoPreview>> {
-        let Some(offer) = &self.offer else {
-            return Ok(None);
-        };
-        // A secret stays one under another name.
-        let secrets = offer
-            .writes()
-            .filter(|write| is_secret(&write.path.to_string()));
-        let secrets: Vec<&String> = secrets.flat_map(sides).map(|side| &side.sha256).collect();
-        let (mut files, mut changes, mut shown) = (Vec::new(), Vec::new(), 0);
-        for write in offer.writes() {
-            let size: u64 = sides(write).map(|side| side.size).max().unwrap_or(0);
-            let detail = if sides(write).any(|side| side.kind != EntryKind::File) {
-                Some(kinds(write))
-            } else if sides(write).any(|side| side.size > 0 && secrets.contains(&&side.sha256)) {
-                Some("holds secrets, not shown".to_owned())
-            } else if size > LARGEST_SHOWN || shown > MAX_SHOWN {
-                Some(format!("{size} bytes, not shown"))
-            } else {
-                shown += size;
-                changes.push(self.writer.change(offer, write)?);
-                permissions(write)
-            };
-            files.push(PlannedFile {
-                path: write.path.to_string(),
-                action: match (&write.before, &write.after) {
-                    (None, _) => FileAction::Create,
-                    (_, None) => FileAction::Remove,
-                    _ => FileAction::Change,
-                },
-                detail,
+/// Shows `confirm` what would be done, and does that if it agrees. The writer's lock is held
+/// throughout. A dead run's patches are restored first, and an undo then goes no further back.
+pub fn undo(
+    folders: &Folders,
+    workspace: &Workspace,
+    direction: UndoDirection,
+    confirm: impl FnOnce(&UndoPreview) -> Result<()>,
+) -> Result<UndoReport> {
+    let (checkout, verb) = (&workspace.checkout, direction.to_string());
+    let (writer, mut recovered) = become_writer(&folders.of_checkout(workspace), checkout, &verb)?;
+    let plan = match &recovered {
+        Some(restored) => writer.offer_run(direction, &restored.id)?,
+        None => writer.offer(direction)?,
+    };
+    let (mut preview, mut commit) = (None, None);
+    let restored = match plan.filter(|it| recovered.is_none() || it.writes().next().is_some()) {
+        Some(plan) => {
+            // The files that recovery had to leave are in the preview, or among its conflicts.
+            recovered.iter_mut().for_each(|it| it.conflicts.clear());
+            let shown = preview.insert(UndoPreview {
+                recovered: recovered.clone(),
+                ..describe(&writer, &plan, direction)?
             });
+            let restored = confirm(shown).and_then(|()| writer.carry_out(plan));
+            if restored.is_ok() && direction == UndoDirection::Undo {
+                commit = commit_of_run(folders, workspace, &shown.run.id);
+            }
+            restored.map(Some)
         }
-        let (redactor, _) = Redactor::new(true, &[], &[]);
-        Ok(Some(UndoPreview {
-            run: offer.run.clone(),
-            files,
-            diff: redactor.mask(&String::from_utf8_lossy(&Patch::from_changes(changes).diff)),
-            conflicts: offer.conflicts().map(ToString::to_string).collect(),
-        }))
-    }
+        None if recovered.is_some() => Ok(None),
+        None => Err(anyhow!(
+            "there is nothing to {verb} in {}.",
+            checkout.display()
+        )),
+    };
+    Ok(UndoReport {
+        direction,
+        preview,
+        recovered,
+        restored,
+        commit,
+    })
+}
 
-    /// Does what [`Self::preview`] showed.
-    pub fn restore(self) -> Result<Restored> {
-        let restored = self.offer.map(|offer| self.writer.carry_out(offer));
-        Ok(restored.transpose()?.unwrap_or_default())
+fn describe(writer: &Writer, offer: &UndoPlan, direction: UndoDirection) -> Result<UndoPreview> {
+    // A secret stays one under another name.
+    let secrets = offer
+        .writes()
+        .filter(|write| is_secret(&write.path.to_string()));
+    let secrets: Vec<&String> = secrets.flat_map(sides).map(|side| &side.sha256).collect();
+    let (mut files, mut changes, mut shown) = (Vec::new(), Vec::new(), 0);
+    for write in offer.writes() {
+        let size: u64 = sides(write).map(|side| side.size).max().unwrap_or(0);
+        let detail = if sides(write).any(|side| side.kind != EntryKind::File) {
+            Some(kinds(write))
+        } else if sides(write).any(|side| side.size > 0 && secrets.contains(&&side.sha256)) {
+            Some("holds secrets, not shown".to_owned())
+        } else if size > LARGEST_SHOWN || shown > MAX_SHOWN {
+            Some(format!("{size} bytes, not shown"))
+        } else {
+            shown += size;
+            changes.push(writer.change(offer, write)?);
+            permissions(write)
+        };
+        files.push(PlannedFile {
+            path: write.path.to_string(),
+            action: match (&write.before, &write.after) {
+                (None, _) => FileAction::Create,
+                (_, None) => FileAction::Remove,
+                _ => FileAction::Change,
+            },
+            detail,
+        });
     }
+    let (redactor, _) = Redactor::new(true, &[], &[]);
+    Ok(UndoPreview {
+        direction,
+        recovered: None,
+        run: offer.run.clone(),
+        files,
+        diff: redactor.mask(&String::from_utf8_lossy(&Patch::from_changes(changes).diff)),
+        conflicts: offer.conflicts().map(ToString::to_string).collect(),
+    })
 }
 
 fn sides(write: &FileEntry) -> impl Iterator<Item = &Version> {

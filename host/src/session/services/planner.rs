@@ -6,7 +6,7 @@ use super::files::{Excerpts, excerpt};
 use super::transcript::join_user_messages;
 use crate::base::{decoding, lock};
 use crate::config::{Language, Mode};
-use crate::contract::chat::{Conversation, Message, Reply};
+use crate::contract::chat::{Conversation, Reply, ToolCall, ToolResult};
 use crate::contract::commands::{Check, Finished};
 use crate::contract::gate::Refusal;
 use crate::contract::model::{ModelError, Purpose};
@@ -16,7 +16,8 @@ use crate::contract::situation::{Attachment, MissingInstall};
 use crate::contract::task::RunMode;
 use crate::edit::{EditError, Patch};
 use crate::gate::{Fault, FaultKind, Gate, ModelAccess, WriteAccess, diff_text};
-use crate::plugin::{FileServices, PlannerServices, Plugin, PreparedPatch, Task};
+use crate::plugin::{FileServices, PlannerServices, PreparedPatch, Task};
+use crate::session::setup::planner::Planner;
 use crate::session::turn::Turn;
 use crate::verify;
 
@@ -30,15 +31,26 @@ pub struct Planning {
 }
 
 /// How many requests an attempt gets without `--max-steps`.
-pub fn usual_requests(planner: &Plugin) -> u32 {
+pub fn default_requests(planner: &dyn Planner) -> u32 {
     if planner.has_powers() { 200 } else { 40 }
 }
 
+impl From<Mode> for RunMode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::ReadOnly => Self::ReadOnly,
+            Mode::Propose => Self::Propose,
+            Mode::Write => Self::Write,
+            Mode::Autonomous => Self::Autonomous,
+        }
+    }
+}
+
+/// The task, without what it says of earlier turns.
 pub fn task(
     turn: &Turn,
     planner: &str,
     mut profiles: Vec<Profile>,
-    history: Vec<Message>,
     max_steps: u32,
 ) -> Result<Task, Fault> {
     let (prompt, config) = (&turn.prompt, &turn.settings.config);
@@ -53,14 +65,10 @@ pub fn task(
     };
     Ok(Task {
         goal: turn.gate.redactor().mask(&prompt.goal),
-        mode: match prompt.mode {
-            Mode::ReadOnly => RunMode::ReadOnly,
-            Mode::Propose => RunMode::Propose,
-            Mode::Write => RunMode::Write,
-            Mode::Autonomous => RunMode::Autonomous,
-        },
+        mode: turn.mode.into(),
         profiles,
-        history,
+        history: Vec::new(),
+        previous_mode: None,
         named_files: prompt.named_files.iter().map(ToString::to_string).collect(),
         max_repair_attempts: if_enabled(quality.enabled, quality.max_repair_attempts.0),
         max_steps,
@@ -68,8 +76,8 @@ pub fn task(
         instructions: instructions(turn)?,
         options: config.options_for(planner),
         attachments: prompt.attachments.iter().map(attachment).collect(),
-        is_conversation: prompt.is_conversation,
-        wants_summary: prompt.wants_summary,
+        is_conversation: turn.policy.is_interactive,
+        wants_summary: turn.is_summary,
     })
 }
 
@@ -120,9 +128,7 @@ impl PlannerServices for Planning {
         purpose: Purpose,
         mut conversation: Conversation,
     ) -> Result<Reply, ModelError> {
-        if lock(&self.turn).prompt.is_conversation {
-            join_user_messages(&mut conversation.messages);
-        }
+        join_user_messages(&mut conversation.messages);
         let reply = lock(&self.model_access).complete(purpose, conversation);
         let mut turn = lock(&self.turn);
         turn.usage = lock(&self.model_access).usage();
@@ -147,6 +153,14 @@ impl PlannerServices for Planning {
         self.prepare_with(|writing| writing.prepare_write(path, content))
     }
 
+    fn begin_call(&self, call: &ToolCall) {
+        self.gate.begin_call(call);
+    }
+
+    fn end_call(&self, result: ToolResult) {
+        self.gate.end_call(result);
+    }
+
     fn run_shell(&mut self, text: &str) -> Result<Finished, Refusal> {
         let finished = lock(&self.turn).run_shell(text);
         Ok(finished.map_err(|fault| self.gate.masker().masked(fault))?)
@@ -169,7 +183,7 @@ impl PlannerServices for Planning {
         let mut missing: Vec<MissingInstall> = Vec::new();
         for package in &packages {
             let setup = turn.checks.packages.setup(package);
-            let folder = workspace.repository.join(&setup.install_directory);
+            let folder = workspace.checkout.join(&setup.install_directory);
             let directory = workspace.way_to(&folder).to_string();
             if let Some(argv) = setup.install.filter(|_| setup.lacks_dependencies)
                 && !missing
@@ -211,7 +225,7 @@ impl Planning {
         read: impl FnOnce(&WriteAccess) -> Result<Patch, EditError>,
     ) -> Result<PreparedPatch, PrepareError> {
         let mut turn = lock(&self.turn);
-        if turn.prompt.mode == Mode::ReadOnly {
+        if turn.mode == Mode::ReadOnly {
             let why = "read-only mode prepares no patch";
             return Err(PrepareError::Denied(why.to_owned()));
         }

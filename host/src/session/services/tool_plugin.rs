@@ -68,7 +68,7 @@ impl ToolEffects for Effects {
     fn run(&self, argv: Vec<String>) -> Result<Finished, Refusal> {
         let mut turn = lock(&self.turn);
         turn.check_text(&argv.join(" "))?;
-        let scope = (turn.checks.commands).scope(&turn.settings.trusted.permissions.shell);
+        let scope = turn.commands.scope(&turn.settings.for_models.shell);
         let command = Command {
             argv,
             directory: ".".into(),
@@ -86,7 +86,7 @@ impl ToolEffects for Effects {
 
     fn submit(&self, edits: &str) -> Result<String, Refusal> {
         let mut turn = lock(&self.turn);
-        if turn.prompt.mode == Mode::ReadOnly {
+        if turn.mode == Mode::ReadOnly {
             return Err(Refusal::Denied("read-only mode changes no file".to_owned()));
         }
         let patch = turn
@@ -97,7 +97,7 @@ impl ToolEffects for Effects {
                 error => Refusal::Failed(turn.gate.redactor().mask(&error.to_string())),
             })?;
         let diff = turn.gate.redactor().mask(&diff_text(&patch));
-        if turn.gate.policy().mode().writes() || turn.prompt.is_conversation {
+        if turn.may_write() {
             turn.apply(Arc::new(patch))?;
         } else {
             turn.propose(Arc::new(patch))?;

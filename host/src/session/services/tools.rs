@@ -7,25 +7,29 @@ use serde_json::{Map, Value};
 
 use super::tool_plugin::call_plugin;
 use crate::base::{first_few, lock};
+use crate::config::McpServer;
 use crate::contract::chat::{Tool, ToolCall, ToolResult};
 use crate::effects::skills::Skill;
 use crate::effects::tree::files::Files;
 use crate::gate::{Fault, FaultKind, ToolAccess};
 use crate::plugin::ToolServices;
 use crate::redact::masks;
-use crate::session::tools::{Catalogue, Supplies, Target};
+use crate::session::setup::Project;
+use crate::session::tools::{Catalogue, Target};
 use crate::session::turn::Turn;
 
 /// One turn's way to the session's stock.
-pub struct Toolbox {
+pub struct UserTools {
     /// Empty until a planner asks.
     pub catalogue: Arc<Mutex<Option<Catalogue>>>,
-    pub supplies: Supplies,
-    pub tool_access: ToolAccess,
+    pub project: Project,
+    /// The front end's own MCP servers.
+    pub servers: Vec<McpServer>,
+    pub access: ToolAccess,
     pub turn: Arc<Mutex<Turn>>,
 }
 
-impl ToolServices for Toolbox {
+impl ToolServices for UserTools {
     fn offered(&mut self) -> Vec<Tool> {
         self.with_catalogue(|catalogue| {
             Ok(catalogue
@@ -44,8 +48,7 @@ impl ToolServices for Toolbox {
     fn call(&mut self, call: ToolCall) -> ToolResult {
         let result = self.with_catalogue(|catalogue| self.dispatch(catalogue, &call));
         let is_error = result.is_err();
-        let text =
-            result.unwrap_or_else(|fault| self.tool_access.gate().masker().text(&fault.text));
+        let text = result.unwrap_or_else(|fault| self.access.gate().masker().text(&fault.text));
         ToolResult {
             call_id: call.id,
             name: call.name,
@@ -60,7 +63,7 @@ impl ToolServices for Toolbox {
     }
 }
 
-impl Toolbox {
+impl UserTools {
     fn with_catalogue<T>(
         &self,
         work: impl FnOnce(&mut Catalogue) -> Result<T, Fault>,
@@ -69,8 +72,8 @@ impl Toolbox {
         let catalogue = match &mut *slot {
             Some(catalogue) => catalogue,
             empty => {
-                let catalogue = Catalogue::gather(&self.supplies, &self.tool_access)?;
-                (catalogue.warnings.iter()).for_each(|text| self.tool_access.gate().warn(text));
+                let catalogue = Catalogue::gather(&self.project, &self.servers, &self.access)?;
+                (catalogue.warnings.iter()).for_each(|text| self.access.gate().warn(text));
                 empty.insert(catalogue)
             }
         };
@@ -80,7 +83,7 @@ impl Toolbox {
     fn dispatch(&self, catalogue: &mut Catalogue, call: &ToolCall) -> Result<String, Fault> {
         let unknown = || FaultKind::Tool.because(format!("There is no tool `{}`.", call.name));
         let tool = (catalogue.tools.iter()).find(|tool| tool.name.offered == call.name);
-        let (tool, tool_access) = (tool.ok_or_else(unknown)?, &self.tool_access);
+        let (tool, tool_access) = (tool.ok_or_else(unknown)?, &self.access);
         let arguments = arguments(&call.arguments)?;
         match &tool.target {
             Target::Server(server, own_name) => {
@@ -92,7 +95,7 @@ impl Toolbox {
             }
             Target::Plugin(plugin, own_name) => {
                 tool_access.call(&tool.name, arguments.clone(), || {
-                    let runtime = &self.supplies.plugins.runtime;
+                    let runtime = &self.project.plugins.runtime;
                     call_plugin(
                         plugin,
                         runtime,
@@ -103,7 +106,7 @@ impl Toolbox {
                 })
             }
             Target::Skills => tool_access.read_skill(&tool.name, arguments.clone(), || {
-                read_skill(&catalogue.skills, &self.supplies.files, &arguments)
+                read_skill(&catalogue.skills, &self.project.files, &arguments)
             }),
         }
     }

@@ -1,60 +1,65 @@
-//! The conversation, as a planner with the `transcript` power reads and extends it.
+//! The conversation, as a planner reads and extends it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crate::base::lock;
 use crate::contract::chat::Message;
-use crate::gate::{EventKind, Gate};
 use crate::plugin::TranscriptServices;
-use crate::session::history::transcript::Transcript;
+use crate::session::history::transcript::PlannerStart;
+use crate::session::state::SharedState;
 
-/// It lasts for one turn.
-pub struct Dialogue {
-    /// What was said before this turn, or has replaced that.
+/// One planner instance's view of the conversation.
+pub struct TurnTranscript {
+    state: Arc<SharedState>,
+    /// The messages before this turn, or what the planner has replaced them with.
     earlier: Vec<Message>,
-    /// A one-shot run keeps none.
-    transcript: Option<Arc<Mutex<Transcript>>>,
-    gate: Arc<Gate>,
+    /// Recorded with the planner's first message.
+    start: Option<PlannerStart>,
 }
 
-impl Dialogue {
-    pub fn new(
-        earlier: Vec<Message>,
-        transcript: Option<Arc<Mutex<Transcript>>>,
-        gate: Arc<Gate>,
-    ) -> Self {
+impl TurnTranscript {
+    pub fn new(state: Arc<SharedState>, start: PlannerStart) -> Self {
+        let earlier = lock(&state.transcript).messages();
         Self {
+            state,
             earlier,
-            transcript,
-            gate,
+            start: Some(start),
         }
     }
 }
 
-impl TranscriptServices for Dialogue {
+impl TranscriptServices for TurnTranscript {
     fn messages(&mut self) -> Vec<Message> {
         self.earlier.clone()
     }
 
     fn append(&mut self, message: Message) {
-        let Some(transcript) = &self.transcript else {
-            return;
-        };
-        if let Message::ToolResults(results) = &message {
-            self.gate.send(EventKind::Answered(results.clone()));
+        let mut transcript = lock(&self.state.transcript);
+        if let Some(start) = self.start.take() {
+            transcript.start_planner(start);
         }
-        lock(transcript).append(message);
+        transcript.append(message);
     }
 
     fn replace(&mut self, messages: Vec<Message>) {
-        if let Some(transcript) = &self.transcript {
-            lock(transcript).replace(messages.clone());
-        }
+        lock(&self.state.transcript).replace(&messages);
         self.earlier = messages;
+    }
+
+    fn is_user_waiting(&self) -> bool {
+        !self.state.inbox.is_empty()
+    }
+
+    fn take_waiting(&mut self) -> Vec<String> {
+        let (typed, mut transcript) = (self.state.inbox.take(), lock(&self.state.transcript));
+        typed
+            .iter()
+            .map(|text| transcript.add_prompt(text))
+            .collect()
     }
 }
 
-/// The host's news and a prompt that got no reply stand as user messages of their own, and some
+/// A notice from the host and a prompt that got no reply are user messages of their own, and some
 /// models' templates refuse two in a row.
 pub fn join_user_messages(messages: &mut Vec<Message>) {
     messages.dedup_by(|later, earlier| match (earlier, later) {

@@ -1,31 +1,38 @@
-//! What a session's settings come to: its plugins, its model, its masks, and the gate of each turn.
+//! A workspace with its settings and plugins loaded, and the gate that each turn gets from it.
 
+pub mod host;
+pub mod planner;
 pub mod sandbox;
 
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::base::Cancel;
+use crate::base::{Cancel, lock};
 use crate::config::{
     Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings,
 };
+use crate::edit::Patch;
 use crate::effects::model::{Backoff, Model};
 use crate::effects::process::{self, Sandbox};
 use crate::effects::tree::WorkTree;
 use crate::effects::tree::files::Files;
 use crate::gate::{
-    CommandRules, Frontend, Gate, Masker, Policy, ReadAccess, RunAccess, SharedBudget, WriteAccess,
+    CommandRules, Frontend, Gate, Masker, ModeSwitch, Policy, ReadAccess, RunAccess, SharedBudget,
+    ToolAccess, WriteAccess,
 };
 use crate::plugin::provider::PluginProvider;
 use crate::plugin::{Engines, Kind, Plugin, Registry, Role, Runtime, Service};
 use crate::redact::Redactor;
 use crate::verify::{Checks, Packages, words_of_check};
+use planner::Planner;
 
 pub const NO_MODEL: &str = "no model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, \
     or name a local one with --provider ollama --model NAME.";
 
+/// Clones share everything but their options.
+#[derive(Clone)]
 pub struct Project {
     /// Its warnings include those about plugins and redaction.
     pub settings: Arc<Settings>,
@@ -35,6 +42,9 @@ pub struct Project {
     pub files: Arc<Files>,
     key_variables: Vec<String>,
     backoff: Arc<Backoff>,
+    tree: Arc<Mutex<WorkTree>>,
+    #[cfg(test)]
+    pub(super) scripted_planner: Option<Arc<dyn Planner>>,
 }
 
 /// What flags add to the settings, for every turn.
@@ -61,6 +71,7 @@ pub struct Access {
     pub gate: Arc<Gate>,
     pub reading: Arc<ReadAccess>,
     pub writing: WriteAccess,
+    pub commands: RunAccess,
     pub checks: Checks,
 }
 
@@ -74,7 +85,7 @@ impl ProjectOptions {
 }
 
 impl Project {
-    pub(super) fn new(
+    fn new(
         engines: &Arc<Engines>,
         backoff: &Arc<Backoff>,
         mut settings: Settings,
@@ -101,7 +112,11 @@ impl Project {
         let (redactor, skipped) =
             Redactor::new(redaction.enabled, &redaction.additional_patterns, &keys);
         settings.warnings = warnings.into_iter().chain(skipped).collect();
+        let journal = settings.folders.of_checkout(&settings.workspace);
         Ok(Self {
+            tree: Arc::new(Mutex::new(WorkTree::new(&settings.workspace, journal))),
+            #[cfg(test)]
+            scripted_planner: None,
             settings: Arc::new(settings),
             options,
             plugins: Arc::new(plugins),
@@ -136,17 +151,28 @@ impl Project {
         &self.key_variables
     }
 
-    /// `named` is the prompt's own choice.
-    pub fn planner(&self, named: Option<&str>) -> Result<&Arc<Plugin>> {
+    /// `named` is the prompt's own choice, and `default` counts where the config has none either.
+    pub fn planner(&self, named: Option<&str>, default: &str) -> Result<Arc<dyn Planner>> {
+        #[cfg(test)]
+        if let Some(scripted) = self.scripted_planner.clone().filter(|_| named.is_none()) {
+            return Ok(scripted);
+        }
         let name = named.or(self.settings.config.planner.as_deref());
-        let planner = (self.plugins).require(Kind::Planner, name.unwrap_or("pipeline"))?;
+        let planner = (self.plugins).require(Kind::Planner, name.unwrap_or(default))?;
         let is_unseen = planner.has_powers() && planner.is_unreviewed(&self.settings);
         ensure!(
             !is_unseen,
             "{planner} comes from this repository, and may run commands or tools. Review it with \
              `brass-agent trust`."
         );
-        Ok(planner)
+        Ok(planner.clone())
+    }
+
+    /// Fails unless the model can be used.
+    pub fn with_model(mut self, choice: ModelChoice) -> Result<Self> {
+        self.options.model = choice;
+        self.chosen_model()?.context(NO_MODEL)?;
+        Ok(self)
     }
 
     /// `None` when no model is configured.
@@ -182,26 +208,42 @@ impl Project {
         is_on.then(|| sandbox::sandbox(&self.settings))
     }
 
-    pub(super) fn access(
-        &self,
-        tree: &Arc<Mutex<WorkTree>>,
-        mode: Mode,
-        frontend: Arc<dyn Frontend>,
-        cancel: Cancel,
-    ) -> Access {
+    pub(super) fn gate(&self, mode: Mode, frontend: Arc<dyn Frontend>, cancel: Cancel) -> Gate {
         let (policy, redactor) = (self.policy(mode), Arc::clone(&self.redactor));
-        let gate = Gate::new(policy, self.options.approval, redactor, frontend, cancel);
-        let (gate, files) = (Arc::new(gate), &self.files);
+        Gate::new(policy, self.options.approval, redactor, frontend, cancel)
+    }
+
+    /// For work outside a turn, such as a subcommand that shows what a turn would see.
+    pub fn access(&self, mode: Mode, frontend: Arc<dyn Frontend>, cancel: Cancel) -> Access {
+        self.access_through(self.gate(mode, frontend, cancel))
+    }
+
+    pub(super) fn access_through(&self, gate: Gate) -> Access {
+        let (gate, files, tree) = (Arc::new(gate), &self.files, &self.tree);
         let context = &self.settings.config.context;
         let reading = Arc::new(ReadAccess::new(gate.clone(), files.clone(), context));
         let commands = RunAccess::new(gate.clone(), files.clone(), tree.clone(), self.rules());
         let packages = Packages::new(self.settings.clone(), self.plugins.clone(), reading.clone());
         Access {
             writing: WriteAccess::new(gate.clone(), reading.scope().clone(), tree.clone()),
-            checks: Checks::new(packages, commands),
+            checks: Checks::new(packages, commands.clone()),
+            commands,
             reading,
             gate,
         }
+    }
+
+    pub(super) fn tool_access(&self, gate: &Arc<Gate>) -> ToolAccess {
+        ToolAccess::new(Arc::clone(gate), Arc::clone(&self.tree))
+    }
+
+    pub(super) fn mode_switch(&self, to: Mode) -> ModeSwitch {
+        ModeSwitch::to(self.policy(to), Arc::clone(&self.tree))
+    }
+
+    /// The changes of a run that has ended, as far as they are still in the files.
+    pub(super) fn patch_of_run(&self, run: &str) -> Result<Patch> {
+        lock(&self.tree).patch_of(run)
     }
 
     pub(super) fn model(&self, gate: &Arc<Gate>) -> Result<Option<Model>> {
@@ -222,12 +264,11 @@ impl Project {
 
     /// Loads the provider and the planner on another core. What fails there fails again, and is
     /// reported, when the turn asks for it.
-    pub(super) fn while_loading<T>(&self, planner: &Plugin, work: impl FnOnce() -> T) -> T {
+    pub(super) fn while_loading<T>(&self, planner: &dyn Planner, work: impl FnOnce() -> T) -> T {
         let load = || {
             if let Ok(Some(chosen)) = self.chosen_model() {
-                for plugin in [planner, chosen.plugin] {
-                    let _ = plugin.component(&self.plugins.runtime);
-                }
+                planner.load(&self.plugins.runtime);
+                let _ = chosen.plugin.component(&self.plugins.runtime);
             }
         };
         thread::scope(|scope| {
@@ -250,7 +291,7 @@ impl Project {
 
 /// Sets aside an untrusted repository's choice of a planner with powers, and returns the warning.
 fn withhold_powerful_planner(settings: &mut Settings, plugins: &Registry) -> Option<String> {
-    let (chosen, own) = (&mut settings.config.planner, &settings.trusted.planner);
+    let (chosen, own) = (&mut settings.config.planner, &settings.for_models.planner);
     let planner = plugins.get(Kind::Planner, chosen.as_ref()?)?;
     (planner.has_powers() && chosen != own).then(|| {
         chosen.clone_from(own);

@@ -9,7 +9,7 @@ use crate::effects::process::{Sandbox, SecretFiles};
 
 pub fn sandbox(settings: &Settings) -> Sandbox {
     Sandbox {
-        repository: settings.workspace.repository.clone(),
+        repository: settings.workspace.checkout.clone(),
         writable: writable_folders(settings),
         network: settings.config.sandbox.network,
         hidden: settings.folders.all(),
@@ -47,7 +47,7 @@ pub fn cache_folder(settings: &Settings) -> Option<PathBuf> {
         "/dev/shm".into(),
     ];
     // Started in the home folder, as for `plugin add`, there is no project that could have brought it.
-    let repository = Some(settings.workspace.repository.clone())
+    let repository = Some(settings.workspace.checkout.clone())
         .filter(|folder| *folder != settings.folders.home && folder.parent().is_some());
     let mut exposed = shared
         .into_iter()

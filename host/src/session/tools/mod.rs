@@ -15,23 +15,13 @@ use crate::config::{McpServer, Settings};
 use crate::contract::chat::Tool;
 use crate::effects::net::mcp::{ServerOptions, ServerTools, Servers};
 use crate::effects::skills::{self, Skill};
-use crate::effects::tree::files::Files;
 use crate::gate::{Fault, FaultKind, ToolAccess, ToolName};
-use crate::plugin::{Kind, Plugin, Registry};
+use crate::plugin::{Kind, Plugin};
 
 const READ_SKILL: &str = "read_skill";
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 /// OpenAI takes 128, and the planner has tools of its own.
 const MANY_TOOLS: usize = 116;
-
-/// What a stock is gathered from.
-pub struct Supplies {
-    pub settings: Arc<Settings>,
-    pub plugins: Arc<Registry>,
-    pub files: Arc<Files>,
-    added_servers: Vec<McpServer>,
-    key_variables: Vec<String>,
-}
 
 #[derive(Default)]
 pub struct Catalogue {
@@ -63,25 +53,17 @@ pub struct ToolSource {
     pub tools: Vec<String>,
 }
 
-impl Supplies {
-    pub fn new(setup: &Project, added_servers: &[McpServer]) -> Self {
-        Self {
-            settings: Arc::clone(&setup.settings),
-            plugins: Arc::clone(&setup.plugins),
-            files: Arc::clone(&setup.files),
-            added_servers: added_servers.to_vec(),
-            key_variables: setup.key_variables().to_vec(),
-        }
-    }
-}
-
 impl Catalogue {
     /// Starts the servers. One that fails is a warning.
-    pub fn gather(supplies: &Supplies, tool_access: &ToolAccess) -> Result<Self, Fault> {
+    pub fn gather(
+        project: &Project,
+        added_servers: &[McpServer],
+        tool_access: &ToolAccess,
+    ) -> Result<Self, Fault> {
         let mut catalogue = Self::default();
-        catalogue.add_skills(supplies);
-        for plugin in supplies.plugins.of_kind(Kind::Tool) {
-            if plugin.is_unreviewed(&supplies.settings) {
+        catalogue.add_skills(project);
+        for plugin in project.plugins.of_kind(Kind::Tool) {
+            if plugin.is_unreviewed(&project.settings) {
                 catalogue.warnings.push(format!(
                     "ignored until you trust this repository: {plugin}. Review it with \
                      `brass-agent trust`."
@@ -90,7 +72,7 @@ impl Catalogue {
                 catalogue.add_plugin(plugin);
             }
         }
-        catalogue.add_servers(supplies, tool_access)?;
+        catalogue.add_servers(project, added_servers, tool_access)?;
 
         let wanted: Vec<_> = catalogue
             .tools
@@ -104,7 +86,7 @@ impl Catalogue {
             tool.schema = masker.masked(schema::acceptable(&tool.schema));
         }
         catalogue.guidance = masker.text(catalogue.guidance.trim());
-        let rules = &supplies.settings.config.permissions.tools;
+        let rules = &project.settings.config.permissions.tools;
         catalogue.tools.retain(|tool| !tool.name.is_denied(rules));
         if catalogue.tools.len() > MANY_TOOLS {
             catalogue.warnings.push(format!(
@@ -130,14 +112,14 @@ impl Catalogue {
         });
     }
 
-    fn add_skills(&mut self, supplies: &Supplies) {
+    fn add_skills(&mut self, project: &Project) {
         let Settings {
             folders, config, ..
-        } = &*supplies.settings;
+        } = &*project.settings;
         if ToolName::confined(READ_SKILL).is_denied(&config.permissions.tools) {
             return;
         }
-        self.skills = skills::find(&supplies.files, &folders.home, &mut self.warnings);
+        self.skills = skills::find(&project.files, &folders.home, &mut self.warnings);
         if self.skills.is_empty() {
             return;
         }
@@ -170,13 +152,13 @@ impl Catalogue {
         });
     }
 
-    fn add_servers(&mut self, supplies: &Supplies, tool_access: &ToolAccess) -> Result<(), Fault> {
-        let Supplies {
-            settings,
-            added_servers,
-            key_variables,
-            ..
-        } = supplies;
+    fn add_servers(
+        &mut self,
+        project: &Project,
+        added_servers: &[McpServer],
+        tool_access: &ToolAccess,
+    ) -> Result<(), Fault> {
+        let (settings, key_variables) = (&project.settings, project.key_variables());
         let ready = settings.mcp_servers(added_servers, key_variables, &mut self.warnings);
         if ready.is_empty() {
             return Ok(());
@@ -185,7 +167,7 @@ impl Catalogue {
         tool_access.gate().redactor().add_keys(&secrets);
         let terms = ServerOptions {
             workspace: settings.workspace.root.clone(),
-            withheld_env: key_variables.clone(),
+            withheld_env: key_variables.to_vec(),
             start_timeout: settings.config.tool_start_timeout(),
             call_timeout: settings.config.tool_timeout(),
         };

@@ -10,6 +10,7 @@ use super::{Failures, Progress, Turn};
 use crate::base::lock;
 use crate::edit::Patch;
 use crate::effects::tree::Checkpoint;
+use crate::session::history::transcript::{Head, Transcript};
 use crate::session::report::{Outcome, Report};
 use crate::verify::Requirement;
 
@@ -18,36 +19,44 @@ struct Attempt {
     number: u32,
     answer: Result<String>,
     failures: Failures,
+    /// Where its branch of the conversation ends.
+    head: Head,
     patch: Option<Arc<Patch>>,
     /// The greater is the better.
-    merit: (u8, Reverse<usize>, Reverse<usize>),
+    score: (u8, Reverse<usize>, Reverse<usize>),
     is_proven: bool,
 }
 
-/// Calls `plan` once for each attempt. The turn is left as the best attempt left it, for the usual
+/// Calls `plan` once for each attempt, with its number. The turn is left as the best attempt left it, for the usual
 /// conclusion, and that attempt's answer is returned.
-pub fn best_of(turn: &Mutex<Turn>, mut plan: impl FnMut() -> Result<String>) -> Result<String> {
+pub fn best_of(
+    turn: &Mutex<Turn>,
+    transcript: &Mutex<Transcript>,
+    mut plan: impl FnMut(u32) -> Result<String>,
+) -> Result<String> {
     let allowed = lock(turn).prompt.attempts;
     if allowed <= 1 {
-        return plan();
+        return plan(1);
     }
     ensure!(
-        lock(turn).prompt.mode.writes(),
+        lock(turn).mode.writes(),
         "--attempts lets the checks choose, so each attempt must be written. Add --apply."
     );
     let mut best: Option<Attempt> = None;
-    let mut number = 0;
+    let (mut number, start) = (0, lock(transcript).head());
     loop {
         number += 1;
-        let answer = plan();
+        lock(transcript).set_head(start);
+        let answer = plan(number);
+        let head = lock(transcript).head();
         let turn = &mut *lock(turn);
-        let attempt = Attempt::assess(number, answer, turn);
+        let attempt = Attempt::assess(number, answer, head, turn);
         let is_cancelled = turn.gate.cancel().is_set();
         // After a model's failure or a limit, the next attempt would fare no better.
         let is_last =
             attempt.is_proven || number == allowed || turn.failures.model_failure.is_some();
         let kept = match best.take() {
-            Some(earlier) if earlier.merit >= attempt.merit && !is_cancelled => earlier,
+            Some(earlier) if earlier.score >= attempt.score && !is_cancelled => earlier,
             _ => attempt,
         };
         if !(is_last || is_cancelled) {
@@ -58,6 +67,7 @@ pub fn best_of(turn: &Mutex<Turn>, mut plan: impl FnMut() -> Result<String>) -> 
             best = Some(kept);
             continue;
         }
+        lock(transcript).set_head(kept.head);
         if kept.number != number {
             start_over(turn, &format!("attempt {} was better", kept.number))?;
             turn.failures = kept.failures;
@@ -71,7 +81,7 @@ pub fn best_of(turn: &Mutex<Turn>, mut plan: impl FnMut() -> Result<String>) -> 
 }
 
 impl Attempt {
-    fn assess(number: u32, answer: Result<String>, turn: &mut Turn) -> Self {
+    fn assess(number: u32, answer: Result<String>, head: Head, turn: &mut Turn) -> Self {
         let report = assess(turn);
         let patch = report
             .patch
@@ -83,8 +93,9 @@ impl Attempt {
         Self {
             number,
             answer,
+            head,
             failures: turn.failures.clone(),
-            merit: (rank(&report), Reverse(failing), Reverse(size)),
+            score: (rank(&report), Reverse(failing), Reverse(size)),
             is_proven: report.meets(Requirement::Proven),
             patch,
         }

@@ -13,53 +13,53 @@ use crate::verify::{Doubt, Verdict, verdict};
 /// `answer` is the planner's, or why there is none.
 pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
     let text = edit::without_thinking(answer.as_deref().unwrap_or_default());
-    let mut ending = Conclusion {
+    let mut conclusion = Conclusion {
         report: Report::new(text.trim()),
         turn,
     };
-    let mut failures = ending.turn.failures.clone();
+    let mut failures = conclusion.turn.failures.clone();
     // The person has seen the refusal, or gave it, and the model has had its say on it.
     failures
         .refusal
-        .take_if(|_| ending.turn.prompt.is_conversation);
-    match ending.turn.progress.clone() {
-        _ if let Some(reason) = &failures.gave_up => ending.give_up(reason),
+        .take_if(|_| !conclusion.turn.policy.reports_refusal);
+    match conclusion.turn.progress.clone() {
+        _ if let Some(reason) = &failures.gave_up => conclusion.give_up(reason),
         Progress::Written(moments) => {
-            ending.explain_early_stop(failures, answer.err());
-            if let Err(error) = ending.judge(&moments) {
-                ending.report.fail(format!("{error:#}"));
+            conclusion.explain_early_stop(failures, answer.err());
+            if let Err(error) = conclusion.judge(&moments) {
+                conclusion.report.fail(format!("{error:#}"));
             }
         }
         Progress::Reverted(patch) => {
-            ending.report.outcome = Outcome::Reverted;
-            ending.report.patch = Some(ShownPatch::of(&patch));
+            conclusion.report.outcome = Outcome::Reverted;
+            conclusion.report.patch = Some(ShownPatch::of(&patch));
         }
         Progress::Proposed(patch) => {
-            ending.unwritten(Some(ShownPatch::of(&patch)), failures, answer.err());
+            conclusion.unwritten(Some(ShownPatch::of(&patch)), failures, answer.err());
         }
-        Progress::Nothing => ending.unwritten(None, failures, answer.err()),
+        Progress::Nothing => conclusion.unwritten(None, failures, answer.err()),
     }
-    if ending.turn.gate.cancel().is_set() {
-        ending.after_cancellation();
+    if conclusion.turn.gate.cancel().is_set() {
+        conclusion.after_cancellation();
     }
-    ending.finish()
+    conclusion.finish()
 }
 
 /// The verdict on what the turn has written so far. Nothing is rolled back.
 pub fn assess(turn: &mut Turn) -> Report {
     let report = Report::default();
-    let mut ending = Conclusion { turn, report };
+    let mut conclusion = Conclusion { turn, report };
     let Turn {
         progress, failures, ..
-    } = &*ending.turn;
+    } = &*conclusion.turn;
     if matches!(progress, Progress::Written(_))
         && failures.gave_up.is_none()
-        && let Err(error) = ending.judge(&[])
+        && let Err(error) = conclusion.judge(&[])
     {
-        ending.report.fail(format!("{error:#}"));
+        conclusion.report.fail(format!("{error:#}"));
     }
-    ending.report.checks = ending.turn.checks.summaries();
-    ending.report
+    conclusion.report.checks = conclusion.turn.checks.summaries();
+    conclusion.report
 }
 
 struct Conclusion<'a> {
@@ -217,7 +217,7 @@ impl Conclusion<'_> {
             // It came too late to stop anything.
             return;
         }
-        if self.turn.prompt.is_conversation && self.report.patch.is_some() {
+        if !self.turn.policy.rolls_back && self.report.patch.is_some() {
             if outcome == Outcome::Answered {
                 self.report.outcome = Applied;
             }
@@ -250,7 +250,7 @@ impl Conclusion<'_> {
             _ => false,
         };
         let planner = self.turn.planner.as_ref();
-        if has_failed && planner.is_some_and(|it| it.manifest.name == "pipeline") {
+        if has_failed && planner.is_some_and(|it| it.manifest().name == "pipeline") {
             self.note("With --planner agent the model can run tests and try again.");
         }
     }

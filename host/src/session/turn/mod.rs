@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod conclusion;
 pub mod if_failing;
+pub mod policy;
 pub mod shell;
 
 use std::sync::Arc;
@@ -11,22 +12,29 @@ use anyhow::Result;
 
 use super::prompt::{PatchSource, Prompt};
 use super::setup::Access;
+use super::setup::planner::Planner;
 use crate::base::RepoPath;
-use crate::config::Settings;
+use crate::config::{Mode, Settings};
 use crate::contract::project::Profile;
 use crate::edit::{EditError, Patch};
 use crate::effects::tree::Checkpoint;
-use crate::gate::{Fault, Gate, ReadAccess, Supplied, Usage, WriteAccess};
-use crate::plugin::Plugin;
+use crate::gate::{Fault, Gate, ReadAccess, RunAccess, Supplied, Usage, WriteAccess};
 use crate::verify::{Check, Checks, Requirement};
+use policy::{Baseline, TurnPolicy};
 
 pub struct Turn {
     pub gate: Arc<Gate>,
     pub reading: Arc<ReadAccess>,
     pub writing: WriteAccess,
+    pub commands: RunAccess,
     pub checks: Checks,
     pub settings: Arc<Settings>,
     pub prompt: Prompt,
+    pub policy: TurnPolicy,
+    /// The mode that the turn began in. The gate knows whether a person has switched it since.
+    pub mode: Mode,
+    /// Whether the turn is only to shorten the conversation.
+    pub is_summary: bool,
     /// Those of the turns that this one continues, masked.
     pub earlier_goals: Vec<String>,
     pub progress: Progress,
@@ -38,7 +46,7 @@ pub struct Turn {
     /// For the report.
     pub notes: Vec<String>,
     /// `None` for a supplied patch.
-    pub planner: Option<Arc<Plugin>>,
+    pub planner: Option<Arc<dyn Planner>>,
     /// Whether the next write counts as one patch with the last.
     is_patch_open: bool,
 }
@@ -71,8 +79,17 @@ pub struct RefusedPatch {
 }
 
 impl Turn {
-    pub fn new(access: Access, settings: Arc<Settings>, prompt: Prompt) -> Self {
+    pub fn new(
+        access: Access,
+        settings: Arc<Settings>,
+        prompt: Prompt,
+        policy: TurnPolicy,
+    ) -> Self {
         Self {
+            mode: access.gate.policy().mode(),
+            policy,
+            is_summary: false,
+            commands: access.commands,
             gate: access.gate,
             reading: access.reading,
             writing: access.writing,
@@ -105,7 +122,7 @@ impl Turn {
     }
 
     /// Starts the search for code, selects the checks, and returns what the detectors found.
-    pub fn survey(&mut self) -> Result<Vec<Profile>> {
+    pub fn detect(&mut self) -> Result<Vec<Profile>> {
         let goal = self.gate.redactor().mask(&self.prompt.goal);
         self.reading.begin_survey(&self.in_context(&goal));
         self.select_checks()?;
@@ -121,7 +138,7 @@ impl Turn {
             Err(error) => return self.refuse(&error.to_string()),
         };
         // A refusal is kept for the conclusion, so the result has nothing to add.
-        let _ = match (self.prompt.mode.writes(), supplied.is_reversed) {
+        let _ = match (self.mode.writes(), supplied.is_reversed) {
             (false, _) => self.propose(patch),
             (true, false) => self.apply(patch),
             (true, true) => self.revert(patch),
@@ -144,24 +161,35 @@ impl Turn {
     }
 
     pub fn apply(&mut self, patch: Arc<Patch>) -> Result<(), Fault> {
-        let paths = self.paths_of(&patch);
-        let (may_roll_back, mut before) = (self.may_roll_back(), self.writing.checkpoint());
+        let written = self.approve_and_write(&patch);
+        let before = written.as_ref().ok().copied();
+        self.note_refusal(written.map(drop), Some(patch))?;
+        before
+            .into_iter()
+            .for_each(|before| self.note_write(before));
+        Ok(())
+    }
+
+    /// Returns the checkpoint just before the write.
+    fn approve_and_write(&mut self, patch: &Arc<Patch>) -> Result<Checkpoint, Fault> {
+        let paths = self.paths_of(patch);
         // A check may format the very lines that a patch file quotes, and nobody can write it anew.
         let needs_baseline = !matches!(self.prompt.source, PatchSource::File(_));
-        let mut prepare = || {
+        if self.policy.baseline == Baseline::Early && self.mode.writes() {
             self.checks.prepare_for(&paths, needs_baseline);
-            before = self.writing.checkpoint();
-        };
-        // A person should not wait for the checks to see an edit that they may refuse.
-        let asks_first = self.prompt.is_conversation;
-        if self.prompt.mode.writes() && !asks_first {
-            prepare();
         }
-        let once_approved = || asks_first.then(prepare).unwrap_or_default();
-        let applied = (self.writing).apply(Arc::clone(&patch), may_roll_back, once_approved);
-        self.note_refusal(applied, Some(patch))?;
-        self.note_write(before);
-        Ok(())
+        let approved = self.writing.approve(Arc::clone(patch))?;
+        if self.policy.baseline == Baseline::Late {
+            self.checks.prepare_for(&paths, needs_baseline);
+        }
+        let before = self.writing.checkpoint();
+        self.writing.apply(approved, self.may_roll_back())?;
+        Ok(before)
+    }
+
+    /// Whether a change can be written in this turn, at once or after a person's yes.
+    pub fn may_write(&self) -> bool {
+        self.mode.writes() || (self.mode == Mode::Propose && self.policy.offers_mode_switch)
     }
 
     /// A planner with powers works in small steps, so all of them up to a verdict are one patch.
@@ -196,7 +224,7 @@ impl Turn {
     pub fn may_roll_back(&self) -> bool {
         let rollback = &self.settings.config.rollback;
         let applies = match self.prompt.source {
-            PatchSource::Planner => !self.prompt.is_conversation,
+            PatchSource::Planner => self.policy.rolls_back,
             PatchSource::File(_) => rollback.allow_for_supplied_patches,
             PatchSource::Proposal { keep, .. } => !keep,
         };

@@ -1,5 +1,6 @@
 //! A command that the model asked for, as part of a turn.
 
+use super::policy::Baseline;
 use super::{Progress, Turn};
 use crate::base::escapes::strip_escapes;
 use crate::base::first_few;
@@ -20,15 +21,12 @@ impl Turn {
     /// The output is masked.
     pub fn run_shell(&mut self, text: &str) -> Result<Finished, Fault> {
         self.check_text(text)?;
-        let rules = &self.settings.trusted.permissions.shell;
-        let mut command = Command::of_model(text, self.checks.commands.scope(rules));
+        let rules = &self.settings.for_models.shell;
+        let mut command = Command::of_model(text, self.commands.scope(rules));
         command.needs = self.needs();
         let before = self.writing.checkpoint();
         let mut ran = match self.check_named_by(&command) {
-            Some(check) => self
-                .checks
-                .commands
-                .run_check(check, Reporting::default())?,
+            Some(check) => self.commands.run_check(check, Reporting::default())?,
             None => self.run_as_own_work(command)?,
         };
         ran.notes.extend(self.describe_changes(before));
@@ -55,7 +53,7 @@ impl Turn {
         (count > 0).then(|| format!("Files changed ({count}): {names}"))
     }
 
-    pub(in crate::session) fn check_text(&self, text: &str) -> Result<(), Fault> {
+    pub fn check_text(&self, text: &str) -> Result<(), Fault> {
         let why = if text.len() > MAX_TEXT_BYTES {
             format!("a command has at most {} KiB.", MAX_TEXT_BYTES >> 10)
         } else if text.contains('\0') {
@@ -79,7 +77,7 @@ impl Turn {
     }
 
     /// The programs, caches and variables that any of the checks has.
-    pub(in crate::session) fn needs(&mut self) -> CommandNeeds {
+    pub fn needs(&mut self) -> CommandNeeds {
         let mut all = self.checks.packages.needs(None);
         for CommandNeeds {
             caches, variables, ..
@@ -91,29 +89,22 @@ impl Turn {
         all
     }
 
-    pub(in crate::session) fn run_as_own_work(
-        &mut self,
-        command: Command,
-    ) -> Result<CommandResult, Fault> {
+    pub fn run_as_own_work(&mut self, command: Command) -> Result<CommandResult, Fault> {
         let only_looks = self.gate.policy().only_looks(&command);
-        self.as_own_work(only_looks, |turn| {
-            turn.checks.commands.run_for_model(command)
-        })
+        self.as_own_work(only_looks, |turn| turn.commands.run_for_model(command))
     }
 
     /// In a mode that writes, what `work` changes becomes part of the turn's patch.
-    pub(in crate::session) fn as_own_work<T>(
+    pub fn as_own_work<T>(
         &mut self,
         only_looks: bool,
         work: impl FnOnce(&Self) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        // In a conversation, the approval of this very command may switch the mode.
-        if !self.prompt.mode.writes() && !self.prompt.is_conversation {
+        if !self.may_write() {
             return work(self);
         }
-        // Most of a conversation's commands only look, and nobody wants to wait for the checks then.
-        let baseline = !self.prompt.is_conversation;
-        self.checks.prepare_for(&[], baseline);
+        self.checks
+            .prepare_for(&[], self.policy.baseline == Baseline::Early);
         let before = self.writing.checkpoint();
         let ran = work(self);
         if !self.gate.policy().mode().writes() {

@@ -22,7 +22,7 @@ pub struct Checks {
     pub packages: Packages,
     /// Whether the user asked only that nothing gets worse.
     pub excuses_old_failures: bool,
-    pub commands: RunAccess,
+    commands: RunAccess,
     trials: TreeAccess,
     /// With the goals of the turns that this one continues.
     goal: String,
@@ -42,7 +42,7 @@ impl Checks {
         Self {
             packages,
             excuses_old_failures: false,
-            trials: commands.trials(),
+            trials: commands.tree_access(),
             commands,
             goal: String::new(),
             list: Vec::new(),
@@ -250,7 +250,7 @@ impl Checks {
     }
 
     fn run_once(&self, check: &Check) -> CheckRun {
-        let repository = &self.packages.workspace().repository;
+        let repository = &self.packages.workspace().checkout;
         let result = reports::run(&self.commands, &check.command, check.script(), repository);
         let (ran, measured) = match result {
             Ok((ran, measured)) => (Ok(ran), Some(measured)),

@@ -7,10 +7,7 @@ use crate::base::RepoPath;
 use crate::contract::stack::Setup;
 use crate::effects::process::CommandNeeds;
 use crate::plugin::detector::Detector;
-
-/// The only folders of programs that a built-in detector knows of are below these. Where there is
-/// none, asking would only add steps to the run.
-const VIRTUAL_ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
+use crate::stacks;
 
 impl Packages {
     /// How a package stands. Its detector's reads are steps of the run, so ask only when it matters.
@@ -42,23 +39,29 @@ impl Packages {
 
     fn program_folders(&mut self, package: Option<&Package>) -> Vec<PathBuf> {
         let folder = package.map_or_else(|| self.workspace().folder(), |it| it.root.clone());
-        let repository = self.workspace().repository.clone();
+        let repository = self.workspace().checkout.clone();
         let environments = |folder: &RepoPath| {
-            VIRTUAL_ENVIRONMENTS.map(|name| repository.join(folder.as_str()).join(name))
+            let names = stacks::each(|stack| stack.environment_folders);
+            Vec::from_iter(names.map(|name| repository.join(folder.as_str()).join(name)))
         };
         let mut nearby = folder
             .ancestors()
             .chain([folder.clone()])
             .flat_map(|it| environments(&it));
-        let is_python = |package: &Package| package.profile.stack == "python";
+        let has_environment = |package: &Package| {
+            !stacks::named(&package.profile.stack)
+                .environment_folders
+                .is_empty()
+        };
 
         let mut asked = Vec::from_iter(package.filter(|it| !it.detector.is_built_in()).cloned());
         let mut folders = Vec::new();
         if nearby.any(|environment| environment.is_dir()) {
             // A script of another stack in the same folder may start its programs too.
-            let knows_it = |it: &Package| is_python(it) || it.detector.manifest.is_task_runner();
+            let knows_it =
+                |it: &Package| has_environment(it) || it.detector.manifest.is_task_runner();
             asked.extend(self.at(&folder).into_iter().find(knows_it));
-        } else if package.is_some_and(is_python) {
+        } else if package.is_some_and(has_environment) {
             // The install command makes one, perhaps between the choice of a check and its run.
             folders.push(environments(&folder)[0].join("bin"));
         }

@@ -1,12 +1,8 @@
 //! Runs a check so that its test runners report on each test, and reads those reports.
 //!
-//! A script may start its runner at any depth, so Node's runners and pytest are reached through
-//! variables, and write into a temporary folder. Cargo and Go print their results.
+//! A script may start its runner at any depth, so some runners are reached through variables, and
+//! write into a temporary folder. Others print their results. `stacks` says which does what.
 
-mod cargo;
-mod go;
-mod jest;
-mod pytest;
 mod results;
 
 use std::collections::BTreeSet;
@@ -15,21 +11,16 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-pub use results::{Differences, TestState, Tests};
+pub use crate::stacks::test_report::TestState;
+pub use results::{Differences, Tests};
 
 use crate::base::decoding;
 use crate::context::distinct_errors;
 use crate::gate::{Command, CommandResult, Fault, Reporting, RunAccess};
+use crate::stacks;
+use crate::stacks::test_report::TestList;
 
-const HOOK: &str = include_str!("hook.cjs");
 const MAX_REPORT_BYTES: u64 = 256 << 20;
-const PYTEST_FOUND_NOTHING: i32 = 5;
-/// How runners say that they found no test, where they write no report.
-const NO_TESTS: &[&str] = &["No tests found, exiting with code", "No test files found"];
-const NO_NODE_TESTS: &[&str] = &["\n# tests 0\n", "ℹ tests 0\n"];
-/// These replay the output of a package that has not changed, and its tests would seem to be lost.
-const CACHING_RUNNERS: &[&str] = &["turbo", "nx", "lerna", "wireit", "moon"];
-
 /// What one run of a check showed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CheckResult {
@@ -73,40 +64,43 @@ pub fn run(
     };
     let tests_with = |name| program(name) && command.argv.get(1).is_some_and(|it| it == "test");
     let mut words = (command.argv.iter().map(String::as_str)).chain(script.split_whitespace());
-    let is_cached = words.any(|word| CACHING_RUNNERS.contains(&word));
-    let needs_folder = !is_cached && !["cargo", "go", "deno"].into_iter().any(program);
+    let is_cached = words.any(|word| stacks::lists(|it| it.reports.caching_runners, word));
+    let needs_folder =
+        !is_cached && !stacks::each(|it| it.reports.fileless_programs).any(|it| program(it));
     let folder = needs_folder.then(ReportFolder::new).flatten();
 
-    let mut events = go::Events::default();
-    let mut reporting = Reporting {
-        variables: folder.iter().flat_map(ReportFolder::variables).collect(),
-        ..Reporting::default()
+    let readers = || stacks::all().map(|stack| &stack.reports);
+    let direct = readers().find(|it| it.test_flag.is_some_and(|(name, _)| tests_with(name)));
+    let flag = direct.and_then(|it| it.test_flag).map(|(_, flag)| flag);
+    let mut translator = direct.and_then(|it| it.translator).map(|new| new());
+    let mut translate = (translator.as_mut()).map(|it| move |bytes: &[u8]| it.translate(bytes));
+    let reporting = Reporting {
+        flag: flag.filter(|flag| !command.argv.iter().any(|word| word == flag)),
+        variables: (folder.iter())
+            .flat_map(|folder| readers().filter_map(|it| (it.ask_for_files)(&folder.path)))
+            .collect(),
+        translate: translate.as_mut().map(|it| it as _),
     };
-    let mut translate = |bytes: &[u8]| events.take_in(bytes);
-    if tests_with("go") {
-        reporting.flag = Some("-json");
-        reporting.translate = Some(&mut translate);
-    } else if tests_with("cargo") && !command.argv.iter().any(|it| it == "--no-fail-fast") {
-        // An old failure in one test program would hide all later programs.
-        reporting.flag = Some("--no-fail-fast");
-    }
     let ran = commands.run_check(command.clone(), reporting)?;
 
-    let mut reports = cargo::read(&ran.output);
-    reports.extend(events.tests.map(Some));
+    let mut reports = Vec::from_iter(readers().flat_map(|it| (it.read_output)(&ran.output)));
+    reports.extend(translator.and_then(|it| it.finish()).map(Some));
     reports.extend(folder.iter().flat_map(|folder| folder.reports(repository)));
     let measured = measure(&ran, reports);
     Ok((ran, measured))
 }
 
 /// Each of `reports` is one runner's, or `None` for a runner that wrote none.
-fn measure(ran: &CommandResult, reports: Vec<Option<Vec<(String, TestState)>>>) -> CheckResult {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| ran.output.contains(phrase));
-    let found_nothing = says(NO_TESTS);
+fn measure(ran: &CommandResult, reports: Vec<Option<TestList>>) -> CheckResult {
+    let says = |phrases| stacks::each(phrases).any(|phrase: &&str| ran.output.contains(phrase));
+    let found_nothing = says(|it| it.reports.found_no_tests);
     let is_cut_short = !found_nothing && reports.iter().any(Option::is_none);
-    let has_report = found_nothing || says(NO_NODE_TESTS) || reports.iter().any(Option::is_some);
+    let has_report =
+        found_nothing || says(|it| it.reports.ran_no_tests) || reports.iter().any(Option::is_some);
     let tests = has_report.then(|| Tests::from_iter(reports.into_iter().flatten().flatten()));
-    let is_calm = found_nothing || [0, PYTEST_FOUND_NOTHING].contains(&ran.exit_code);
+    let is_calm = found_nothing
+        || ran.exit_code == 0
+        || stacks::all().any(|it| it.reports.no_tests_exit_code == Some(ran.exit_code));
     CheckResult {
         exit_code: ran.exit_code,
         is_empty: is_calm && !is_cut_short && tests.as_ref().is_some_and(|it| !it.any_ran()),
@@ -129,34 +123,21 @@ impl ReportFolder {
     fn new() -> Option<Self> {
         let made = TempDir::with_prefix("brass-agent-report-").ok()?;
         let path = made.path().canonicalize().ok()?;
-        fs::write(path.join("hook.cjs"), HOOK).ok()?;
         Some(Self {
             path,
             _removal: made,
         })
     }
 
-    fn variables(&self) -> [(&'static str, String); 2] {
-        let quoted = |name| serde_json::json!(self.path.join(name).to_string_lossy());
-        [
-            ("NODE_OPTIONS", format!("--require {}", quoted("hook.cjs"))),
-            (
-                "PYTEST_ADDOPTS",
-                format!("--junitxml={}", quoted("pytest.xml")),
-            ),
-        ]
-    }
-
-    fn reports(&self, repository: &Path) -> Vec<Option<Vec<(String, TestState)>>> {
+    fn reports(&self, repository: &Path) -> Vec<Option<TestList>> {
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
         let read = |path: PathBuf| {
-            let bytes = || decoding::read_bytes(&path, MAX_REPORT_BYTES).ok();
-            match path.extension()?.to_str()? {
-                "json" => Some(bytes().and_then(|json| jest::read(&json, repository))),
-                "xml" => Some(bytes().and_then(|xml| pytest::read(str::from_utf8(&xml).ok()?))),
-                _ => None,
-            }
+            let mut readers = stacks::all().filter_map(|stack| stack.reports.read_file);
+            let (_, read) = readers
+                .find(|(extension, _)| path.extension().is_some_and(|it| it == *extension))?;
+            let bytes = decoding::read_bytes(&path, MAX_REPORT_BYTES).ok();
+            Some(bytes.and_then(|bytes| read(&bytes, repository)))
         };
         files.filter_map(|entry| read(entry.path())).collect()
     }

@@ -2,16 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// Stands between a test's file, its groups and its own name.
-const SEPARATOR: &str = " > ";
-
-/// A test that is expected to fail counts as skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TestState {
-    Passed,
-    Skipped,
-    Failed,
-}
+use crate::stacks::test_report::{SEPARATOR, TestState};
 
 /// A file or a group that failed as a whole is listed like a test.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,12 +17,6 @@ pub struct Differences {
     pub added: Vec<String>,
     /// They ran before, and are gone or skipped.
     pub lost: Vec<String>,
-}
-
-/// Empty parts are left out.
-pub fn name<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let parts: Vec<_> = parts.into_iter().filter(|it| !it.is_empty()).collect();
-    parts.join(SEPARATOR)
 }
 
 impl Tests {

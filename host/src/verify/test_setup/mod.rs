@@ -4,11 +4,9 @@
 //! that say what is built and run, and what a check starts. `names` and `started` find whole files;
 //! `manifests`, `rust` and `inline` divide the files that hold both.
 
-mod inline;
 mod manifests;
 mod names;
 pub mod paths;
-mod rust;
 mod scripts;
 #[cfg(test)]
 mod tests;
@@ -23,9 +21,8 @@ pub use paths::Originals;
 
 use crate::base::RepoPath;
 use crate::effects::tree::{Content, Versions};
+use crate::stacks;
 use manifests::PackageManifest;
-
-const TEXTS_WITH_SESSIONS: &[&str] = &["md", "rst", "txt"];
 
 /// What the checks of a run measure with.
 #[derive(Default)]
@@ -93,22 +90,22 @@ impl TestSetup {
             }
             _ if self.is_test(path) => whole(true),
             // A new crate has no old tests, and cannot be built without its targets.
-            Some(PackageManifest::Cargo) if file.before.is_none() => {
+            Some(manifest) if manifest.0.is_needed_to_build && file.before.is_none() => {
                 with_dependencies(file.now.clone())
             }
             Some(_) if file.now.is_none() => whole(false),
             Some(manifest) => with_dependencies(graft(&file.now, manifest.graft(&new, &old))),
             None if names::is_settings(path.as_str()) => whole(false),
             None if is_started => whole(true),
-            None if ending == "rs" => both(&rust::graft),
-            None if ending == "py" => both(&inline::graft_python),
-            None if inline::graft_vitest(&new, &old).is_some() => {
-                both(&|code, tests| inline::graft_vitest(code, tests).unwrap_or_default())
+            None if let Some(stack) =
+                stacks::all().find(|it| (it.swap_inline_tests)(ending, &new, &old).is_some()) =>
+            {
+                both(&|code, tests| {
+                    (stack.swap_inline_tests)(ending, code, tests).unwrap_or_default()
+                })
             }
             None if self.reported.contains(path.as_str()) => whole(true),
-            None if TEXTS_WITH_SESSIONS.contains(&ending)
-                && inline::sessions(&old) != inline::sessions(&new) =>
-            {
+            None if stacks::all().any(|it| (it.changes_examples)(ending, &old, &new)) => {
                 whole(true)
             }
             None => SplitFile {
@@ -138,6 +135,5 @@ impl TestSetup {
 pub fn may_define_checks(path: &RepoPath) -> bool {
     PackageManifest::named(path.name()).is_some()
         || names::is_settings(path.as_str())
-        || ["go.mod", "Makefile", "justfile", "pom.xml"].contains(&path.name())
-        || path.name().contains(".gradle")
+        || stacks::each(|stack| stack.build_files).any(|part| path.name().contains(part))
 }

@@ -1,6 +1,7 @@
 //! The files whose names say that they measure the code.
 
 use crate::context::is_test_path;
+use crate::stacks;
 
 #[rustfmt::skip]
 const TEST_FOLDERS: &[&str] = &[
@@ -12,22 +13,8 @@ const TEST_WORDS: &[&str] = &[
     "testsupport", "unittest", "unittests", "fixtures", "snap", "snapshot", "golden", "ambr",
     "expected",
 ];
-/// Each has settings such as `jest.config.js`, `.mocharc.yml` or `.eslintignore`.
-#[rustfmt::skip]
-const TOOLS: &[&str] = &[
-    "jest", "vitest", "vite", "mocha", "ava", "tap", "karma", "jasmine", "playwright", "cypress",
-    "babel", "swc", "nyc", "c8", "tsconfig", "jsconfig", "eslint", "biome", "oxlint", "prettier",
-    "stylelint", "npm", "yarn", "bunfig", "turbo", "nx", "lerna", "pytest", "tox", "coverage", "mypy",
-    "pyrightconfig", "ruff", "flake8", "pylint", "clippy", "rustfmt", "nextest", "golangci",
-    "phpunit", "rspec", "rubocop",
-];
 const SETTINGS_FORMATS: &[&str] = &[
     "json", "jsonc", "json5", "yml", "yaml", "toml", "ini", "cfg", "opts", "xml", "dist",
-];
-#[rustfmt::skip]
-const SETTINGS_FILES: &[&str] = &[
-    "setup.cfg", "noxfile.py", "sitecustomize.py", "usercustomize.py", "pnpm-workspace.yaml",
-    "go.work", "rust-toolchain", "rust-toolchain.toml", "Rakefile", "Taskfile.yml", "Taskfile.yaml",
 ];
 
 /// A test, or a test's helper, data or snapshot. `path` starts at the folder of a check.
@@ -52,7 +39,8 @@ pub fn is_settings(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let parts: Vec<_> = name.trim_start_matches('.').split(['.', '-']).collect();
     let (first, last) = (parts[0], parts[parts.len() - 1]);
-    let tool = (first.strip_suffix("rc").filter(|tool| TOOLS.contains(tool)))
+    let is_tool = |name: &str| stacks::lists(|stack| stack.configurable_tools, name);
+    let tool = (first.strip_suffix("rc").filter(|tool| is_tool(tool)))
         .or(first.strip_suffix("ignore"))
         .unwrap_or(first);
     let has_role = |part: &&str| ["config", "conf", "setup", "workspace", "preset"].contains(part);
@@ -60,9 +48,10 @@ pub fn is_settings(path: &str) -> bool {
         || tool != first
         || SETTINGS_FORMATS.contains(&last)
         || parts.iter().any(has_role);
-    (TOOLS.contains(&tool) && is_for_tool)
-        || SETTINGS_FILES.contains(&name)
-        || path.split('/').any(|part| part == ".cargo")
+    (is_tool(tool) && is_for_tool)
+        || path
+            .split('/')
+            .any(|part| stacks::lists(|stack| stack.settings_files, part))
 }
 
 #[cfg(test)]

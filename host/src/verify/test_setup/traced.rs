@@ -11,30 +11,14 @@ use super::manifests::PackageManifest;
 use super::paths::{Originals, PathResolver};
 use super::{names, scripts};
 use crate::base::RepoPath;
+use crate::stacks;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "bats", "source", "eval"];
-#[rustfmt::skip]
-const INTERPRETERS: &[&str] = &[
-    "node", "tsx", "ts-node", "babel-node", "vite-node", "zx", "bun", "deno", "python", "ruby", "perl",
-    "php", "lua",
-];
-const MANAGERS: &[&str] = &[
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "run-s",
-    "run-p",
-    "npm-run-all",
-];
-const RUNNERS: &[&str] = &[
-    "jest", "vitest", "mocha", "ava", "pytest", "tsc", "eslint", "mypy", "ruff",
-];
 /// These come before the command that they start.
 #[rustfmt::skip]
 const LAUNCHERS: &[&str] = &[
     "if", "then", "else", "elif", "do", "while", "until", "!", "{", "exec", "env", "time", "timeout",
-    "nice", "command", "export", "cross-env", "npx", "nyc", "c8", "xvfb-run", "concurrently",
+    "nice", "command", "export", "xvfb-run",
 ];
 /// No word that these are given is a program.
 const READERS: &[&str] = &["echo", "printf", "grep", "test", "[", "[[", "sed", "which"];
@@ -57,9 +41,6 @@ static SET_UP: LazyLock<Regex> = LazyLock::new(|| {
     let keys = r"setupFiles\w*|global(Setup|Teardown)|require|file|spec|preset|extends|resolver|runner|test(Runner|Environment|Match|Sequencer|ResultsProcessor)|snapshotSerializers";
     let value = r"\s*\[[^\]]*\]|(\s*\n\s*- .*)+|[^,\n]*";
     Regex::new(&format!(r#"\b(?:{keys})["']?\s*:(?<value>{value})"#)).expect("the pattern is fixed")
-});
-static INCLUDED_DOCS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"doc\s*=\s*include_str!\("([^"]+)""#).expect("the pattern is fixed")
 });
 
 /// The files that a command starts, and the set-up files that its tools load.
@@ -127,7 +108,7 @@ impl Tracer<'_> {
                 self.shell(text);
                 self.command(rest);
             }
-            (name, _) if LAUNCHERS.contains(&name) || name.starts_with(is_no_program) => {
+            (name, _) if is_wrapper(name) || name.starts_with(is_no_program) => {
                 self.command(rest);
             }
             (word, _) if let Some((name, value)) = word.split_once('=') => {
@@ -154,7 +135,7 @@ impl Tracer<'_> {
 
     fn tool(&mut self, word: &str, rest: &[String]) {
         let name = scripts::program_name(word);
-        if MANAGERS.contains(&name) {
+        if stacks::lists(|stack| stack.script_runners, name) {
             self.package_scripts(rest);
         }
         if SHELLS.contains(&name) {
@@ -169,9 +150,9 @@ impl Tracer<'_> {
                 // Only running it would tell which script it is given.
                 _ => drop(self.places.globs.insert("**/*.sh".to_owned())),
             }
-        } else if INTERPRETERS.contains(&name) {
+        } else if stacks::lists(|stack| stack.interpreters, name) {
             self.interpreter(rest, name == "python");
-        } else if RUNNERS.contains(&name) {
+        } else if stacks::lists(|stack| stack.checkers, name) {
             for file in scripts::values(rest, &[LOADING_FLAGS, &["-c", "-p"]].concat()) {
                 self.places.mark(file);
             }
@@ -213,8 +194,7 @@ impl Tracer<'_> {
             self.places.enter(folder);
         }
         for path in self.places.resolve("package.json") {
-            let test_setup =
-                PackageManifest::Json.test_setup(&self.files.text(&path).unwrap_or_default());
+            let test_setup = setup_of_package(&self.files.text(&path).unwrap_or_default());
             let names =
                 (words.iter()).flat_map(|it| ["pre", "", "post"].map(|hook| [hook, it].concat()));
             for name in names {
@@ -266,9 +246,9 @@ impl Tracer<'_> {
         for name in self.files.names_in(folder) {
             let text = || folder.join(&name).and_then(|path| self.files.text(&path));
             let settings = match name.as_str() {
-                "package.json" => text().map(|text| {
-                    serde_json::Value::from(PackageManifest::Json.test_setup(&text)).to_string()
-                }),
+                "package.json" => {
+                    text().map(|text| serde_json::Value::from(setup_of_package(&text)).to_string())
+                }
                 _ if names::is_settings(&name) => text(),
                 _ => None,
             };
@@ -279,11 +259,10 @@ impl Tracer<'_> {
                 }
             }
         }
-        let library = folder
-            .join("src/lib.rs")
-            .and_then(|path| self.files.text(&path));
-        for included in INCLUDED_DOCS.captures_iter(&library.unwrap_or_default()) {
-            self.places.mark(&format!("src/{}", &included[1]));
+        let files = self.files;
+        let read = |name: &str| files.text(&folder.join(name)?);
+        for document in stacks::all().flat_map(|stack| (stack.tested_documents)(&read)) {
+            self.places.mark(&document);
         }
     }
 
@@ -313,6 +292,16 @@ impl Tracer<'_> {
             self.variables.insert(name.to_owned(), values.to_vec());
         }
     }
+}
+
+fn setup_of_package(text: &str) -> serde_json::Map<String, serde_json::Value> {
+    PackageManifest::named("package.json")
+        .map(|it| it.test_setup(text))
+        .unwrap_or_default()
+}
+
+fn is_wrapper(name: &str) -> bool {
+    LAUNCHERS.contains(&name) || stacks::lists(|stack| stack.wrappers, name)
 }
 
 /// A launcher's own flag or number.

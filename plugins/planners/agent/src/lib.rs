@@ -1,24 +1,22 @@
-//! A planner that lets the model edit, run commands and try again until it is done.
-//!
-//! [`Agent::plan`] is the loop. `talk` keeps the conversation, and `shrinking` keeps it within the
-//! model's context. `toolbox` carries out calls, and `ending` decides whether a reply is the last.
+//! The planner that lets the model edit, run commands and try again until it is done. It is the
+//! shared tool loop, with every power.
 
-mod ending;
-mod opening;
-mod repeats;
-mod shrinking;
-mod talk;
 #[cfg(test)]
 mod tests;
-mod toolbox;
+mod tools;
 
-use brass_agent_sdk::planner::{Message, Planner, situation};
+use brass_agent_sdk::planner::task::{self, RunMode};
+use brass_agent_sdk::planner::{
+    Message, Planner, Tool, ToolCall, situation, tools as user_tools, transcript,
+};
+use planning::render;
+use planning::tool_loop::{self, Config, Effect};
 
-use ending::{Ending, Next};
-use talk::Talk;
-use toolbox::Toolbox;
-
-struct Agent;
+#[derive(Default)]
+struct Agent {
+    own_tools: Vec<Tool>,
+    user_tools: Vec<Tool>,
+}
 
 impl Planner for Agent {
     const NAME: &str = "agent";
@@ -26,26 +24,80 @@ impl Planner for Agent {
 
     fn plan() -> Result<String, String> {
         if situation::wants_summary() {
-            return Talk::summarise_all();
+            return tool_loop::summarise_all(&Self::default());
         }
-        let mut toolbox = Toolbox::new();
-        let mut talk = Talk::open(toolbox.definitions());
-        let mut ending = Ending::new();
-        loop {
-            let turn = talk.ask()?;
-            if turn.tool_calls.is_empty() {
-                match ending.consider(&turn.text, &toolbox)? {
-                    Next::Answer(answer) => return Ok(answer),
-                    Next::Say(text) => talk.add(Message::User(text)),
-                }
-                continue;
-            }
-            let results = toolbox.call_all(&turn.tool_calls, talk.requests_left());
-            talk.add(Message::ToolResults(results));
-            if let Some(end) = toolbox.end.take() {
-                return end.map(|()| turn.text);
-            }
+        // A person may switch the mode at any time, and other tools would spoil the vendor's cache.
+        let mode = if situation::is_conversation() {
+            RunMode::Autonomous
+        } else {
+            task::mode()
+        };
+        let all = tools::definitions(RunMode::Autonomous);
+        let mut user_tools = user_tools::offered();
+        user_tools.retain(|theirs| all.iter().all(|ours| ours.name != theirs.name));
+        tool_loop::run(&Self {
+            own_tools: tools::definitions(mode),
+            user_tools,
+        })
+    }
+}
+
+impl Config for Agent {
+    fn system_prompt(&self) -> String {
+        let own = include_str!("../prompts/system.md");
+        match render::sections(&[("Further tools", &user_tools::guidance())]) {
+            further if further.is_empty() => own.to_owned(),
+            further => format!("{own}\n{further}"),
         }
+    }
+
+    fn mode_prompt(&self) -> &'static str {
+        match task::mode() {
+            RunMode::ReadOnly => include_str!("../prompts/mode-read-only.md"),
+            RunMode::Propose if situation::is_conversation() => {
+                include_str!("../prompts/mode-propose-asking.md")
+            }
+            RunMode::Propose => include_str!("../prompts/mode-propose.md"),
+            RunMode::Write => include_str!("../prompts/mode-write.md"),
+            RunMode::Autonomous => include_str!("../prompts/mode-autonomous.md"),
+        }
+    }
+
+    fn repair_prompt(&self) -> &'static str {
+        include_str!("../prompts/repair.md")
+    }
+
+    fn answers_with_patch(&self) -> bool {
+        false
+    }
+
+    fn tools(&self) -> Vec<Tool> {
+        [&self.own_tools[..], &self.user_tools].concat()
+    }
+
+    fn call(&self, call: &ToolCall) -> (Result<String, String>, Effect) {
+        if self.user_tools.iter().all(|tool| tool.name != call.name) {
+            return match tools::call(call) {
+                Ok((text, effect)) => (Ok(text), effect),
+                Err(why) => (Err(why), Effect::None),
+            };
+        }
+        match user_tools::call(call) {
+            result if result.is_error => (Err(result.content), Effect::Ran),
+            result => (Ok(result.content), Effect::Ran),
+        }
+    }
+
+    fn earlier_messages(&self) -> Vec<Message> {
+        transcript::messages()
+    }
+
+    fn store(&self, message: &Message) {
+        transcript::append(message);
+    }
+
+    fn replace_stored(&self, messages: &[Message]) {
+        transcript::replace(messages);
     }
 }
 

@@ -76,11 +76,7 @@ pub fn run(call: &ToolCall) -> Result<String, String> {
         "search" => search(arguments.required("pattern")?, glob),
         "list_files" => list_files(glob.unwrap_or("**")),
         "run_checks" => Ok(run_checks()),
-        name => {
-            return Err(format!(
-                "There is no tool `{name}`. To change files, answer with a diff."
-            ));
-        }
+        name => return Err(format!("There is no tool `{name}`.")),
     };
     result.map_err(|refusal| refusal.text().to_owned())
 }

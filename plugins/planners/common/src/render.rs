@@ -135,7 +135,7 @@ pub fn checks(checks: &[Check]) -> String {
 }
 
 /// The output of the checks that failed.
-pub(crate) fn failures(checks: &[Check]) -> String {
+pub fn failures(checks: &[Check]) -> String {
     let failed = checks.iter().filter(|check| check.failed());
     let outputs: Vec<&str> = failed
         .flat_map(|check| &check.ran)
@@ -144,11 +144,7 @@ pub(crate) fn failures(checks: &[Check]) -> String {
     outputs.join("\n")
 }
 
-pub(crate) fn project(
-    profiles: &[Profile],
-    validation: &[Command],
-    missing: &[MissingInstall],
-) -> String {
+pub fn project(profiles: &[Profile], validation: &[Command], missing: &[MissingInstall]) -> String {
     let mut lines: Vec<String> = profiles.iter().map(profile).collect();
     let commands = validation.iter();
     lines.extend(commands.map(|each| format!("- Check: {} ({})", command(each), each.reason)));
@@ -164,13 +160,6 @@ pub fn unusable(reason: &str) -> String {
     fill(
         include_str!("../prompts/unusable.md"),
         &[("reason", reason.trim_end())],
-    )
-}
-
-pub(crate) fn repair(results: &[Check], code: &str) -> String {
-    fill(
-        include_str!("../prompts/repair.md"),
-        &[("checks", &checks(results)), ("code", code)],
     )
 }
 

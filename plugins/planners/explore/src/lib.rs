@@ -1,88 +1,48 @@
-//! A planner for capable models: from the same first request, they look around with tools until
-//! they can answer.
+//! The planner whose model looks around with tools and then answers with a diff. It is the shared
+//! tool loop with no power, so a repository may choose it without being trusted.
 
 #[cfg(test)]
 mod tests;
 
-use brass_agent_sdk::planner::{AssistantTurn, Message, Planner, Tool, ToolCall, ToolResult};
-use planning::Strategy;
-use planning::lookup::{self, fingerprint};
+use brass_agent_sdk::planner::task::{self, RunMode};
+use brass_agent_sdk::planner::{Planner, Tool};
+use planning::lookup;
+use planning::tool_loop::{self, Config};
 
-const CALLS_PER_TURN: usize = 16;
-
-#[derive(Default)]
-struct Explore {
-    /// The calls since the last answer. No file has changed in between, so a repeat learns nothing.
-    made: Vec<String>,
-}
+struct Explore;
 
 impl Planner for Explore {
     const NAME: &str = "explore";
     const SUMMARY: &str = "Lets the model read, search and run the checks before it patches";
 
     fn plan() -> Result<String, String> {
-        planning::run(Self::default())
+        tool_loop::run(&Self)
     }
 }
 
-impl Strategy for Explore {
-    const PROMPT: &str = include_str!("../prompts/strategy.md");
+impl Config for Explore {
+    fn system_prompt(&self) -> String {
+        planning::patch_system_prompt(include_str!("../prompts/strategy.md"))
+    }
 
-    fn tools() -> Vec<Tool> {
+    fn mode_prompt(&self) -> &'static str {
+        match task::mode() {
+            RunMode::ReadOnly => planning::READ_ONLY_PROMPT,
+            RunMode::Propose | RunMode::Write | RunMode::Autonomous => "",
+        }
+    }
+
+    fn repair_prompt(&self) -> &'static str {
+        include_str!("../prompts/repair.md")
+    }
+
+    fn answers_with_patch(&self) -> bool {
+        true
+    }
+
+    fn tools(&self) -> Vec<Tool> {
         let checks = lookup::read_definitions(include_str!("../prompts/tools.json"));
         [lookup::definitions(), checks].concat()
-    }
-
-    fn follow_up(
-        &mut self,
-        turn: &AssistantTurn,
-        requests_left: u32,
-    ) -> Result<Option<Message>, String> {
-        let calls = &turn.tool_calls;
-        let Some(first) = calls.first() else {
-            self.made.clear();
-            return Ok(None);
-        };
-        if calls
-            .iter()
-            .take(CALLS_PER_TURN)
-            .all(|call| self.times_made(call) >= 2)
-        {
-            return Err(lookup::repeating(first));
-        }
-        let numbered = calls.iter().enumerate();
-        let mut results: Vec<ToolResult> = numbered
-            .map(|(index, call)| self.result(index, call))
-            .collect();
-        if let Some(last) = results.last_mut().filter(|_| requests_left == 1) {
-            last.content.push_str(lookup::LAST_REQUEST);
-        }
-        self.made
-            .extend(calls.iter().take(CALLS_PER_TURN).map(fingerprint));
-        Ok(Some(Message::ToolResults(results)))
-    }
-}
-
-impl Explore {
-    /// Vendors demand a result for every call, so a refusal is one too.
-    fn result(&self, index: usize, call: &ToolCall) -> ToolResult {
-        let outcome = if index < CALLS_PER_TURN {
-            lookup::run(call)
-        } else {
-            Err(format!(
-                "Not run: make at most {CALLS_PER_TURN} calls at a time."
-            ))
-        };
-        let mut result = lookup::result(call, outcome);
-        if self.times_made(call) > 0 {
-            result.content.push_str(lookup::REPEATED);
-        }
-        result
-    }
-
-    fn times_made(&self, call: &ToolCall) -> usize {
-        let call = fingerprint(call);
-        self.made.iter().filter(|made| **made == call).count()
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 /// What a rollback, a recovery, an undo or a redo did.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Restored {
     /// The id and the goal of the run.
     pub id: String,
@@ -44,7 +44,7 @@ impl Restored {
 }
 
 /// A file that was left alone, because someone else has changed it since.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Conflict {
     pub path: String,
     /// What would have been put there; `None` unless that is a file.

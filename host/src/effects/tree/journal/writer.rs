@@ -31,7 +31,8 @@ pub struct Writer {
     _lock: Locked,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum UndoDirection {
     Undo,
     Redo,

@@ -159,6 +159,15 @@ mod tests {
     }
 
     #[test]
+    fn a_log_of_release_1_1_is_read() {
+        let path = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/fixtures/stored-1.1.0/batch-log.jsonl"
+        );
+        assert_eq!(items(&std::fs::read(path).unwrap()), ["fad03b5122df445c-1"]);
+    }
+
+    #[test]
     fn another_file_or_a_newer_log_is_refused() {
         for (text, fix) in [
             ("fix the tests\n", "a new file"),

@@ -19,14 +19,14 @@ use crate::config::Mode;
 use crate::frontends::invocation::Cli;
 use crate::frontends::signals;
 use crate::frontends::view::{Console, Format, Sink};
-use crate::session::{Outcome, Project, Session};
+use crate::session::{Outcome, Project};
 use log::{BatchLog, LogEntry};
 use summary::{ItemStatus, Row};
 
 struct Batch<'a> {
     cli: &'a Cli,
     /// That of the starting workspace.
-    setup: &'a Project,
+    project: &'a Project,
     items: &'a [Item],
     rows: Mutex<Vec<Row<'a>>>,
     log: Option<BatchLog>,
@@ -40,18 +40,18 @@ struct Batch<'a> {
     cancel: Cancel,
 }
 
-pub fn run(cli: &Cli, setup: &Project, items: &[Item], stops_on_failure: bool) -> Result<u8> {
+pub fn run(cli: &Cli, project: &Project, items: &[Item], stops_on_failure: bool) -> Result<u8> {
     let flags = &cli.args.batch;
     let path = flags.batch_log.as_ref();
-    let opened = path.map(|path| BatchLog::open(&setup.settings.workspace.root.join(path)));
+    let opened = path.map(|path| BatchLog::open(&project.settings.workspace.root.join(path)));
     let (log, earlier) = opened.transpose()?.unzip();
-    let rows = first_rows(items, earlier.unwrap_or_default(), setup);
+    let rows = first_rows(items, earlier.unwrap_or_default(), project);
     let lanes = lanes(&rows, flags.jobs > 1);
     let workers = lanes.len().min(flags.jobs.into());
-    let model = setup.chosen_model().ok().flatten();
+    let model = project.chosen_model().ok().flatten();
     let batch = Batch {
         cli,
-        setup,
+        project,
         items,
         rows: Mutex::new(rows),
         log,
@@ -86,12 +86,12 @@ pub fn run(cli: &Cli, setup: &Project, items: &[Item], stops_on_failure: bool) -
 fn first_rows<'a>(
     items: &'a [Item],
     mut earlier: HashMap<String, LogEntry>,
-    setup: &Project,
+    project: &Project,
 ) -> Vec<Row<'a>> {
     let is_finished = |entry: &LogEntry| entry.outcome != Outcome::Error.to_string();
     let row = |item: &'a Item| Row {
         job: &item.job,
-        goal: strip_escapes(&setup.masker().text(&item.job.prompt.goal)).into_owned(),
+        goal: strip_escapes(&project.masker().text(&item.job.prompt.goal)).into_owned(),
         fate: (earlier.remove(&item.key).filter(is_finished))
             .map_or(ItemStatus::NotReached, ItemStatus::Skipped),
     };
@@ -106,7 +106,7 @@ fn lanes(rows: &[Row], by_repository: bool) -> Vec<Vec<usize>> {
         .enumerate()
         .filter(|(_, row)| row.entry().is_none())
     {
-        let key = by_repository.then_some(&row.job.workspace.repository);
+        let key = by_repository.then_some(&row.job.workspace.checkout);
         let lane = *known.entry(key).or_insert_with(|| {
             lanes.push(Vec::new());
             lanes.len() - 1
@@ -123,8 +123,8 @@ impl Batch<'_> {
 
     fn visit(&self, place: usize) {
         let item = &self.items[place];
-        if item.job.prompt.needs_model()
-            && let Some(obstacle) = self.setup.options.budget.obstacle(&self.key)
+        if item.job.needs_model()
+            && let Some(obstacle) = self.project.options.budget.obstacle(&self.key)
         {
             *lock(&self.obstacle) = Some(obstacle);
             return self.is_stopped.store(true, Ordering::Relaxed);
@@ -152,19 +152,17 @@ impl Batch<'_> {
 
     fn perform(&self, item: &Item, place: usize, heading: &str) -> (LogEntry, ItemStatus, bool) {
         let (cli, mut job) = (self.cli, item.job.clone());
-        let session = self.open(item, &mut job);
-        let setup = session
-            .as_ref()
-            .map_or(self.setup, |session| &session.setup);
+        let loaded = self.load(item, &mut job);
+        let project = loaded.as_ref().unwrap_or(self.project);
         let sink = if self.is_side_by_side {
             Sink::held()
         } else {
             Sink::Direct
         };
-        let printer = job.printer(cli.look(), setup, sink);
+        let printer = job.printer(cli.output_options(), project, sink);
         printer.console.heading(heading);
-        let known = &self.setup.settings.warnings;
-        for warning in setup
+        let known = &self.project.settings.warnings;
+        for warning in project
             .settings
             .warnings
             .iter()
@@ -172,19 +170,19 @@ impl Batch<'_> {
         {
             printer.console.warn(warning);
         }
-        let finished = match session {
-            Ok(mut session) => job.perform(cli, &mut session, &printer, self.cancel.clone()),
+        let finished = match &loaded {
+            Ok(own) => job.perform(cli, own, &printer, self.cancel.clone()),
             Err(error) => job.give_up(
                 cli,
                 &printer,
-                self.setup.masker().text(&format!("{error:#}")),
+                self.project.masker().text(&format!("{error:#}")),
             ),
         };
         printer.console.release();
         let entry = entry(item, lock(&self.rows)[place].goal.clone(), &finished);
         let fate = ItemStatus::Ran {
             entry: entry.clone(),
-            mode: job.prompt.mode,
+            mode: job.mode,
             state: match cli.format() {
                 Format::Json => printer.state(&finished.report, true),
                 _ => Value::Null,
@@ -195,33 +193,37 @@ impl Batch<'_> {
         (entry, fate, is_unfinished && finished.exit_code != 0)
     }
 
-    /// The item's own session, and `job` as that session's settings make it.
-    fn open(&self, item: &Item, job: &mut Job) -> Result<Session> {
+    /// The item's own project, and `job` as that project's settings make it.
+    fn load(&self, item: &Item, job: &mut Job) -> Result<Project> {
         let (settings, own) =
-            (self.setup.settings).for_item(job.workspace.clone(), &self.cli.sources())?;
+            (self.project.settings).for_item(job.workspace.clone(), &self.cli.sources())?;
         if own.is_read_only {
-            job.prompt.mode = Mode::ReadOnly;
+            job.mode = Mode::ReadOnly;
         } else if !item.has_own_mode {
-            job.prompt.mode = settings.config.mode;
+            job.mode = settings.config.mode;
         }
-        let mut session = self.cli.session_with(settings)?;
-        session.setup.options.restrict(&own);
+        let mut project = self.cli.project_with(settings)?;
+        project.options.restrict(&own);
         // An earlier item, or an earlier run of this batch, may have made the branch.
-        if let Some(commit) = job.commit.as_mut().filter(|commit| commit.branch.is_some())
-            && session
+        if let Some(commit) = job
+            .prompt
+            .commit
+            .as_mut()
+            .filter(|commit| commit.new_branch.is_some())
+            && project
                 .current_branch()
-                .is_ok_and(|current| current == commit.branch)
+                .is_ok_and(|current| current == commit.new_branch)
         {
-            commit.branch = None;
+            commit.new_branch = None;
         }
-        Ok(session)
+        Ok(project)
     }
 
     fn heading(&self, place: usize) -> String {
         let rows = lock(&self.rows);
         let (root, goal) = (&rows[place].job.workspace.root, &rows[place].goal);
         let folder =
-            (*root != self.setup.settings.workspace.root).then(|| summary::place(root) + ": ");
+            (*root != self.project.settings.workspace.root).then(|| summary::place(root) + ": ");
         let title = goal.lines().next().unwrap_or_default();
         format!(
             "[{}/{}] {}{title}",
@@ -233,7 +235,7 @@ impl Batch<'_> {
 
     /// A line between the outputs of two runs.
     fn announce(&self, text: &str) {
-        let console = Console::new(self.cli.look().progress(), Sink::held());
+        let console = Console::new(self.cli.output_options().progress(), Sink::held());
         console.remark(text);
         console.release();
     }

@@ -10,22 +10,19 @@ use crate::effects::tree::Checkpoint;
 use crate::frontends::invocation::Cli;
 use crate::frontends::signals;
 use crate::frontends::view::{self, counted};
-use crate::session::{Access, Note, Outcome, Session};
+use crate::session::{Access, Note, Outcome, Project};
 
 pub fn run(cli: &Cli, goal: &str, runs_checks: bool) -> Result<u8> {
-    let session = cli.session()?;
-    let (settings, masker) = (
-        &session.setup.settings.config.context,
-        session.setup.masker(),
-    );
-    let named = cli.prompt(&session.setup, goal)?.named_files;
+    let project = cli.project()?;
+    let (settings, masker) = (&project.settings.config.context, project.masker());
+    let named = cli.prompt(&project, goal)?.named_files;
     let failures = if runs_checks {
-        failures(cli, &session, goal)?
+        failures(cli, &project, goal)?
     } else {
         String::new()
     };
     let Access { reading, .. } =
-        session.access(Mode::ReadOnly, cli.side_console(), Cancel::default());
+        project.access(Mode::ReadOnly, cli.side_console(), Cancel::default());
     let selection = reading.relevant(goal, &failures, &named, usize::MAX)?;
     let instructions = reading.instructions()?;
 
@@ -81,19 +78,19 @@ pub fn run(cli: &Cli, goal: &str, runs_checks: bool) -> Result<u8> {
 }
 
 /// Runs the checks that the goal selects, and gives the output of those that fail.
-fn failures(cli: &Cli, session: &Session, goal: &str) -> Result<String> {
-    session.setup.require_safety()?;
+fn failures(cli: &Cli, project: &Project, goal: &str) -> Result<String> {
+    project.require_safety()?;
     let Access {
         gate,
         writing,
         mut checks,
         ..
-    } = session.access(Mode::Propose, cli.side_console(), signals::defer()?);
+    } = project.access(Mode::Propose, cli.side_console(), signals::defer()?);
     checks.select(goal)?;
     writing.begin(goal)?;
     checks.run();
     let changes = writing.changes_since(Checkpoint::default());
-    let notes = Note::about_checks(&changes, &session.setup.settings.workspace);
+    let notes = Note::about_checks(&changes, &project.settings.workspace);
     notes.into_iter().for_each(|note| gate.warn(note.text));
     writing.end(&Outcome::Answered.to_string())?;
 

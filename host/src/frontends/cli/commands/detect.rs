@@ -7,15 +7,15 @@ use crate::base::Cancel;
 use crate::contract::project::{Command, CommandKind, Profile};
 use crate::frontends::invocation::Cli;
 use crate::frontends::view;
-use crate::session::Session;
+use crate::session::Project;
 use crate::verify::{Check, Packages};
 
 pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
-    let session = cli.session()?;
-    let (profiles, checks, _) = survey(cli, &session, goal)?;
-    let setup = &session.setup;
-    let workspace = &setup.settings.workspace;
-    let policy = setup.policy(cli.mode(setup));
+    let project = cli.project()?;
+    let (profiles, checks, _) = survey(cli, &project, goal)?;
+    let project = &project;
+    let workspace = &project.settings.workspace;
+    let policy = project.policy(cli.mode(project));
     let rulings = checks
         .iter()
         .map(|check| (check, policy.judge_command(&check.command)));
@@ -31,7 +31,7 @@ pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
             "profiles": profiles.iter().map(profile_json).collect::<Value>(),
             "commands": commands.collect::<Value>(),
         });
-        view::json(&setup.masker().masked(found));
+        view::json(&project.masker().masked(found));
         return Ok(0);
     }
 
@@ -45,7 +45,7 @@ pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
         lines.push(format!(
             "{} in {}{manager}",
             profile.stack,
-            workspace.way_to(&workspace.repository.join(&profile.root))
+            workspace.way_to(&workspace.checkout.join(&profile.root))
         ));
         lines.extend(
             profile
@@ -74,18 +74,18 @@ pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
             check.command, check.described.reason, evaluation.decision, evaluation.rule
         ));
     }
-    view::say(&setup.masker().text(&lines.join("\n")));
+    view::say(&project.masker().text(&lines.join("\n")));
     Ok(0)
 }
 
 /// Runs the detectors and nothing else.
 pub fn survey(
     cli: &Cli,
-    session: &Session,
+    project: &Project,
     goal: &str,
 ) -> Result<(Vec<Profile>, Vec<Check>, Packages)> {
-    let mode = cli.mode(&session.setup);
-    let mut checks = session
+    let mode = cli.mode(&project);
+    let mut checks = project
         .access(mode, cli.side_console(), Cancel::default())
         .checks;
     checks.select(goal)?;

@@ -10,8 +10,8 @@ use crate::frontends::view;
 use crate::gate::{Command, ShellScope};
 
 pub fn run(cli: &Cli, argv: &[String], is_shell: bool) -> Result<u8> {
-    let setup = cli.session()?.setup;
-    let policy = setup.policy(cli.mode(&setup));
+    let project = cli.project()?;
+    let policy = project.policy(cli.mode(&project));
     // A check's program has no such characters in its name.
     let is_text = matches!(argv, [text] if text.contains(|it: char| it.is_whitespace() || ";&|<>".contains(it)));
     let command = if is_shell || is_text {
@@ -20,9 +20,9 @@ pub fn run(cli: &Cli, argv: &[String], is_shell: bool) -> Result<u8> {
             words => shlex::try_join(words.iter().map(String::as_str))?,
         };
         let scope = ShellScope {
-            files: Arc::clone(&setup.files),
-            trusted: setup.settings.trusted.permissions.shell.clone(),
-            hides_secrets: setup.sandbox().is_some(),
+            files: Arc::clone(&project.files),
+            trusted: project.settings.for_models.shell.clone(),
+            hides_secrets: project.sandbox().is_some(),
         };
         Command::of_model(&text, scope)
     } else {

@@ -9,13 +9,13 @@ use crate::frontends::view::{self, counted};
 
 pub fn list(cli: &Cli) -> Result<u8> {
     let (workspace, folders) = cli.locate()?;
-    let runs = journal::history(&folders.of_repository(&workspace.repository))?;
+    let runs = journal::history(&folders.of_checkout(&workspace))?;
     if cli.args.output.json {
         view::json(&runs.iter().map(as_json).collect());
     } else if runs.is_empty() {
         view::say(&format!(
             "No run has written to {}.",
-            workspace.repository.display()
+            workspace.checkout.display()
         ));
     } else {
         let rows = runs.iter().map(|run| {

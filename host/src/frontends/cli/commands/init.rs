@@ -39,12 +39,9 @@ brass-agent --batch-file brass-agent.batch.json
 pub fn run(cli: &Cli, flags: &InitFlags) -> Result<u8> {
     // The config that is there may be the broken one that --force is to replace.
     let (workspace, folders) = cli.locate()?;
-    let session = cli.session_with(Settings::load(workspace, folders, &Sources::NONE)?)?;
-    let (workspace, folders) = (
-        &session.setup.settings.workspace,
-        &session.setup.settings.folders,
-    );
-    let (_, _, mut packages) = detect::survey(cli, &session, "")?;
+    let project = cli.project_with(Settings::load(workspace, folders, &Sources::NONE)?)?;
+    let (workspace, folders) = (&project.settings.workspace, &project.settings.folders);
+    let (_, _, mut packages) = detect::survey(cli, &project, "")?;
     let profile = runnable_profile(&mut packages);
     let profile = profile.as_ref();
 
@@ -131,7 +128,7 @@ fn runnable_profile(packages: &mut Packages) -> Option<Profile> {
     let needs = packages.needs(Some(&package));
     let mut profile = package.profile;
     profile.commands.retain(|command| {
-        let folder = packages.workspace().repository.join(&command.directory);
+        let folder = packages.workspace().checkout.join(&command.directory);
         let is_installed = |name| process::find_program(name, &folder, &needs).is_some();
         let words: Vec<_> = command.argv.iter().map(String::as_str).collect();
         let can_start = match words[..] {

@@ -5,7 +5,6 @@ pub mod detect;
 pub mod doctor;
 pub mod explain;
 pub mod history;
-pub mod host_profile;
 pub mod init;
 pub mod plugin;
 pub mod trust;

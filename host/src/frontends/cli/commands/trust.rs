@@ -10,7 +10,7 @@ use crate::frontends::view;
 
 pub fn run(cli: &Cli, revoke: bool) -> Result<u8> {
     let (workspace, folders) = cli.locate()?;
-    let repository = workspace.repository.display().to_string();
+    let repository = workspace.checkout.display().to_string();
     if revoke {
         let was_trusted = Trust::revoke(&workspace, &folders)?;
         view::say(&if was_trusted {

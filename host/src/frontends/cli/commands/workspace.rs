@@ -30,7 +30,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
             "markerPath": marker_path,
             "configPath": config,
             "envFiles": env_files,
-            "repository": text(&workspace.repository),
+            "repository": text(&workspace.checkout),
         })));
         return Ok(0);
     }
@@ -43,7 +43,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
         "brass-agent workspace\ninput: {}\nworkspace: {}\n{marker}\nrepository: {}\nconfig: {}\nenv: {}",
         workspace.start.display(),
         workspace.root.display(),
-        workspace.repository.display(),
+        workspace.checkout.display(),
         config.as_deref().unwrap_or("none"),
         if env_files.is_empty() {
             "none".to_owned()

@@ -2,22 +2,8 @@
 
 use super::operands::Operands;
 use crate::gate::policy::pattern::{Star, matches};
+use crate::stacks;
 
-/// Test commands that no detector needs to name.
-const TESTS: &[&str] = &[
-    "node --test",
-    "go test",
-    "python -m pytest",
-    "python3 -m pytest",
-    "python -m unittest",
-    "python3 -m unittest",
-];
-/// For these a further word names a test. For a task runner such as make it names another task.
-#[rustfmt::skip]
-const RUNNERS: &[&str] = &[
-    "bun", "cargo", "deno", "go", "node", "npm", "phpunit", "pnpm", "poetry", "pytest", "python",
-    "python3", "rspec", "uv", "yarn",
-];
 /// They choose tests or shape the output. None writes, or names code or settings to load.
 #[rustfmt::skip]
 const HARMLESS_OPTIONS: &[&str] = &[
@@ -44,7 +30,7 @@ pub fn judge(
     for pattern in defaults
         .iter()
         .map(String::as_str)
-        .chain(TESTS.iter().copied())
+        .chain(stacks::each(|stack| stack.allowed_tests).map(|test| &test[..]))
     {
         // Word for word: a star at the pattern's end does not take further arguments here.
         let words: Vec<_> = pattern.trim_end_matches(" *").split_whitespace().collect();
@@ -82,7 +68,7 @@ fn check(
     if !may_write && (!only_judges || WRITING_WORDS.iter().any(|word| has(word))) {
         return Err("it may change files".to_owned());
     }
-    if !added.is_empty() && !RUNNERS.contains(&program) {
+    if !added.is_empty() && !stacks::lists(|stack| stack.test_launchers, program) {
         return Err("it takes no further argument".to_owned());
     }
     let is_harmless = |option: &str| {

@@ -14,31 +14,14 @@ mod script;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 pub use acting::acting_commands;
 
 use super::evaluation::Evaluation;
 use super::pattern::{Star, matches};
 use crate::config::{Decision, Mode, ShellRules};
-use crate::effects::tree::files::Files;
+use crate::gate::protocol::action::ShellScope;
 use operands::Operands;
 use script::{Script, Simple};
-
-/// What a model's commands are judged by, beside the rules for checks.
-pub struct ShellScope {
-    pub files: Arc<Files>,
-    /// Without the rules of an untrusted repository, which may only forbid.
-    pub trusted: ShellRules,
-    /// Whether a command that walks a folder is kept from the secret files in it.
-    pub hides_secrets: bool,
-}
-
-impl std::fmt::Debug for ShellScope {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.debug_struct("ShellScope").finish_non_exhaustive()
-    }
-}
 
 pub struct Judge<'a> {
     pub mode: Mode,
@@ -47,6 +30,21 @@ pub struct Judge<'a> {
     /// The checks that the user typed.
     pub typed: &'a [Vec<String>],
     pub scope: &'a ShellScope,
+}
+
+/// Why the rules do not cover a script.
+struct NotCovered {
+    why: String,
+    is_only_unlisted: bool,
+}
+
+impl From<String> for NotCovered {
+    fn from(why: String) -> Self {
+        Self {
+            why,
+            is_only_unlisted: false,
+        }
+    }
 }
 
 impl Judge<'_> {
@@ -74,28 +72,37 @@ impl Judge<'_> {
         }
         let evaluation = match self.permit(&script) {
             Ok(evaluation) => evaluation,
-            Err(why) => self.unpermitted(&why),
+            Err(NotCovered {
+                why,
+                is_only_unlisted,
+            }) => Evaluation {
+                is_only_unlisted,
+                ..self.unpermitted(&why)
+            },
         };
-        let model_access = self.rules.ask.iter().find(|rule| catches(rule.pattern()));
-        match model_access {
+        let ask_rule = self.rules.ask.iter().find(|rule| catches(rule.pattern()));
+        match ask_rule {
             Some(rule) if evaluation.decision != Decision::Deny => Evaluation::asked_by(rule),
             _ => evaluation,
         }
     }
 
     /// The rules that cover the whole script, or what they do not cover.
-    fn permit(&self, script: &Script) -> Result<Evaluation, String> {
+    fn permit(&self, script: &Script) -> Result<Evaluation, NotCovered> {
         if let Some(why) = &script.unread {
-            return Err(why.clone());
+            return Err(why.clone().into());
         }
         if let Some(hazard) = script.hazard {
-            return Err(format!("it has {hazard}, which no rule can allow"));
+            return Err(format!("it has {hazard}, which no rule can allow").into());
         }
         let mut operands = Operands::new(&self.scope.files);
         let mut rules = Vec::new();
         for command in &script.commands {
             let rule = self.rule_for(command, &mut operands);
-            rules.push(rule.map_err(|why| format!("no rule allows `{command}`{why}"))?);
+            rules.push(rule.map_err(|why| NotCovered {
+                is_only_unlisted: why.is_empty() && script.commands.len() == 1,
+                why: format!("no rule allows `{command}`{why}"),
+            })?);
         }
         rules.dedup();
         Ok(Evaluation::new(Decision::Allow, rules.join("; ")))

@@ -54,7 +54,7 @@ impl<'a> Operands<'a> {
             let named = folder.join(path);
             let real = named.ancestors().find_map(|part| part.canonicalize().ok());
             for place in [normalized(&named)].into_iter().chain(real) {
-                (place.strip_prefix(&self.files.workspace().repository))
+                (place.strip_prefix(&self.files.workspace().checkout))
                     .map_err(|_| FileError::Outside)
                     .and_then(|inside| self.files.check_readable(inside))
                     .map_err(|error| format!("{path} {error}"))?;

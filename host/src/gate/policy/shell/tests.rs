@@ -1,4 +1,5 @@
 use std::fs;
+use std::sync::Arc;
 
 use serde_json::json;
 
@@ -6,6 +7,7 @@ use super::*;
 use crate::base::Workspace;
 use crate::config::Decision::{Allow, Ask, Deny};
 use crate::config::Permissions;
+use crate::effects::tree::files::Files;
 use crate::gate::{Command, Policy};
 
 struct Bench {

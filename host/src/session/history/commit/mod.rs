@@ -6,19 +6,19 @@ use std::collections::VecDeque;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Cancel, Workspace, stored};
-use crate::config::{Folders, Mode};
+use crate::base::{Workspace, stored};
+use crate::config::Folders;
 use crate::edit::{self, File};
 use crate::effects::commit::{self, CommitContent, CommitPlan, FileChange, FileKind};
 use crate::effects::git::Git;
-use crate::gate::{Frontend, ShownPatch};
-use crate::session::report::{Commit, Report};
-use crate::session::worker::Session;
+use crate::gate::{Gate, ShownPatch};
+use crate::session::prompt::Prompt;
+use crate::session::report::{Commit, Outcome, Report};
+use crate::session::setup::Project;
 
 /// As many as the journal keeps runs.
 const KEPT_NOTES: usize = 50;
@@ -27,20 +27,20 @@ const KEPT_NOTES: usize = 50;
 #[derive(Default)]
 pub struct Work {
     pub goal: String,
-    pub(in crate::session) outcome: String,
+    pub outcome: Outcome,
     /// See [`Report::evidence`].
     pub evidence: Vec<String>,
     /// Its id in the journal.
-    pub(in crate::session) run: Option<String>,
-    pub(in crate::session) patch: Option<ShownPatch>,
+    pub run: Option<String>,
+    pub patch: Option<ShownPatch>,
     pub changed_files: Vec<String>,
 }
 
 impl Work {
-    pub fn of(goal: &str, report: &Report) -> Self {
+    fn of(goal: &str, report: &Report) -> Self {
         Self {
             goal: goal.to_owned(),
-            outcome: report.outcome.to_string(),
+            outcome: report.outcome,
             evidence: report.evidence(),
             run: report.run.clone(),
             patch: report.patch.clone(),
@@ -55,7 +55,7 @@ struct CommittedRuns {
     runs: VecDeque<(String, String)>,
 }
 
-impl Session {
+impl Project {
     /// Fails if a commit would, for a reason that is known before any turn.
     pub fn check_commit(&self, new_branch: Option<&str>) -> Result<()> {
         commit::check_ready(&self.git()?, new_branch)
@@ -67,39 +67,67 @@ impl Session {
     }
 
     /// One commit of `works`, oldest first. `None` when HEAD holds their changes already.
-    pub fn commit(
+    pub(in crate::session) fn commit(
         &self,
         works: &[Work],
         new_branch: Option<&str>,
-        frontend: Arc<dyn Frontend>,
+        gate: &Gate,
     ) -> Result<Option<Commit>> {
-        let (setup, git) = (&self.setup, self.git()?);
-        let workspace = &setup.settings.workspace;
+        let git = self.git()?;
+        let workspace = &self.settings.workspace;
         let mut changes = Vec::new();
         for work in works {
             changes.extend(changes_of(work, workspace)?);
         }
-        let sandbox = setup.sandbox();
+        let sandbox = self.sandbox();
         let plan = CommitPlan {
             changes: &changes,
-            message: &setup.masker().text(&message::compose(works)),
+            message: &self.masker().text(&message::compose(works)),
             branch: new_branch,
             sandbox: sandbox.as_ref(),
-            withheld_env: setup.key_variables(),
+            withheld_env: self.key_variables(),
         };
-        let gate = self.access(Mode::Write, frontend, Cancel::default()).gate;
         let Some(id) = gate.commit(&git, &plan)? else {
             return Ok(None);
         };
-        if let Err(error) = note(&setup.settings.folders, workspace, works, &id) {
+        if let Err(error) = note(&self.settings.folders, workspace, works, &id) {
             gate.warn(format!("`undo` will not know of this commit: {error:#}"));
         }
         let branch = commit::current_branch(&git)?;
         Ok(Some(Commit { id, branch }))
     }
 
+    /// Commits a turn's change if the prompt asks for that and the change holds.
+    pub(in crate::session) fn commit_if_asked(
+        &self,
+        prompt: &Prompt,
+        report: &mut Report,
+        gate: &Gate,
+    ) {
+        let holds = matches!(report.outcome, Outcome::Verified | Outcome::Applied)
+            && prompt.requirement.is_none_or(|it| report.meets(it));
+        let Some(request) = prompt.commit.as_ref().filter(|_| holds) else {
+            return;
+        };
+        match self.commit(
+            &[Work::of(&prompt.goal, report)],
+            request.new_branch.as_deref(),
+            gate,
+        ) {
+            Ok(Some(commit)) => report.commit = Some(commit),
+            Ok(None) => {
+                let note = "Not committed: HEAD holds the change already, or git ignores it.";
+                report.notes.push(note.to_owned().into());
+            }
+            Err(error) => {
+                let text = format!("the change is in the files, but was not committed: {error:#}");
+                (report.error, report.is_commit_missing) = (Some(self.masker().text(&text)), true);
+            }
+        }
+    }
+
     fn git(&self) -> Result<Git> {
-        Git::at(&self.setup.settings.workspace.repository)
+        Git::at(&self.settings.workspace.checkout)
     }
 }
 
@@ -122,9 +150,7 @@ fn note(folders: &Folders, workspace: &Workspace, works: &[Work], commit: &str) 
 }
 
 fn notes_file(folders: &Folders, workspace: &Workspace) -> PathBuf {
-    folders
-        .of_repository(&workspace.repository)
-        .join("commits.json")
+    folders.of_checkout(workspace).join("commits.json")
 }
 
 /// The patch, and then the links, which a patch cannot hold.

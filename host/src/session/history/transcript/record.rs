@@ -3,10 +3,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use crate::config::Mode;
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
 use crate::gate::{Masker, Usage};
+use crate::session::report::Outcome;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The first line.
 #[derive(Default, Serialize, Deserialize)]
@@ -19,11 +21,30 @@ pub struct FileHeader {
     pub title: String,
 }
 
+/// Each line after the first.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    /// Counts the file's entries from 1.
+    pub id: u32,
+    /// The entry that this one follows in the conversation.
+    pub parent: Option<u32>,
+    #[serde(flatten)]
+    pub record: Record,
+    /// A reply as it came, and the model that wrote it. While the process lives, the model gets its
+    /// own words back unchanged, since vendors cache and sign them.
+    #[serde(skip)]
+    pub unmasked_reply: Option<(AssistantTurn, String)>,
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Record {
-    /// A turn begins, with what the person typed.
+    /// What the person typed. It begins a turn, unless one is running.
     Prompt(String),
+    /// The messages that follow come from this planner.
+    Planner(PlannerStart),
+    /// A message from the host to the model.
+    Notice(String),
     Message(StoredMessage),
     /// These stand for all the messages so far.
     Replaced(Vec<StoredMessage>),
@@ -36,11 +57,20 @@ pub enum Record {
     },
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlannerStart {
+    #[serde(rename = "name")]
+    pub planner: String,
+    pub mode: Mode,
+    pub is_interactive: bool,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct TurnEnd {
     /// Present if the turn changed files.
-    pub outcome: Option<String>,
+    pub outcome: Option<Outcome>,
     /// The turn's id in the journal.
     pub run: Option<String>,
     /// With `files`, what a later commit needs beside the journal.
@@ -90,18 +120,36 @@ pub struct ProviderState {
     base64: String,
 }
 
-/// A message, with the provider and the model that were in use when it was added.
-#[derive(Clone)]
-pub struct Spoken {
-    pub message: Message,
-    pub model: String,
+impl Entry {
+    pub fn new(id: u32, parent: Option<u32>, record: Record) -> Self {
+        Self {
+            id,
+            parent,
+            record,
+            unmasked_reply: None,
+        }
+    }
+
+    /// What this entry says to `model`, which cannot read another model's state.
+    pub fn messages(&self, model: &str) -> Vec<Message> {
+        match (&self.record, self.unmasked_reply.clone()) {
+            (_, Some((mut reply, author))) => {
+                reply.provider_state.take_if(|_| author != model);
+                vec![Message::Assistant(reply)]
+            }
+            (Record::Message(stored), None) => vec![stored.to_message(model)],
+            (Record::Replaced(all), None) => all.iter().map(|it| it.to_message(model)).collect(),
+            (Record::Notice(text), None) => vec![Message::User(text.clone())],
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl StoredMessage {
-    pub fn of(spoken: &Spoken, masker: Masker) -> Self {
-        match &spoken.message {
+    pub fn of(message: &Message, model: &str, masker: Masker) -> Self {
+        match message {
             Message::User(text) => Self::User(masker.text(text)),
-            Message::Assistant(turn) => Self::of_reply(turn, &spoken.model, masker),
+            Message::Assistant(turn) => Self::of_reply(turn, model, masker),
             Message::ToolResults(results) => {
                 let store = |result: &ToolResult| StoredResult {
                     call_id: result.call_id.clone(),
@@ -139,36 +187,32 @@ impl StoredMessage {
         Self::Assistant { text, calls, state }
     }
 
-    pub fn into_spoken(self) -> Spoken {
-        let mut model = String::new();
-        let message = match self {
-            Self::User(text) => Message::User(text),
+    pub fn to_message(&self, model: &str) -> Message {
+        match self {
+            Self::User(text) => Message::User(text.clone()),
             Self::Assistant { text, calls, state } => {
-                let restore = |call: StoredCall| ToolCall {
-                    id: call.id,
-                    name: call.name,
-                    arguments: call.arguments,
+                let restore = |call: &StoredCall| ToolCall {
+                    id: call.id.clone(),
+                    name: call.name.clone(),
+                    arguments: call.arguments.clone(),
                 };
+                let state = state.as_ref().filter(|state| state.model == model);
                 Message::Assistant(AssistantTurn {
-                    text,
-                    tool_calls: calls.into_iter().map(restore).collect(),
-                    provider_state: state.and_then(|state| {
-                        model = state.model;
-                        BASE64_STANDARD.decode(state.base64).ok()
-                    }),
+                    text: text.clone(),
+                    tool_calls: calls.iter().map(restore).collect(),
+                    provider_state: state.and_then(|it| BASE64_STANDARD.decode(&it.base64).ok()),
                 })
             }
             Self::Results(results) => {
-                let restore = |result: StoredResult| ToolResult {
-                    call_id: result.call_id,
-                    name: result.name,
-                    content: result.content,
+                let restore = |result: &StoredResult| ToolResult {
+                    call_id: result.call_id.clone(),
+                    name: result.name.clone(),
+                    content: result.content.clone(),
                     is_error: result.is_error,
                 };
-                Message::ToolResults(results.into_iter().map(restore).collect())
+                Message::ToolResults(results.iter().map(restore).collect())
             }
-        };
-        Spoken { message, model }
+        }
     }
 }
 

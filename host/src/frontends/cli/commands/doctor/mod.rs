@@ -42,27 +42,27 @@ struct Findings(Vec<Finding>);
 pub fn run(cli: &Cli) -> Result<u8> {
     let (workspace, folders) = cli.locate()?;
     let load = |sources: &Sources| {
-        cli.session_with(Settings::load(workspace.clone(), folders.clone(), sources)?)
+        cli.project_with(Settings::load(workspace.clone(), folders.clone(), sources)?)
     };
     // With a broken config the other checks are still worth having.
-    let (session, broken) = match load(&cli.sources()) {
-        Ok(session) => (session, None),
+    let (project, broken) = match load(&cli.sources()) {
+        Ok(project) => (project, None),
         Err(error) => (load(&Sources::NONE)?, Some(format!("{error:#}"))),
     };
-    let (profiles, checks, mut packages) = detect::survey(cli, &session, "")?;
-    let setup = &session.setup;
+    let (profiles, checks, mut packages) = detect::survey(cli, &project, "")?;
+    let project = &project;
 
     let mut findings = Findings::default();
-    findings.workspace(setup, &profiles, &checks);
-    findings.programs(setup, &profiles, &checks);
+    findings.workspace(project, &profiles, &checks);
+    findings.programs(project, &profiles, &checks);
     findings.dependencies(&mut packages, &profiles);
-    findings.settings(cli, setup, broken);
-    findings.model(setup);
-    findings.protection(setup);
-    findings.tools(&session);
+    findings.settings(cli, project, broken);
+    findings.model(project);
+    findings.protection(project);
+    findings.tools(&project);
     let Findings(mut findings) = findings;
     for finding in &mut findings {
-        finding.message = setup.masker().text(&finding.message);
+        finding.message = project.masker().text(&finding.message);
     }
 
     let status = findings
@@ -70,7 +70,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
         .map(|finding| finding.status)
         .max()
         .unwrap_or(Severity::Ok);
-    let config = setup
+    let config = project
         .settings
         .config_path
         .as_ref()
@@ -81,7 +81,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
             "generatedAt": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             "cwd": root,
             "configPath": config,
-            "repoRoot": workspace.repository.to_string_lossy(),
+            "repoRoot": workspace.checkout.to_string_lossy(),
             "status": status,
             "checks": findings,
         });
@@ -118,8 +118,8 @@ impl Findings {
         });
     }
 
-    fn settings(&mut self, cli: &Cli, setup: &Project, broken: Option<String>) {
-        let settings = &setup.settings;
+    fn settings(&mut self, cli: &Cli, project: &Project, broken: Option<String>) {
+        let settings = &project.settings;
         let files = [
             Some(settings.folders.user_config()).filter(|path| path.exists()),
             settings.config_path.clone(),
@@ -165,11 +165,11 @@ impl Findings {
         );
     }
 
-    fn model(&mut self, setup: &Project) {
+    fn model(&mut self, project: &Project) {
         self.add(
             "llm",
             "Model",
-            match setup.chosen_model() {
+            match project.chosen_model() {
                 Ok(Some(chosen)) => {
                     let model = chosen.settings;
                     let name = format!("{} {}", model.provider, model.model);
@@ -184,9 +184,9 @@ impl Findings {
         );
     }
 
-    fn protection(&mut self, setup: &Project) {
-        let settings = &setup.settings;
-        let gaps = setup.sandbox().as_ref().map(process::sandbox_gaps);
+    fn protection(&mut self, project: &Project) {
+        let settings = &project.settings;
+        let gaps = project.sandbox().as_ref().map(process::sandbox_gaps);
         self.add(
             "sandbox",
             "Sandbox",
@@ -232,7 +232,7 @@ impl Findings {
             },
         );
 
-        let (built_in, added): (Vec<_>, Vec<_>) = setup
+        let (built_in, added): (Vec<_>, Vec<_>) = project
             .plugins
             .all()
             .iter()

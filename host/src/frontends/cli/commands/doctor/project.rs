@@ -8,21 +8,9 @@ use crate::effects::process::{self, CommandNeeds};
 use crate::session::Project;
 use crate::verify::{Check, Packages};
 
-/// Programs that read the original's report expect these, though nothing here depends on them.
-const INERT_FINDINGS: [(&str, &str, &str); 4] = [
-    ("git", "git", "not needed"),
-    ("ripgrep", "ripgrep", "not needed"),
-    ("vscode.code", "VS Code", "not needed"),
-    (
-        "vscode.settings",
-        "VS Code settings",
-        "set brassAgent.command to this program's path",
-    ),
-];
-
 impl Findings {
-    pub(super) fn workspace(&mut self, setup: &Project, profiles: &[Profile], checks: &[Check]) {
-        let workspace = &setup.settings.workspace;
+    pub(super) fn workspace(&mut self, project: &Project, profiles: &[Profile], checks: &[Check]) {
+        let workspace = &project.settings.workspace;
         self.add(
             "workspace",
             "Workspace",
@@ -40,12 +28,12 @@ impl Findings {
             "repo.root",
             "Repository",
             (
-                if workspace.root == workspace.repository {
+                if workspace.root == workspace.checkout {
                     Severity::Skip
                 } else {
                     Severity::Ok
                 },
-                workspace.repository.to_string_lossy(),
+                workspace.checkout.to_string_lossy(),
             ),
         );
 
@@ -107,10 +95,10 @@ impl Findings {
         self.add("workspace.projectProfile", "Project", (status, message));
     }
 
-    pub(super) fn programs(&mut self, setup: &Project, profiles: &[Profile], checks: &[Check]) {
-        let workspace = &setup.settings.workspace;
+    pub(super) fn programs(&mut self, project: &Project, profiles: &[Profile], checks: &[Check]) {
+        let workspace = &project.settings.workspace;
         let locate_with = |program: &str, folder: &str, needs: &CommandNeeds| {
-            match process::find_program(program, &workspace.repository.join(folder), needs) {
+            match process::find_program(program, &workspace.checkout.join(folder), needs) {
                 Some(path) => (Severity::Ok, format!("{program} ({})", path.display())),
                 None => (
                     Severity::Fail,
@@ -143,9 +131,6 @@ impl Findings {
                 unneeded()
             },
         );
-        for (id, label, message) in INERT_FINDINGS {
-            self.add(id, label, (Severity::Skip, message));
-        }
         if let Some(manager) = manager {
             self.add(
                 "workspace.packageManager",
@@ -154,7 +139,7 @@ impl Findings {
             );
         }
 
-        let policy = setup.policy(setup.settings.config.mode);
+        let policy = project.policy(project.settings.config.mode);
         for check in checks {
             let command = &check.described;
             let evaluation = policy.judge_command(&check.command);
@@ -188,7 +173,7 @@ impl Findings {
         let mut advice = Vec::new();
         for package in &found {
             let setup = packages.setup(package);
-            let folder = workspace.way_to(&workspace.repository.join(&setup.install_directory));
+            let folder = workspace.way_to(&workspace.checkout.join(&setup.install_directory));
             let words = setup.install.iter().flatten().map(String::as_str);
             let step = match shlex::try_join(words).unwrap_or_default() {
                 line if line.is_empty() => format!("Install those of {}.", package.profile.stack),

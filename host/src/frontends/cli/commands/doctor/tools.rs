@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{Findings, Severity};
 use crate::base::Cancel;
 use crate::frontends::view::{Console, Sink, Verbosity};
-use crate::session::Session;
+use crate::session::Project;
 
 impl Findings {
-    pub(super) fn tools(&mut self, session: &Session) {
+    pub(super) fn tools(&mut self, project: &Project) {
         let mut add = |status, message| self.add("tools", "Tools", (status, message));
         let console = Arc::new(Console::new(Verbosity::Quiet, Sink::Direct));
-        let catalogue = match session.gather_tools(console, Cancel::default()) {
+        let catalogue = match project.gather_tools(console, Cancel::default()) {
             Ok(catalogue) => catalogue,
             Err(fault) => return add(Severity::Warn, fault.text),
         };

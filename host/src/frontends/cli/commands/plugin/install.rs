@@ -18,7 +18,7 @@ use crate::plugin::{
 };
 
 pub fn add(cli: &Cli, source: &str, expected: Option<&str>, replace: bool) -> Result<()> {
-    let setup = cli.session()?.setup;
+    let project = cli.project()?;
     let address = (Address::is_meant_by(source).then(|| source.parse())).transpose()?;
     let bytes = match (&address, Url::parse(source).ok().filter(Url::has_host)) {
         (Some(address), _) => pull(address)?,
@@ -44,7 +44,7 @@ pub fn add(cli: &Cli, source: &str, expected: Option<&str>, replace: bool) -> Re
         );
     }
 
-    let manifest = examine(&setup.plugins.runtime, source, &bytes)?;
+    let manifest = examine(&project.plugins.runtime, source, &bytes)?;
     let (kind, name) = (manifest.kind(), &manifest.name);
     ensure!(
         replace || !is_reserved_name(kind, name),
@@ -57,15 +57,15 @@ pub fn add(cli: &Cli, source: &str, expected: Option<&str>, replace: bool) -> Re
         reveal_line(&manifest.summary)
     ));
     show_powers("It may:", &manifest.powers());
-    if let Some(present) = setup.plugins.get(kind, name) {
+    if let Some(present) = project.plugins.get(kind, name) {
         view::say(&format!(
             "It replaces the {} {kind} of that name.",
             present.source()
         ));
     }
     cli.confirm("Add this plugin?")?;
-    platform::create_private_dir(&setup.settings.folders.data)?;
-    Installed::new(&setup.settings.folders).add(&manifest, &bytes, address.as_ref())?;
+    platform::create_private_dir(&project.settings.folders.data)?;
+    Installed::new(&project.settings.folders).add(&manifest, &bytes, address.as_ref())?;
     view::say(&match kind {
         Kind::Detector => format!("Added {name}. See what it finds with `brass-agent detect`."),
         Kind::Tool => format!("Added {name}. The `agent` planner offers its tools."),
@@ -76,8 +76,8 @@ pub fn add(cli: &Cli, source: &str, expected: Option<&str>, replace: bool) -> Re
 
 /// One plugin's failure does not hold up the others; it only sets the exit code.
 pub fn update(cli: &Cli, name: Option<&str>) -> Result<u8> {
-    let setup = cli.session()?.setup;
-    let installed = Installed::new(&setup.settings.folders);
+    let project = cli.project()?;
+    let installed = Installed::new(&project.settings.folders);
     let chosen: Vec<Installation> = (installed.installations().into_iter().flatten())
         .map(|(installation, _)| installation)
         .filter(|each| each.address.is_some() && name.is_none_or(|name| name == each.manifest.name))
@@ -91,7 +91,7 @@ pub fn update(cli: &Cli, name: Option<&str>) -> Result<u8> {
     }
     let mut code = 0;
     for present in &chosen {
-        if let Err(error) = update_one(cli, &setup.plugins.runtime, &installed, present) {
+        if let Err(error) = update_one(cli, &project.plugins.runtime, &installed, present) {
             let name = &present.manifest.name;
             view::error(&format!("{name} was not updated: {error:#}"));
             code = 1;
@@ -102,11 +102,11 @@ pub fn update(cli: &Cli, name: Option<&str>) -> Result<u8> {
 
 pub fn push(cli: &Cli, file: &Path, address: &str) -> Result<()> {
     let address: Address = address.parse()?;
-    let setup = cli.session()?.setup;
+    let project = cli.project()?;
     let bytes = decoding::read_bytes(file, MAX_COMPONENT_BYTES)?;
-    let manifest = examine(&setup.plugins.runtime, &file.to_string_lossy(), &bytes)?;
+    let manifest = examine(&project.plugins.runtime, &file.to_string_lossy(), &bytes)?;
     let (kind, name) = (manifest.kind(), &manifest.name);
-    let (imports, exports) = interfaces(&setup.plugins.runtime, &bytes)?;
+    let (imports, exports) = interfaces(&project.plugins.runtime, &bytes)?;
     let artifact = Artifact {
         component: &bytes,
         file_name: format!("{kind}-{name}.wasm"),

@@ -48,8 +48,8 @@ pub fn run(cli: &Cli, command: &PluginCommand) -> Result<u8> {
 }
 
 fn list(cli: &Cli) -> Result<()> {
-    let setup = cli.session()?.setup;
-    let plugins = setup
+    let project = cli.project()?;
+    let plugins = project
         .plugins
         .all()
         .iter()

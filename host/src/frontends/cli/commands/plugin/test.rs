@@ -18,7 +18,7 @@ use crate::frontends::signals;
 use crate::frontends::view::{self, Console, Format, OutputOptions, Sink, Verbosity};
 use crate::plugin::provider::PluginProvider;
 use crate::plugin::{Kind, Plugin, Role, Service};
-use crate::session::{Access, Project, Prompt, Session};
+use crate::session::{Access, Project};
 use crate::verify::Check;
 
 const SAMPLE_GOAL: &str = "fix the failing tests";
@@ -29,12 +29,9 @@ pub fn run(cli: &Cli, file: &Path, folder: &Path, call: Option<(&str, &str)>) ->
     let folders = Folders::locate()?;
     // The sample stands for a whole repository, even when it is kept inside the plugin's own.
     let found = Workspace::find(folder, false, &folders.home)?;
-    let workspace = Workspace {
-        repository: found.root.clone(),
-        ..found
-    };
-    let mut session = cli.session_with(Settings::load(workspace, folders, &cli.sources())?)?;
-    let plugins = Arc::get_mut(&mut session.setup.plugins).context("the plugins are in use")?;
+    let workspace = Workspace::alone(found.root);
+    let mut project = cli.project_with(Settings::load(workspace, folders, &cli.sources())?)?;
+    let plugins = Arc::get_mut(&mut project.plugins).context("the plugins are in use")?;
     let plugin = view::with_progress(&format!("compiling {}", file.display()), || {
         plugins.substitute(file)
     })?;
@@ -51,12 +48,12 @@ pub fn run(cli: &Cli, file: &Path, folder: &Path, call: Option<(&str, &str)>) ->
         "--call is for a tool plugin, and this is {plugin}."
     );
     let console = Arc::new(Console::new(Verbosity::Verbose, Sink::Direct));
-    let access = session.access(Mode::Propose, console.clone(), Cancel::default());
+    let access = project.access(Mode::Propose, console.clone(), Cancel::default());
     match &manifest.role {
         Role::Detector { markers, .. } => Ok(detector(access, &plugin, markers)),
-        Role::Tool(_) => tool(cli, &session, &plugin, call, console),
-        Role::Provider(service) => provider(&session.setup, &access, &plugin, service),
-        Role::Planner { .. } => planner(cli, session, &plugin),
+        Role::Tool(_) => tool(cli, &project, &plugin, call, console),
+        Role::Provider(service) => provider(&project, &access, &plugin, service),
+        Role::Planner { .. } => planner(cli, &mut project, &plugin),
     }
 }
 
@@ -90,14 +87,14 @@ fn detector(access: Access, plugin: &Plugin, markers: &[String]) -> u8 {
 }
 
 /// Sends nothing: the request is printed, and the folder's file `response` stands for the answer.
-fn provider(setup: &Project, access: &Access, plugin: &Plugin, service: &Service) -> Result<u8> {
+fn provider(project: &Project, access: &Access, plugin: &Plugin, service: &Service) -> Result<u8> {
     let failed = |failure: Failure| anyhow!("it reported {:?}: {}", failure.kind, failure.message);
-    let component = plugin.component(&setup.plugins.runtime)?;
+    let component = plugin.component(&project.plugins.runtime)?;
     let mut provider = PluginProvider::new(component, plugin.called_from(&access.gate));
     let settings = provider::Settings {
         base_url: service.base_url.clone().unwrap_or_default(),
         hint: None,
-        model: setup
+        model: project
             .options
             .model
             .model
@@ -125,7 +122,7 @@ fn provider(setup: &Project, access: &Access, plugin: &Plugin, service: &Service
             request.path,
             String::from_utf8_lossy(&request.body)
         ));
-        let response = setup.settings.workspace.root.join("response");
+        let response = project.settings.workspace.root.join("response");
         if !response.exists() {
             view::note(&format!(
                 "Save a reply's body as {} to see it decoded.",
@@ -160,7 +157,7 @@ fn provider(setup: &Project, access: &Access, plugin: &Plugin, service: &Service
 
 fn tool(
     cli: &Cli,
-    session: &Session,
+    project: &Project,
     plugin: &Plugin,
     call: Option<(&str, &str)>,
     console: Arc<Console>,
@@ -180,11 +177,10 @@ fn tool(
         "{plugin} has no tool {name}. Use one of {}.",
         names.join(", ")
     );
-    let prompt = Prompt {
-        mode: cli.mode_flag().unwrap_or(Mode::Propose),
-        ..cli.prompt(&session.setup, &format!("try {plugin}"))?
-    };
-    let (result, proposed) = session.try_tool(plugin, call, prompt, console, signals::defer()?)?;
+    let prompt = cli.prompt(project, &format!("try {plugin}"))?;
+    let mode = cli.mode_flag().unwrap_or(Mode::Propose);
+    let access = project.access(mode, console, signals::defer()?);
+    let (result, proposed) = project.try_tool(plugin, call, prompt, access)?;
     view::say(&result);
     if proposed {
         view::note("Its edit was only proposed. Pass --apply to write it.");
@@ -192,22 +188,21 @@ fn tool(
     Ok(0)
 }
 
-fn planner(cli: &Cli, mut session: Session, plugin: &Plugin) -> Result<u8> {
-    let setup = &mut session.setup;
-    setup
+fn planner(cli: &Cli, project: &mut Project, plugin: &Plugin) -> Result<u8> {
+    project
         .options
         .model
         .provider
         .get_or_insert_with(|| "fake".to_owned());
-    let mut job = Job::new(cli, setup, SAMPLE_GOAL)?;
-    (job.prompt.mode, job.prompt.planner) = (Mode::Propose, Some(plugin.manifest.name.clone()));
-    let look = OutputOptions {
+    let mut job = Job::new(cli, project, SAMPLE_GOAL)?;
+    (job.mode, job.prompt.planner) = (Mode::Propose, Some(plugin.manifest.name.clone()));
+    let output_options = OutputOptions {
         format: Format::Human,
         verbosity: Verbosity::Verbose,
-        ..cli.look()
+        ..cli.output_options()
     };
-    let printer = job.printer(look, setup, Sink::Direct);
+    let printer = job.printer(output_options, project, Sink::Direct);
     Ok(job
-        .perform(cli, &mut session, &printer, signals::defer()?)
+        .perform(cli, project, &printer, signals::defer()?)
         .exit_code)
 }

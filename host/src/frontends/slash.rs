@@ -1,0 +1,92 @@
+//! The commands that begin with a slash, in a chat or an editor.
+
+use anyhow::{Result, anyhow, ensure};
+use strum::{EnumMessage, VariantArray};
+
+use crate::session::{Prompt, SessionCommand, UndoDirection};
+
+/// Each doc comment is a line of `/help`, and each message names the words that may follow.
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, EnumMessage, VariantArray)]
+#[strum(serialize_all = "lowercase", prefix = "/")]
+pub enum Slash {
+    /// Take back the last change
+    Undo,
+    /// Bring back what /undo took
+    Redo,
+    /// Show this chat's changes
+    Diff,
+    /// Run the checks
+    Check,
+    /// Commit this chat's changes
+    #[strum(message = "[NEW-BRANCH]")]
+    Commit,
+    /// Show or set the mode
+    #[strum(message = "[MODE]")]
+    Mode,
+    /// Show or set the model
+    #[strum(message = "[PROVIDER] [NAME]")]
+    Model,
+    /// Shorten what the model is sent
+    Compact,
+    /// Start a new conversation
+    Clear,
+    /// Show the tokens and the cost
+    Cost,
+    /// Show this list
+    Help,
+    /// Leave, as Ctrl-D does
+    Exit,
+}
+
+impl Slash {
+    /// `None` for a message, which may begin with a path such as `/etc/hosts`.
+    pub fn parse(line: &str) -> Option<Result<(Self, Vec<&str>)>> {
+        let mut words = line.split_whitespace();
+        let name = words.next()?.strip_prefix('/')?;
+        if !name.chars().all(char::is_alphabetic) {
+            return None;
+        }
+        let command = name.parse::<Self>().map_err(|_| {
+            let distance =
+                |known: &&Self| strsim::damerau_levenshtein(&known.to_string()[1..], name);
+            let near = Self::VARIANTS.iter().filter(|known| distance(known) <= 2);
+            match near.min_by_key(distance) {
+                Some(known) => anyhow!("there is no /{name}. Did you mean {known}?"),
+                None => anyhow!("there is no /{name}. /help lists the commands."),
+            }
+        });
+        Some(command.and_then(|command| {
+            let words: Vec<_> = words.collect();
+            let most = command.usage().split(' ').count() - 1;
+            ensure!(
+                words.len() <= most,
+                "too many words. Type: {}",
+                command.usage()
+            );
+            Ok((command, words))
+        }))
+    }
+
+    /// `None` for a command that the front end carries out itself. `template` has the flags' choices.
+    pub fn for_session(self, words: &[&str], template: &Prompt) -> Option<SessionCommand> {
+        Some(match self {
+            Self::Undo => SessionCommand::Undo(UndoDirection::Undo),
+            Self::Redo => SessionCommand::Undo(UndoDirection::Redo),
+            Self::Diff => SessionCommand::Diff,
+            Self::Check => SessionCommand::Check,
+            Self::Commit => SessionCommand::Commit {
+                new_branch: words.first().map(|name| (*name).to_owned()),
+            },
+            Self::Compact => SessionCommand::Compact(Box::new(template.clone())),
+            Self::Clear => SessionCommand::Clear,
+            Self::Mode | Self::Model | Self::Cost | Self::Help | Self::Exit => return None,
+        })
+    }
+
+    pub fn usage(self) -> String {
+        match self.get_message() {
+            Some(words) => format!("{self} {words}"),
+            None => self.to_string(),
+        }
+    }
+}

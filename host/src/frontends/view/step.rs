@@ -1,0 +1,163 @@
+//! Describes a step and its result. The console, the chat and an editor only lay this out.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::diff;
+use super::plain::{counted, duration};
+use crate::contract::model::Purpose;
+use crate::edit;
+use crate::gate::{Action, Fault, FaultKind, Observation, ShownPatch, Step, ToolUse};
+
+pub struct Description {
+    pub kind: StepKind,
+    /// A few words, such as "edit src/a.js". They may hold outside text.
+    pub title: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum StepKind {
+    Read,
+    Search,
+    Edit,
+    Propose,
+    Run,
+    Tool,
+    Fetch,
+    Model,
+}
+
+pub struct StepResult {
+    pub mark: Mark,
+    /// A few words to put after the title, such as "+1 -1".
+    pub detail: String,
+    /// What the step printed or found, or why it failed. It may be long.
+    pub output: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    Done,
+    Failed,
+    /// The step was refused, or had nothing to work on.
+    NotDone,
+}
+
+impl Description {
+    /// Whether a person waits for such a step, so that it is shown while it runs.
+    pub fn takes_time(&self) -> bool {
+        matches!(
+            self.kind,
+            StepKind::Run | StepKind::Tool | StepKind::Fetch | StepKind::Model
+        )
+    }
+}
+
+/// `None` for a step of the host's own bookkeeping.
+pub fn describe(step: &Step) -> Option<Description> {
+    let (kind, title) = match &step.action {
+        Action::ReadFile(path) => (StepKind::Read, format!("read {path}")),
+        Action::Exists(path) => (StepKind::Read, format!("look for {path}")),
+        Action::List(glob) => (StepKind::Read, format!("list {glob}")),
+        Action::Search { .. } if step.is_routine => (StepKind::Search, "find the code".to_owned()),
+        Action::Search { query, .. } => (StepKind::Search, format!("search {query}")),
+        Action::Apply(patch) => (StepKind::Edit, format!("edit {}", files(patch))),
+        Action::RollBack { patch, .. } => (StepKind::Edit, format!("restore {}", files(patch))),
+        Action::Propose(patch) => (
+            StepKind::Propose,
+            format!("propose a change to {}", files(patch)),
+        ),
+        Action::Run(command) => (StepKind::Run, command.to_string()),
+        Action::Tool(fetch @ ToolUse::Fetch { .. }) => (StepKind::Fetch, fetch.to_string()),
+        Action::Tool(tool_use) => (StepKind::Tool, tool_use.to_string()),
+        Action::Complete {
+            purpose: Purpose::Patch,
+            ..
+        } => (
+            StepKind::Model,
+            "ask the model for a better patch".to_owned(),
+        ),
+        Action::Complete { .. } => (StepKind::Model, "ask the model".to_owned()),
+        Action::ReadInstructions | Action::Prepare | Action::Commit => return None,
+    };
+    Some(Description { kind, title })
+}
+
+pub fn completed(step: &Step, observation: &Observation, took: Duration) -> StepResult {
+    let result = |mark, detail: &str, output: &str| StepResult {
+        mark,
+        detail: detail.to_owned(),
+        output: output.to_owned(),
+    };
+    match (&step.action, observation) {
+        (
+            _,
+            Observation::Finished {
+                exit_code,
+                stdout,
+                stderr,
+            },
+        ) => {
+            let (output, took) = (
+                format!("{}\n{}", stdout.trim_end(), stderr.trim_end()),
+                duration(took),
+            );
+            match exit_code {
+                0 => result(Mark::Done, &took, output.trim()),
+                _ => result(
+                    Mark::Failed,
+                    &format!("exit {exit_code}, {took}"),
+                    output.trim(),
+                ),
+            }
+        }
+        (Action::Tool(_), Observation::Content(text)) => result(Mark::Done, &duration(took), text),
+        (Action::Tool(_) | Action::Complete { .. }, _) => result(Mark::Done, &duration(took), ""),
+        (Action::Apply(patch), _) => result(Mark::Done, &diff::totals(&patch.files), ""),
+        (_, Observation::Exists(false)) => result(Mark::NotDone, "not found", ""),
+        (Action::ReadFile(_), Observation::Exists(true)) => result(Mark::NotDone, "not text", ""),
+        (_, Observation::Count(count)) => result(Mark::Done, &counted(*count, "file"), ""),
+        (_, Observation::Matches(matches)) => {
+            let detail = if step.is_routine {
+                counted(
+                    BTreeSet::from_iter(matches.iter().map(|it| &it.path)).len(),
+                    "file",
+                )
+            } else {
+                counted(matches.len(), "result")
+            };
+            let lines =
+                (matches.iter()).map(|it| format!("{}:{}: {}\n", it.path, it.line, it.text.trim()));
+            result(Mark::Done, &detail, &String::from_iter(lines))
+        }
+        _ => result(Mark::Done, "", ""),
+    }
+}
+
+pub fn failed(step: &Step, fault: &Fault) -> StepResult {
+    let mark = match step.action {
+        Action::Complete { .. } | Action::Tool(_) => Mark::Failed,
+        _ => Mark::NotDone,
+    };
+    let detail = match fault.kind {
+        FaultKind::NotApproved => "not approved".to_owned(),
+        _ => edit::gist(&fault.text)
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned(),
+    };
+    StepResult {
+        mark,
+        detail,
+        output: fault.text.clone(),
+    }
+}
+
+fn files(patch: &ShownPatch) -> String {
+    const MAX_NAMED: usize = 3;
+    match patch.paths.len() {
+        ..=MAX_NAMED => patch.paths.join(", "),
+        count => counted(count, "file"),
+    }
+}

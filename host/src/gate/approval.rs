@@ -1,0 +1,97 @@
+//! Applies the policy to an action, and asks a person where the policy says so.
+
+use std::sync::Arc;
+
+use super::policy::evaluation::Evaluation;
+use super::{
+    Action, Choice, Consent, EventKind, Fault, FaultKind, Gate, Masker, ModeSwitch, Question, Step,
+};
+use crate::config::{Approval, Decision};
+
+const NOBODY_ASKED: &str = "it needs approval, and nobody was asked. Pass --yes to approve.";
+const NOBODY_TO_SWITCH: &str =
+    "it needs a mode that writes, and nobody was asked to switch to one.";
+
+impl Gate {
+    pub(super) fn authorize(&self, action: &Action, step: &Arc<Step>) -> Result<(), Fault> {
+        let mut evaluation = self.policy().judge(action);
+        let is_denied = evaluation.decision == Decision::Deny;
+        let switch = (self.mode_switch.as_ref()).filter(|switch| is_denied && !switch.is_made());
+        if let Some(switch) = switch {
+            evaluation = switch.policy().judge(action);
+        }
+        let Evaluation {
+            decision,
+            rule,
+            ask_rule,
+            is_only_unlisted,
+            wording,
+        } = evaluation;
+        let reason = wording.reason.unwrap_or(rule);
+        match (decision, switch) {
+            (Decision::Deny, _) => return Err(self.deny(Arc::clone(step), reason)),
+            (Decision::Allow, None) => return Ok(()),
+            (Decision::Ask, _) | (Decision::Allow, Some(_)) => {}
+        }
+        let always = self.consents.as_ref().zip(Consent::of(action));
+        let is_covered = (always.as_ref()).is_some_and(|(all, this)| all.cover(this, &ask_rule));
+        if is_covered && switch.is_none() {
+            return Ok(());
+        }
+        let question = Question {
+            step: Arc::clone(step),
+            reason,
+            is_only_unlisted,
+            risk: wording.risk,
+            default: wording.default_answer,
+            always: always.as_ref().map(|(_, consent)| consent.clone()),
+            switches_to: switch.map(|switch| switch.policy().mode()),
+        };
+        if self.seek_approval(action, question)? == Choice::Always
+            && let Some((consents, consent)) = always
+        {
+            consents.add(&consent, &ask_rule);
+        }
+        switch.map_or(Ok(()), |switch| self.switch_mode(switch))
+    }
+
+    fn seek_approval(&self, action: &Action, question: Question) -> Result<Choice, Fault> {
+        let step = Arc::clone(&question.step);
+        self.send(EventKind::ApprovalRequested(question.clone()));
+        let choice = match (self.approval, question.switches_to) {
+            (Approval::Approve, None) => Ok(Choice::Once),
+            (Approval::Approve | Approval::Interactive, _) => match self.ask(action, question) {
+                Choice::Reject(None) => Err("it was not approved.".to_owned()),
+                Choice::Reject(Some(words)) => {
+                    Err(format!("it was not approved. The user said: {words}"))
+                }
+                choice @ (Choice::Once | Choice::Always) => Ok(choice),
+            },
+            (Approval::Auto | Approval::Deny, None) => Err(NOBODY_ASKED.to_owned()),
+            (Approval::Auto | Approval::Deny, Some(_)) => Err(NOBODY_TO_SWITCH.to_owned()),
+        };
+        let rejection = choice.clone().err();
+        self.send(EventKind::ApprovalResolved { step, rejection });
+        choice.map_err(|why| FaultKind::NotApproved.because(self.redactor.mask(&why)))
+    }
+
+    fn ask(&self, action: &Action, question: Question) -> Choice {
+        let masker = Masker::for_approval(&self.redactor);
+        let question = Question {
+            step: self.step(question.step.id, action, masker),
+            reason: masker.text(&question.reason),
+            always: masker.masked(question.always),
+            ..question
+        };
+        self.frontend.ask(question, &self.cancel)
+    }
+
+    fn switch_mode(&self, switch: &ModeSwitch) -> Result<(), Fault> {
+        let fault = |error| FaultKind::Workspace.because(format!("{error:#}"));
+        if let Some(restored) = switch.make().map_err(fault)? {
+            self.send(EventKind::recovered(restored));
+        }
+        self.send(EventKind::ModeChanged(switch.policy().mode()));
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+//! What the answer "always" allows.
+
+use std::fmt;
+
+use crate::gate::masking::{Mask, Masker};
+
+/// A kind of step that a person can allow for the rest of a conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Consent {
+    Edits,
+    /// Patterns such as `npm install *`, each of which holds by itself.
+    Commands(Vec<String>),
+    /// This shell text and no other.
+    Text(String),
+    /// One tool, with any arguments.
+    Tool(String),
+}
+
+impl fmt::Display for Consent {
+    /// Completes "always allow".
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Edits => formatter.write_str("edits"),
+            Self::Commands(patterns) => write!(formatter, "`{}`", patterns.join("` and `")),
+            Self::Text(_) => formatter.write_str("this exact command"),
+            Self::Tool(name) => write!(formatter, "the tool {name}"),
+        }
+    }
+}
+
+impl Mask for Consent {
+    fn mask(&mut self, masker: Masker) {
+        match self {
+            Self::Edits => {}
+            Self::Commands(patterns) => patterns.mask(masker),
+            Self::Text(text) | Self::Tool(text) => text.mask(masker),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Go.
+
+mod report;
+
+use super::{Reports, SettingsFile, Stack, Syntax, ToolCaches};
+
+#[rustfmt::skip]
+pub const STACK: Stack = Stack {
+    names: &["go"],
+    markers: &["go.mod", "go.work"],
+    monorepo_markers: &[("go.work", "")],
+    allowed_tests: &["go test"],
+    test_launchers: &["go"],
+    caches: CACHES,
+    default_locations: &[("GOPATH", "~/go")],
+    user_settings: &[SettingsFile::new(
+        &["$GOENV", "$XDG_CONFIG_HOME/go/env"], Syntax::Lines,
+        &[
+            ("GOCACHE", "GOCACHE"), ("GOMODCACHE", "GOMODCACHE"), ("GOPATH", "GOPATH"),
+            ("GOTMPDIR", "GOTMPDIR"),
+        ],
+    )],
+    fixing_flags: &[(&["gofmt", "goimports"], &["-w"])],
+    formatters: &[&["go", "fmt"]],
+    dependency_files: &["go.mod", "go.sum"],
+    build_files: &["go.mod"],
+    configurable_tools: &["golangci"],
+    settings_files: &["go.work"],
+    reports: Reports {
+        fileless_programs: &["go"],
+        test_flag: Some(("go", "-json")),
+        translator: Some(|| Box::new(report::Events::default())),
+        ..Reports::NONE
+    },
+    ..Stack::EMPTY
+};
+
+const CACHES: &[ToolCaches] = &[ToolCaches {
+    programs: &["go"],
+    caches: &[
+        &["$GOCACHE", "$XDG_CACHE_HOME/go-build"],
+        &["$GOMODCACHE", "$GOPATH/pkg/mod"],
+        &["$GOPATH/pkg/sumdb"],
+        &["$GOTMPDIR"],
+    ],
+}];

@@ -1,0 +1,308 @@
+//! All that the host itself knows of particular stacks, one module for each. The rest of the host
+//! asks [`all`] and names no stack. Detectors know the rest: which checks a project has.
+//!
+//! A location begins with `~`, `/` or `$VARIABLE`, and does not exist while its variable is unset.
+
+mod doc_tests;
+mod go;
+mod jvm;
+mod node;
+mod others;
+mod python;
+mod rust;
+pub mod test_report;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub use python::UV_CACHE;
+
+use test_report::TestList;
+
+type Words = &'static [&'static str];
+
+const STACKS: &[Stack] = &[
+    node::STACK,
+    rust::STACK,
+    python::STACK,
+    go::STACK,
+    jvm::STACK,
+    others::STACK,
+];
+
+pub struct Stack {
+    /// The names that its detectors give it.
+    pub names: Words,
+
+    // Finding the workspace.
+    /// Files that make their folder a workspace.
+    pub markers: Words,
+    /// Files that make their folder a monorepo's root when they hold the given text.
+    pub monorepo_markers: &'static [(&'static str, &'static str)],
+
+    // Which commands may run.
+    /// Patterns of checks that need no rule.
+    pub allowed_checks: Words,
+    /// Programs that need no rule to `run` the usual scripts, such as `test` and `lint`.
+    pub package_managers: Words,
+    /// Test commands that a model may run, though no detector names them.
+    pub allowed_tests: Words,
+    /// Programs for which a further word names a test, and not another task.
+    pub test_launchers: Words,
+
+    // What its commands need.
+    pub caches: &'static [ToolCaches],
+    /// Locations outside its caches that commands may write to where they exist.
+    pub lock_files: Words,
+    pub credentials: Words,
+    /// The location that its tools assume for each variable that is not set.
+    pub default_locations: &'static [(&'static str, &'static str)],
+    pub user_settings: &'static [SettingsFile],
+    /// Names and values that every command gets.
+    pub variables: &'static [(&'static str, &'static str)],
+    /// The variables that only some commands get.
+    pub variables_for: fn(&Launch) -> Vec<(&'static str, OsString)>,
+    /// Folders in a package that hold an environment of installed programs.
+    pub environment_folders: Words,
+
+    // Which checks a change needs.
+    /// Whether a change to a file of this name needs the tests, which the usual check does not run.
+    pub needs_tests: fn(&str) -> bool,
+    /// Whether the usual check of a package that depends on a changed one runs no test.
+    pub dependents_need_tests: bool,
+    pub type_checker: Option<TypeChecker>,
+    /// Flags that rewrite files only when they are given to one of these programs.
+    pub fixing_flags: &'static [(Words, Words)],
+    /// Commands that rewrite files unless they are told only to look.
+    pub formatters: &'static [Words],
+    /// Words that may come before a formatter.
+    pub formatter_launchers: Words,
+
+    // Telling the test setup from the code.
+    pub manifests: &'static [ManifestRules],
+    /// Lockfiles, and other files that only list dependencies.
+    pub dependency_files: Words,
+    /// Parts of the names of other files that decide which checks a package has.
+    pub build_files: Words,
+    /// Whether a change to its build files is judged only by the detector's `definition` of a check.
+    pub trusts_definitions: bool,
+    /// Tools with settings files such as `jest.config.js`, `.mocharc.yml` or `.eslintignore`.
+    pub configurable_tools: Words,
+    /// Other settings files, and folders of them.
+    pub settings_files: Words,
+    /// Programs that run the file that they are given.
+    pub interpreters: Words,
+    /// Programs that run the scripts of a `package.json`.
+    pub script_runners: Words,
+    /// Programs whose flags name settings and set-up files.
+    pub checkers: Words,
+    /// Programs that come before the command that they start.
+    pub wrappers: Words,
+    /// Given a file's extension and two versions of it, returns the first with the tests of the
+    /// second. `None` unless such a file can hold both code and tests.
+    pub swap_inline_tests: fn(extension: &str, code: &str, tests_from: &str) -> Option<String>,
+    /// Whether two versions of a prose file differ in examples that run as tests.
+    pub changes_examples: fn(extension: &str, old: &str, new: &str) -> bool,
+    /// The prose files of a package that run as tests. `read` takes a path within the package.
+    pub tested_documents: fn(read: &dyn Fn(&str) -> Option<String>) -> Vec<String>,
+
+    pub reports: Reports,
+}
+
+/// One tool's caches, which commands may write to.
+pub struct ToolCaches {
+    /// With one of these installed, missing caches are created, since a command could not do so.
+    pub programs: Words,
+    /// Each cache is at the first of its locations that is defined.
+    pub caches: &'static [Words],
+}
+
+/// A file of the user's that can move a tool's caches.
+pub struct SettingsFile {
+    /// The file is at the first of these locations that is defined.
+    pub places: Words,
+    pub syntax: Syntax,
+    /// Each key, and the variable that overrides it.
+    pub keys: &'static [(&'static str, &'static str)],
+    /// Whether a relative path starts from the folder above the file's own.
+    pub is_relative_to_parent: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Json,
+    Toml,
+    /// `key=value`, `key: value` or `key value`.
+    Lines,
+    Xml,
+}
+
+/// A command that is about to start.
+pub struct Launch<'a> {
+    pub argv: &'a [String],
+    pub directory: &'a Path,
+    /// The repository that the sandbox confines the command to, if there is a sandbox.
+    pub sandboxed_in: Option<&'a Path>,
+    pub locate: &'a dyn Fn(&str) -> Option<PathBuf>,
+    pub read: &'a dyn Fn(&Path) -> Option<String>,
+}
+
+/// For a language whose test runners check no types.
+pub struct TypeChecker {
+    pub extensions: Words,
+    /// A check that names one of these checks types already.
+    pub programs: Words,
+    /// The file whose folder `fallback` runs in.
+    pub settings_file: &'static str,
+    /// The command for a project without such a check, and where a project installs its program.
+    pub fallback: (Words, &'static str),
+}
+
+/// A manifest is part code and part test setup. Keys are written with dots.
+pub struct ManifestRules {
+    pub names: Words,
+    pub syntax: Syntax,
+    /// Keys whose change needs an install before a check can see it.
+    pub dependencies: Words,
+    pub test_setup: SetupKeys,
+    /// Whether a new package cannot be built without its manifest, so that the new file stays.
+    pub is_needed_to_build: bool,
+}
+
+pub enum SetupKeys {
+    Only(Words),
+    /// Every key of this table but these and the dependencies. The top table has the empty name.
+    AllBut(&'static str, Words),
+}
+
+/// How the result of each test is asked for and read.
+pub struct Reports {
+    /// Programs that never start a runner which reports through files.
+    pub fileless_programs: Words,
+    /// Programs that replay the output of an unchanged package, whose tests would seem to be lost.
+    pub caching_runners: Words,
+    /// A flag for `PROGRAM test`, as the program and the flag.
+    pub test_flag: Option<(&'static str, &'static str)>,
+    /// Reads the output that `test_flag` asks for as it comes.
+    pub translator: Option<fn() -> Box<dyn Translator>>,
+    /// Prepares an empty folder for report files, and returns a variable's name and what to add to it.
+    pub ask_for_files: fn(&Path) -> Option<(&'static str, String)>,
+    /// The extension of its report files, and their reader, which also gets the repository.
+    pub read_file: Option<(&'static str, ReportReader)>,
+    /// Finds each runner's tests in a check's output, or `None` for a runner that was cut short.
+    pub read_output: fn(&str) -> Vec<Option<TestList>>,
+    /// How a runner that then fails, and writes no report, says that it found no test.
+    pub found_no_tests: Words,
+    /// How a runner that passes, and writes no report, says that it ran no test.
+    pub ran_no_tests: Words,
+    /// The exit code of a runner that found no test.
+    pub no_tests_exit_code: Option<i32>,
+}
+
+type ReportReader = fn(&[u8], &Path) -> Option<TestList>;
+
+/// Turns a runner's machine-readable output back into what a person would see.
+pub trait Translator {
+    fn translate(&mut self, bytes: &[u8]) -> Vec<u8>;
+    /// `None` if no test program ended.
+    fn finish(self: Box<Self>) -> Option<TestList>;
+}
+
+impl Stack {
+    /// What a stack's module starts from.
+    const EMPTY: Self = Self {
+        names: &[],
+        markers: &[],
+        monorepo_markers: &[],
+        allowed_checks: &[],
+        package_managers: &[],
+        allowed_tests: &[],
+        test_launchers: &[],
+        caches: &[],
+        lock_files: &[],
+        credentials: &[],
+        default_locations: &[],
+        user_settings: &[],
+        variables: &[],
+        variables_for: |_| Vec::new(),
+        environment_folders: &[],
+        needs_tests: |_| false,
+        dependents_need_tests: false,
+        type_checker: None,
+        fixing_flags: &[],
+        formatters: &[],
+        formatter_launchers: &[],
+        manifests: &[],
+        dependency_files: &[],
+        build_files: &[],
+        trusts_definitions: false,
+        configurable_tools: &[],
+        settings_files: &[],
+        interpreters: &[],
+        script_runners: &[],
+        checkers: &[],
+        wrappers: &[],
+        swap_inline_tests: |_, _, _| None,
+        changes_examples: |_, _, _| false,
+        tested_documents: |_| Vec::new(),
+        reports: Reports::NONE,
+    };
+}
+
+impl Reports {
+    const NONE: Self = Self {
+        fileless_programs: &[],
+        caching_runners: &[],
+        test_flag: None,
+        translator: None,
+        ask_for_files: |_| None,
+        read_file: None,
+        read_output: |_| Vec::new(),
+        found_no_tests: &[],
+        ran_no_tests: &[],
+        no_tests_exit_code: None,
+    };
+}
+
+impl SettingsFile {
+    const fn new(
+        places: Words,
+        syntax: Syntax,
+        keys: &'static [(&'static str, &'static str)],
+    ) -> Self {
+        Self {
+            places,
+            syntax,
+            keys,
+            is_relative_to_parent: false,
+        }
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Stack> + Clone {
+    STACKS.iter()
+}
+
+/// One list of every stack, joined.
+pub fn each<T: 'static>(
+    list: fn(&Stack) -> &'static [T],
+) -> impl Iterator<Item = &'static T> + Clone {
+    all().flat_map(list)
+}
+
+/// Whether any stack has `word` in this list.
+pub fn lists(list: fn(&Stack) -> Words, word: &str) -> bool {
+    each(list).any(|listed| *listed == word)
+}
+
+/// The host knows nothing of a stack that only a third party's detector names.
+pub fn named(name: &str) -> &'static Stack {
+    all()
+        .find(|stack| stack.names.contains(&name))
+        .unwrap_or(&Stack::EMPTY)
+}
+
+/// A path as one word of a variable such as `NODE_OPTIONS`.
+fn quoted(path: &Path) -> String {
+    serde_json::json!(path.to_string_lossy()).to_string()
+}

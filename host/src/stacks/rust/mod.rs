@@ -1,0 +1,90 @@
+//! Rust, with Cargo.
+
+mod inline_tests;
+mod report;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Syntax::Toml;
+use super::{ManifestRules, Reports, SettingsFile, SetupKeys, Stack, ToolCaches};
+
+#[rustfmt::skip]
+pub const STACK: Stack = Stack {
+    names: &["rust"],
+    markers: &["Cargo.toml"],
+    monorepo_markers: &[("Cargo.toml", "[workspace")],
+    allowed_checks: &[
+        "cargo check", "cargo test", "cargo fmt --check", "cargo clippy", "cargo clippy *",
+    ],
+    test_launchers: &["cargo"],
+    caches: CACHES,
+    lock_files: &["$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"],
+    credentials: &["$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml"],
+    default_locations: &[("CARGO_HOME", "~/.cargo")],
+    user_settings: &[config(&["$CARGO_HOME/config"]), config(&["$CARGO_HOME/config.toml"])],
+    needs_tests: |name| name.ends_with(".rs") || name.starts_with("Cargo."),
+    dependents_need_tests: true,
+    formatters: &[&["cargo", "fmt"]],
+    manifests: &[ManifestRules {
+        names: &["Cargo.toml"],
+        syntax: Toml,
+        // Cargo installs what it needs as it builds.
+        dependencies: &[],
+        test_setup: SetupKeys::Only(&[
+            "lib", "bin", "test", "bench", "example", "profile", "lints", "package.build",
+            "package.autolib", "package.autobins", "package.autotests", "package.autoexamples",
+            "package.autobenches", "workspace.members", "workspace.default-members",
+            "workspace.exclude", "workspace.lints",
+        ]),
+        is_needed_to_build: true,
+    }],
+    configurable_tools: &["clippy", "rustfmt", "nextest"],
+    settings_files: &["rust-toolchain", "rust-toolchain.toml", ".cargo"],
+    swap_inline_tests: |extension, code, tests_from| {
+        (extension == "rs").then(|| inline_tests::graft(code, tests_from))
+    },
+    tested_documents: included_documents,
+    reports: Reports {
+        fileless_programs: &["cargo"],
+        // An old failure in one test program would hide all later programs.
+        test_flag: Some(("cargo", "--no-fail-fast")),
+        read_output: report::read,
+        ..Reports::NONE
+    },
+    ..Stack::EMPTY
+};
+
+const CACHES: &[ToolCaches] = &[ToolCaches {
+    programs: &["cargo"],
+    caches: &[
+        &["$CARGO_HOME/registry"],
+        &["$CARGO_HOME/git"],
+        &["$CARGO_TARGET_DIR", "$CARGO_BUILD_TARGET_DIR"],
+        &["$CARGO_BUILD_BUILD_DIR"],
+    ],
+}];
+
+const fn config(places: &'static [&'static str]) -> SettingsFile {
+    let keys = &[
+        ("build.target-dir", "CARGO_BUILD_TARGET_DIR"),
+        ("build.build-dir", "CARGO_BUILD_BUILD_DIR"),
+    ];
+    SettingsFile {
+        is_relative_to_parent: true,
+        ..SettingsFile::new(places, Toml, keys)
+    }
+}
+
+/// The files that a library includes as its documentation, whose examples are doc tests.
+fn included_documents(read: &dyn Fn(&str) -> Option<String>) -> Vec<String> {
+    static INCLUDED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"doc\s*=\s*include_str!\("([^"]+)""#).expect("the pattern is fixed")
+    });
+    let library = read("src/lib.rs").unwrap_or_default();
+    INCLUDED
+        .captures_iter(&library)
+        .map(|found| format!("src/{}", &found[1]))
+        .collect()
+}

@@ -1,0 +1,184 @@
+//! The conversation. It only grows, so that vendors' caches hit, until it nears the model's limit.
+
+use crate::render;
+use brass_agent_sdk::note;
+use brass_agent_sdk::planner::model::{self, ModelError, Purpose};
+use brass_agent_sdk::planner::{AssistantTurn, Conversation, Message, Tool, situation, task};
+
+use super::Config;
+use super::first_message::{FirstMessage, SUMMARY_TITLE, system_prompt};
+use super::shrinking::{self, size};
+
+/// For one request. Each takes off a quarter at least.
+const MAX_SHRINKS: u32 = 8;
+const MAX_CUT_OFFS: u32 = 2;
+/// Until the vendor has counted. Code has fewer than prose.
+const BYTES_PER_TOKEN: f64 = 3.0;
+/// The rest of the context is for the reply.
+const USABLE_SHARE: f64 = 0.8;
+
+pub struct History<'a> {
+    config: &'a dyn Config,
+    conversation: Conversation,
+    first_message: FirstMessage,
+    /// Where the opening stands among the messages, until a summary takes its place.
+    first_message_at: Option<usize>,
+    requests_left: u32,
+    bytes_per_token: f64,
+    /// The smallest conversation that the model found too long.
+    refused_bytes: Option<usize>,
+}
+
+impl<'a> History<'a> {
+    pub fn start(config: &'a dyn Config, tools: Vec<Tool>) -> Self {
+        let messages = config.earlier_messages();
+        let mut history = Self {
+            config,
+            first_message: FirstMessage::gather(config),
+            first_message_at: Some(messages.len()),
+            conversation: Conversation {
+                system: system_prompt(config),
+                messages,
+                tools,
+            },
+            requests_left: task::max_steps(),
+            bytes_per_token: BYTES_PER_TOKEN,
+            refused_bytes: None,
+        };
+        history.add(Message::User(history.first_message.text()));
+        history
+    }
+
+    pub fn requests_left(&self) -> u32 {
+        self.requests_left
+    }
+
+    pub fn add(&mut self, message: Message) {
+        self.config.store(&message);
+        self.conversation.messages.push(message);
+    }
+
+    /// The model's next turn, which has joined the conversation.
+    pub fn ask(&mut self, purpose: Purpose) -> Result<AssistantTurn, String> {
+        let (mut shrinks, mut cut_offs) = (0, 0);
+        if self.is_nearly_full() {
+            self.shrink()?;
+        }
+        loop {
+            self.requests_left = self.requests_left.saturating_sub(1);
+            match model::complete(purpose, &self.conversation) {
+                Ok(reply) => {
+                    if let Some(usage) = reply.usage {
+                        // A server that counts only what it had not cached would mislead.
+                        let measured = self.bytes() as f64 / usage.input_tokens.max(1) as f64;
+                        self.bytes_per_token = measured.clamp(1.0, 5.0);
+                    }
+                    // Vendors reject a conversation with an empty turn in it.
+                    if !(reply.turn.text.trim().is_empty() && reply.turn.tool_calls.is_empty()) {
+                        self.add(Message::Assistant(reply.turn.clone()));
+                    }
+                    return Ok(reply.turn);
+                }
+                Err(ModelError::ContextTooLong(reason)) => {
+                    self.refused_bytes = Some(self.bytes());
+                    shrinks += 1;
+                    if shrinks > MAX_SHRINKS || !self.shrink()? {
+                        return Err(format!(
+                            "the request is too long for the model, even when shortened; \
+                             use a model with a larger context: {reason}"
+                        ));
+                    }
+                }
+                Err(ModelError::CutOff(_)) if cut_offs < MAX_CUT_OFFS => {
+                    cut_offs += 1;
+                    self.add(Message::User(
+                        include_str!("../../prompts/cut-off.md").to_owned(),
+                    ));
+                }
+                Err(error) => return Err(error.text().to_owned()),
+            }
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let Conversation {
+            system,
+            messages,
+            tools,
+        } = &self.conversation;
+        let tools = tools
+            .iter()
+            .map(|it| it.description.len() + it.schema.len());
+        system.len() + tools.sum::<usize>() + size(messages)
+    }
+
+    fn is_nearly_full(&self) -> bool {
+        let known =
+            situation::context_window_tokens().map(|it| f64::from(it) * self.bytes_per_token);
+        let mut limits = known
+            .into_iter()
+            .chain(self.refused_bytes.map(|it| it as f64));
+        limits.any(|limit| self.bytes() as f64 > limit * USABLE_SHARE)
+    }
+
+    /// Takes the cheapest way to a conversation that is a quarter shorter. False if there is none.
+    fn shrink(&mut self) -> Result<bool, String> {
+        let messages = &mut self.conversation.messages;
+        let before = size(messages);
+        let latest = shrinking::latest_exchange(messages);
+        let is_worth = |bytes: usize| bytes * 4 >= before;
+        if is_worth(shrinking::old_output_bytes(&messages[..latest])) {
+            shrinking::drop_output(&mut messages[..latest]);
+            note("dropped old tool output to stay within the model's context");
+        } else if is_worth(size(&messages[..latest])) {
+            self.summarise_before(latest, before / 2)?;
+            note("summarised the conversation to stay within the model's context");
+        } else if self.first_message_at == Some(latest) {
+            if !self.first_message.halve() {
+                return Ok(false);
+            }
+            messages[latest] = Message::User(self.first_message.text());
+        } else if !shrinking::halve_input(&mut messages[latest..]) {
+            return Ok(false);
+        }
+        shrinking::drop_signatures(&mut self.conversation.messages);
+        self.config.replace_stored(&self.conversation.messages);
+        Ok(true)
+    }
+
+    fn summarise_before(&mut self, latest: usize, room: usize) -> Result<(), String> {
+        let messages = &mut self.conversation.messages;
+        let summary = shrinking::summarise(&messages[..latest], room, &mut self.requests_left)?;
+        let mut start = summary_exchange(&summary);
+        if self.first_message_at == Some(latest) {
+            self.first_message.stand_alone();
+            messages[latest] = Message::User(self.first_message.text());
+            self.first_message_at = Some(start.len());
+        } else {
+            start[0] = Message::User(self.first_message.after_summary(&summary));
+            start.pop_if(|_| matches!(messages[latest], Message::Assistant(_)));
+            self.first_message_at = None;
+        }
+        messages.splice(..latest, start);
+        Ok(())
+    }
+}
+
+/// Carries out a summary turn: puts a summary in place of the stored conversation, and returns it.
+pub fn summarise_all(config: &dyn Config) -> Result<String, String> {
+    let messages = config.earlier_messages();
+    if messages.is_empty() {
+        return Ok("There is nothing to shorten yet.".to_owned());
+    }
+    let summary = shrinking::summarise(&messages, usize::MAX, &mut task::max_steps())?;
+    config.replace_stored(&summary_exchange(&summary));
+    Ok(summary)
+}
+
+/// Some models demand that the user and they take turns.
+fn summary_exchange(summary: &str) -> Vec<Message> {
+    vec![
+        Message::User(render::sections(&[(SUMMARY_TITLE, summary)])),
+        Message::Assistant(AssistantTurn::text("Noted.")),
+    ]
+}
