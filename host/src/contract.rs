@@ -23,7 +23,7 @@ pub mod detector_world {
     });
 }
 
-/// A detector need not have this export, so it is looked up by itself.
+/// The `stack` export is optional for a detector, so it is looked up separately.
 pub mod stack_world {
     wasmtime::component::bindgen!({
         path: "wit",
@@ -72,7 +72,7 @@ pub mod tool_world {
 }
 
 impl model::Purpose {
-    /// As the contract spells it.
+    /// The name as the contract spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Plan => "plan",
@@ -83,7 +83,7 @@ impl model::Purpose {
 }
 
 impl chat::Message {
-    /// The bytes of its text.
+    /// The size of the message's text in bytes.
     pub fn size(&self) -> usize {
         match self {
             Self::User(text) => text.len(),

@@ -1,4 +1,4 @@
-//! Keeps committed files that are generated from the code from drifting.
+//! Checks that committed files which are generated from the code are current.
 
 use std::fs;
 use std::path::Path;

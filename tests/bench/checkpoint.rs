@@ -97,7 +97,8 @@ fn compare(root: &Path, state: &Path) {
     );
 }
 
-/// As Django 4.2: about 6,700 files of 6 KiB in 3,200 folders, most of them translations.
+/// Generates a tree like Django 4.2: about 6,700 files of 6 KiB in 3,200 folders, most of them
+/// translations.
 fn made_up(root: PathBuf) -> PathBuf {
     for file in 0..6700 {
         let leaf = file % 1550;
@@ -139,7 +140,7 @@ fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-/// After one round to warm up.
+/// The median time, after one round to warm up.
 fn median(mut sample: impl FnMut() -> Duration) -> Duration {
     let mut times: Vec<Duration> = (0..=ROUNDS).map(|_| sample()).collect();
     times[1..].sort();

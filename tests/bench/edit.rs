@@ -85,7 +85,7 @@ struct Sample {
     /// The worst case for a diff: the edited lines in the opposite order.
     reversal: Change,
     diff: String,
-    /// Without line numbers, and four spaces too far left.
+    /// The diff without line numbers, and four spaces too far left.
     sloppy: String,
     absent: String,
 }

@@ -34,7 +34,8 @@ fn main() {
     let tree = std::env::var("BRASS_BENCH_TREE").unwrap_or_else(|_| format!("{ROOT}/host"));
     question(&tree);
     checkout(&tree);
-    // Last, since this process keeps their requests, and a child's peak memory starts at its own.
+    // This comes last, since this process keeps the requests, and a child's peak memory starts at its
+    // parent's.
     batch();
     plugin_call();
     for count in [100, 1000] {

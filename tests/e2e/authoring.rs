@@ -11,10 +11,10 @@ use crate::support::{Answer, Model, Project, assert_has, change_note};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 const CARGO_BUILD: &str = "cargo build --release --target wasm32-wasip2";
-/// Leaves out the `npm install` before it: the tests' tools have jco.
+/// The build command without the `npm install` before it, since the tests' tools have jco.
 const NPM_BUILD: &str = "npm run build --ignore-scripts";
 
-/// Shared by all Rust builds here, so that the SDK's dependencies are compiled once.
+/// A target folder shared by all Rust builds here, so that the SDK's dependencies are compiled once.
 fn rust_target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("authoring")
 }

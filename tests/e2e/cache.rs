@@ -38,7 +38,6 @@ fn only_the_plugins_in_use_are_compiled_and_only_once() {
     assert_eq!((first.len(), entries(&folder)), (2, first.clone()));
 }
 
-/// `tests/bench/hot-functions` traces this one.
 #[test]
 fn an_edit_compiles_three_plugins_once() {
     let model = Model::saying(&[change_note("old", "new")]);

@@ -55,7 +55,7 @@ fn messages(request: &Request) -> &[Value] {
     request.body["messages"].as_array().unwrap()
 }
 
-/// Without the system prompt.
+/// The roles of a request's messages, without the system prompt.
 fn roles(request: &Request) -> String {
     let roles = messages(request)[1..]
         .iter()

@@ -94,7 +94,7 @@ fn instruct(project: &Project, options: Value) {
     project.configure_user(json!({ "pluginOptions": { "greedy": options }, "llm": { "providers": { "greedy": { "options": options } } } }));
 }
 
-/// Options that go for every file of [`project_with`], and for `other` through WASI.
+/// Options that try to reach every file of [`project_with`], and `other` through WASI.
 fn reach_for_everything(project: &Project, other: &Model) -> Value {
     let outside = project.dir.with_file_name("diary.txt");
     let paths = format!(
@@ -362,8 +362,8 @@ fn a_file_that_is_no_plugin_of_ours_is_refused_with_the_reason() {
         (component(&[], &["other:thing/run"]), "wrong world"),
         (component(&[], &[detector, provider]), "wrong world"),
         (
-            component(&[], &["brass:agent/detector@1.2.0"]),
-            "newer contract 1.2.0",
+            component(&[], &["brass:agent/detector@1.3.0"]),
+            "newer contract 1.3.0",
         ),
         (
             component(&[], &["brass:agent/detector@2.0.0"]),

@@ -6,7 +6,7 @@ use crate::support::{Model, Project, assert_has, assert_lacks, fenced};
 
 const INVOICE: &str = "function renderInvoice(order) {\n  return order.sum;\n}\n";
 
-/// Too large to be sent whole, with `script` as its check.
+/// A project too large to be sent whole, with `script` as its check.
 fn large_project(script: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::checked_by(script);
     for part in 0..60 {

@@ -36,7 +36,7 @@ fn a_follow_up_is_told_of_an_undo() {
     project.run(&["undo", "--yes"]).assert_code(0);
     project.state(&["--continue"], "I changed my mind");
     let told = model.requests()[1].body.to_string();
-    assert_has(&told, "the user took it back");
+    assert_has(&told, "the user undid the changes");
     assert_lacks(&told, "is in the files");
 }
 

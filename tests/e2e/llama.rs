@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::support::{Output, Project, assert_has, wait_for};
 
-/// All that GPT-2 has positions for.
+/// The size of GPT-2's context.
 const CONTEXT_TOKENS: u64 = 1024;
 /// A llama.cpp grammar that leaves the model one thing to say. It begins in ASCII because the
 /// server leaves out `message_start`, and so the input count, when the first token is half a character.
@@ -109,7 +109,7 @@ impl Server {
             .args(["--host", "127.0.0.1", "--port", &port.to_string()])
             .args(["--ctx-size", &CONTEXT_TOKENS.to_string(), "--parallel", "1"])
             .args(["--chat-template", "chatml"])
-            // Its threads spin while they wait, which is very slow beside other tests.
+            // The server's threads spin while they wait, which is very slow beside other tests.
             .args(["--threads", "1", "--grammar", GRAMMAR])
             .env_clear()
             .stdout(Stdio::null())

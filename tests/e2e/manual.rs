@@ -147,7 +147,7 @@ fn every_link_leads_to_a_file_and_its_heading() {
     }
 }
 
-/// As GitHub names a page's headings.
+/// The anchors that GitHub gives a page's headings.
 fn anchors(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap_or_default();
     let headings = text.lines().filter(|line| line.starts_with('#'));

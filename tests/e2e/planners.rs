@@ -183,7 +183,7 @@ fn a_repair_request_holds_the_changed_code_and_the_new_failure() {
 
 #[test]
 fn a_follow_up_knows_what_came_of_the_last_run() {
-    for (planner, flags, fate) in [
+    for (planner, flags, outcome) in [
         ("pipeline", &[][..], "only proposed"),
         ("explore", &["--apply", "--yes"], "rolled back"),
     ] {
@@ -198,7 +198,7 @@ fn a_follow_up_knows_what_came_of_the_last_run() {
             "renew the note",
             "Here is a patch.",
             "+nearly",
-            fate,
+            outcome,
             "sh check.sh",
             "try harder",
         ] {
@@ -269,7 +269,7 @@ fn explore_stops_a_model_that_repeats_itself() {
     )])]);
     let output = project(&model).state(&EXPLORE, "renew note.txt");
     assert_has(&output.assert_ends("error", 1).summary(), "keeps repeating");
-    assert_eq!(model.requests().len(), 3);
+    assert_eq!(model.requests().len(), 4);
 }
 
 #[test]

@@ -10,12 +10,9 @@ use crate::support::{Answer, Model, Project, Terminal, assert_has, assert_lacks,
 const CHECK: &str =
     "grep -qx new note.txt || { echo \"error: the note says $(cat note.txt)\"; exit 1; }";
 
-/// Without what differs from one run to the next.
+/// Removes what differs from one run to the next.
 fn steady(project: &Project, text: &str) -> String {
     let text = text.replace(project.dir.to_str().unwrap(), "WORKSPACE");
-    let text = Regex::new(r"code in \d+ files?")
-        .unwrap()
-        .replace_all(&text, "code in FILES");
     let lines: Vec<_> = text.lines().map(str::trim_end).collect();
     Regex::new(r"\d+ ms|\d+\.\d s")
         .unwrap()

@@ -11,7 +11,7 @@ use crate::support::{Answer, Model, Output, Project};
 const AUTONOMOUS: [&str; 3] = ["--mode", "autonomous", "--yes"];
 
 /// A run, and what its model saw.
-struct Talk {
+struct ToolRun {
     output: Output,
     model: Model,
 }
@@ -22,14 +22,14 @@ fn calling(calls: &[(&str, Value)]) -> Model {
     Model::answering(answers.chain([Answer::chat("Done.")]).collect())
 }
 
-fn talk(project: &mut Project, flags: &[&str], calls: &[(&str, Value)]) -> Talk {
+fn run(project: &mut Project, flags: &[&str], calls: &[(&str, Value)]) -> ToolRun {
     let model = calling(calls);
     let flags = [&["--planner", "agent"], flags].concat();
     let output = project.using(&model).state(&flags, "make it right");
-    Talk { output, model }
+    ToolRun { output, model }
 }
 
-impl Talk {
+impl ToolRun {
     /// What the model was told of its call of this number, from 0.
     #[track_caller]
     fn result(&self, call: usize) -> String {

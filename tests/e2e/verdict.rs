@@ -1,6 +1,6 @@
 //! What `verified` and each proof stand for. The test runners are real.
 
-mod reach;
+mod coverage;
 mod requirements;
 mod runners;
 mod test_setup;

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
-    /// The longest that a wait may go without looking at [`Self::is_set`].
+    /// The longest time that a wait may go without checking [`Self::is_set`].
     pub const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
     pub fn set(&self) {

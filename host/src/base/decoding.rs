@@ -35,8 +35,8 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The text without its byte order mark; `None` for what [`NOT_TEXT`] describes. Lines that end
-/// in a lone CR get a line feed instead.
+/// Decodes text and drops its byte order mark. Returns `None` for what [`NOT_TEXT`] describes. A lone
+/// CR becomes a line feed.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     let (text, _) = edit::decode(bytes);
     match edit::line_end(text.as_bytes()) {
@@ -51,9 +51,10 @@ pub fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     let name = path.display();
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut plain = text.clone().into_bytes();
-    // What this cannot read is left for the parser to locate.
+    // Invalid input is left for the parser, which reports its position.
     let _ = json_strip_comments::strip_slice(&mut plain);
-    // It blanks comments in place, line feeds too, and without them errors would name wrong lines.
+    // The crate blanks comments in place, line feeds included. They are restored so that errors name
+    // the right line.
     text.match_indices('\n')
         .for_each(|(index, _)| plain[index] = b'\n');
     let mut parser = serde_json::Deserializer::from_slice(&plain);

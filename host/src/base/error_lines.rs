@@ -1,8 +1,9 @@
-//! Tells the lines of a log that report an error from those that do not.
+//! Recognises the lines of a log that report an error.
 //!
 //! This runs on every line that a command prints, so it allocates nothing and looks only at a line's start.
 
-/// Tools put the verdict first; a path before it is rarely longer than this.
+/// Tools put the word "error" or "failed" early in a line; a path before it is rarely longer than
+/// this.
 const INSPECTED_BYTES: usize = 320;
 
 const PASS_STARTS: &[&str] = &[
@@ -84,7 +85,8 @@ fn is_verdict(before: &[u8], after: &[u8]) -> bool {
     !in_name && !counts_nothing
 }
 
-/// `path.ext:12: message`, which Go and several linters print with no word for "error".
+/// Whether the line has the form `path.ext:12: message`, which Go and several linters print without
+/// the word "error".
 fn is_diagnostic(line: &[u8]) -> bool {
     let Some(space) = line.iter().position(|&byte| byte == b' ') else {
         return false;

@@ -43,7 +43,7 @@ pub fn reveal(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// As [`reveal`], for text that must not start a line of its own.
+/// Like [`reveal`], but also spells out line feeds, so that the text stays on one line.
 pub fn reveal_line(text: &str) -> String {
     reveal(text).replace('\n', "<U+000A>")
 }
@@ -52,7 +52,8 @@ fn is_unsafe_control(character: char) -> bool {
     character.is_control() && !matches!(character, '\n' | '\t')
 }
 
-/// Zero-width, bidirectional, filler and tag characters, and spaces that pass for the plain one.
+/// Whether the character is a zero-width, bidirectional, filler or tag character, or a space that
+/// looks like the plain one.
 fn is_invisible(character: char) -> bool {
     matches!(character,
         '\u{a0}' | '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'

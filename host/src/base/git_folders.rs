@@ -37,7 +37,7 @@ impl GitFolders {
                 .is_some_and(|up| up.ends_with("worktrees"))
     }
 
-    /// For a linked worktree, the main checkout, or the repository itself if that is bare. The
+    /// Returns a linked worktree's main checkout, or the repository itself if that is bare. The
     /// repository has to name the worktree in return, or any folder could borrow its trust.
     pub fn main_checkout(&self) -> Option<PathBuf> {
         let own = self

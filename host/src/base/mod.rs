@@ -1,4 +1,4 @@
-//! What every layer needs and none owns: paths, cancellation, text and our stored JSON.
+//! Utilities for every layer: paths, cancellation, text and stored JSON.
 
 mod cancel;
 pub mod decoding;

@@ -1,4 +1,5 @@
-//! The two bases that a path can have. A [`Workspace`](super::Workspace) converts between them.
+//! Paths relative to the repository or to the workspace. A [`Workspace`](super::Workspace) converts
+//! between them.
 
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
@@ -16,26 +17,26 @@ pub struct RepoPath(pub(super) RelativePathBuf);
 pub struct WorkspacePath(String);
 
 impl RepoPath {
-    /// `None` for a path that is absolute or leaves the repository.
+    /// Returns `None` for a path that is absolute or leaves the repository.
     pub fn new(path: &str) -> Option<Self> {
         Self::default()
             .join(path)
             .filter(|_| !path.starts_with('/'))
     }
 
-    /// `None` when `path` leaves the repository.
+    /// Returns `None` when `path` leaves the repository.
     pub fn join(&self, path: &str) -> Option<Self> {
         let joined = self.0.join_normalized(path);
         (!joined.starts_with("..")).then_some(Self(joined))
     }
 
-    /// The folders above it, nearest first, ending with the root.
+    /// The parent folders, nearest first, ending with the root.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
         std::iter::successors(self.0.parent(), |folder| folder.parent())
             .map(|folder| Self(folder.to_owned()))
     }
 
-    /// The rest of the path, when it is `folder` or lies below that.
+    /// The rest of the path, if the path is `folder` or lies below it.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         self.0
             .strip_prefix(&folder.0)
@@ -43,7 +44,7 @@ impl RepoPath {
             .map(RelativePath::as_str)
     }
 
-    /// Empty for the root.
+    /// The last component, which is empty for the root.
     pub fn name(&self) -> &str {
         self.0.file_name().unwrap_or_default()
     }
@@ -95,7 +96,7 @@ impl Serialize for RepoPath {
     }
 }
 
-/// An absolute path without `.` and `..`, by its text alone.
+/// Removes `.` and `..` from an absolute path, without consulting the file system.
 pub fn normalized(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {

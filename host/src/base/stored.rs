@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 /// The format version of trust, proposals, conversations and installed plugins.
 const FORMAT: u32 = 1;
 
-/// A file name that stands for a path.
+/// A file name that is derived from a path's digest.
 pub fn path_key(path: &Path) -> String {
     sha256(path.as_os_str().as_encoded_bytes())[..32].to_owned()
 }
@@ -28,7 +28,7 @@ struct Versioned<T> {
     content: T,
 }
 
-/// `None` when the file is not there.
+/// Returns `None` if the file does not exist.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let name = path.display();
     let bytes = match fs::read(path) {
@@ -57,7 +57,7 @@ pub fn save<T: Serialize>(path: &Path, content: &T) -> Result<()> {
     )
 }
 
-/// A reader sees the old bytes or the new ones. Only the user can read the file.
+/// Replaces a file atomically. Only the user can read the new file.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let folder = path.parent().unwrap_or(path);

@@ -1,6 +1,6 @@
 //! Phrases that many messages share.
 
-/// Reads like "a, b and 3 more".
+/// Lists names in the form "a, b and 3 more".
 pub fn first_few<T: ToString>(names: impl IntoIterator<Item = T>, limit: usize) -> String {
     let mut names = names.into_iter();
     let shown = Vec::from_iter(names.by_ref().take(limit).map(|name| name.to_string()));

@@ -1,4 +1,5 @@
-//! Finds the workspace, where patches stay, and the repository around it, which plugins may read.
+//! Finds the workspace, which patches may change, and the repository around it, which plugins may
+//! read.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use crate::stacks;
 
 pub const CONFIG_NAMES: [&str; 2] = [".brass-agent.json", "brass-agent.config.json"];
 
-/// All paths are absolute and free of symlinks.
+/// A workspace and its repository. All paths are absolute and free of symlinks.
 #[derive(Clone)]
 pub struct Workspace {
     /// The folder that the search began in.
@@ -44,7 +45,7 @@ impl RepositoryId {
 }
 
 impl Workspace {
-    /// With `discover` off, `start` is the root as it stands.
+    /// Finds the workspace around `start`. With `discover` off, `start` itself is the root.
     pub fn find(start: &Path, discover: bool, home: &Path) -> Result<Self> {
         let start = start
             .canonicalize()
@@ -91,7 +92,7 @@ impl Workspace {
         self.within_repository(&self.root).unwrap_or_default()
     }
 
-    /// Where a path leads by its text alone; `None` when that is outside the repository.
+    /// Resolves a path without consulting the file system. Returns `None` outside the repository.
     pub fn locate(&self, path: &WorkspacePath) -> Option<RepoPath> {
         self.within_repository(&normalized(&self.root.join(path.as_str())))
     }
@@ -100,7 +101,7 @@ impl Workspace {
         self.folder().0.relative(&path.0).into_string().into()
     }
 
-    /// The way from the root to an absolute path, wherever it lies.
+    /// The relative path from the root to any absolute path.
     pub fn way_to(&self, absolute: &Path) -> WorkspacePath {
         let relative = |path: &Path| RelativePathBuf::from(path.to_string_lossy().into_owned());
         let way = relative(&self.root).relative(relative(absolute));

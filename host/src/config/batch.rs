@@ -51,7 +51,8 @@ impl ItemFields {
 
 impl BatchFile {
     pub fn read(path: &Path) -> Result<Self> {
-        // A list pasted from a chat comes in a Markdown fence. Its lines are blanked, to keep the count.
+        // A list pasted from a chat comes in a Markdown fence. The fence lines are blanked, so that
+        // line numbers stay right.
         let text = decoding::read(path)?;
         let text: String = text
             .split_inclusive('\n')
@@ -112,7 +113,7 @@ impl From<&str> for BatchItem {
     }
 }
 
-// Written out because an untagged enum would lose the name of the field that is wrong.
+// This is written by hand because an untagged enum would lose the name of an invalid field.
 impl<'de> Deserialize<'de> for BatchItem {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct GoalOrFields;

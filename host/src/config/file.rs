@@ -78,7 +78,8 @@ fn forbid_null(schema: &mut Value) {
     }
 }
 
-/// After merging, nothing says which file a relative path came from.
+/// Makes plugin paths absolute, since after merging nothing says which file a relative path came
+/// from.
 fn anchor_plugin_paths(json: &mut Value, file: &Path) {
     for plugin in json
         .get_mut("plugins")
@@ -110,7 +111,8 @@ impl KeyCheck<'_> {
                 "{}: null is not a value here. Remove the key.",
                 self.place(keys)
             ),
-            // serde would fill a section from a list by position, out of sight of the trust rules.
+            // serde would fill a section from a list by position, which the trust rules would not
+            // see.
             Value::Array(_) if schema["type"] == "object" => {
                 bail!("{}: expected an object, not a list.", self.place(keys))
             }
@@ -174,7 +176,8 @@ impl KeyCheck<'_> {
         Ok(())
     }
 
-    /// File, line and key. The line is found by looking for each key after the one before it.
+    /// Formats the file, line and key. The line is found by searching for each key after the one
+    /// before it.
     fn place(&self, keys: &[String]) -> String {
         let offset = keys.iter().fold(0, |from, key| {
             self.text[from..]

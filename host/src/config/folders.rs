@@ -1,4 +1,4 @@
-//! Where our own files live.
+//! The folders for brass-agent's own files.
 
 use std::path::{Path, PathBuf};
 
@@ -51,7 +51,8 @@ impl Folders {
         self.config.join("config.json")
     }
 
-    /// Holds what all of a repository's worktrees share: trust, conversations and typed messages.
+    /// The folder for what all of a repository's worktrees share: trust, conversations and input
+    /// history.
     pub fn of_repository(&self, workspace: &Workspace) -> PathBuf {
         self.of_folder(workspace.repository.path())
     }
@@ -79,7 +80,7 @@ impl Folders {
         self.state.join("repositories").join(path_key(folder))
     }
 
-    /// Each folder that [`Self::of_workspace`] has named and that was made.
+    /// Every existing folder of the kind that [`Self::of_workspace`] names.
     pub fn of_all_workspaces(&self) -> impl Iterator<Item = PathBuf> {
         let within = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
         within(self.state.join("repositories"))

@@ -10,7 +10,7 @@ use super::values::{Approval, Mode};
 use super::{FileChoice, Settings, Sources, merge, privileges};
 use crate::base::Workspace;
 
-/// What an item's own config forbids, which holds even against the batch's flags.
+/// The limits in an item's own config, which hold even against the batch's flags.
 #[derive(Default)]
 pub struct Restrictions {
     pub is_read_only: bool,
@@ -19,7 +19,8 @@ pub struct Restrictions {
 }
 
 impl Settings {
-    /// `sources` are the batch's. A file that they name is part of the batch's settings already.
+    /// Loads an item's settings. `sources` are the batch's, and a file that they name is already part
+    /// of the batch's settings.
     pub fn for_item(
         &self,
         workspace: Workspace,
@@ -33,7 +34,7 @@ impl Settings {
             return Ok((settings, Restrictions::default()));
         }
         let usual = |choice: &FileChoice| match choice {
-            FileChoice::Named(_) => FileChoice::Usual,
+            FileChoice::Named(_) => FileChoice::Default,
             other => other.clone(),
         };
         let own_sources = Sources {
@@ -41,10 +42,11 @@ impl Settings {
             env_file: usual(&sources.env_file),
             trust: sources.trust,
         };
-        // Loaded as a run there would load it, so that the trust which was given there counts.
+        // The item is loaded as a run in its folder would load it, so that trust granted there
+        // counts.
         let mut own = Self::load(workspace, self.folders.clone(), &own_sources)?;
         if own.config_path.is_some() && own.config_path == self.config_path {
-            // The item lies below the batch's own file, whose trust is the batch's.
+            // The item's config file is the batch's own, so the batch's trust applies to it.
             let only_variables = Sources {
                 config: FileChoice::None,
                 ..own_sources
@@ -74,7 +76,7 @@ impl Settings {
         Ok((settings, restrictions))
     }
 
-    /// The item's own settings, less those that go beyond the batch's and that nobody agreed to.
+    /// The item's own settings, without the untrusted ones that go beyond the batch's.
     fn allowed_of(&mut self, item: &Self, is_trusted: bool) -> Value {
         let mut file = ConfigFile {
             path: item.config_path.clone().unwrap_or_default(),

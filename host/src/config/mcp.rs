@@ -25,7 +25,7 @@ pub enum McpTransport {
     Stdio {
         argv: Vec<String>,
         env: Vec<(String, String)>,
-        /// From the workspace. Empty is the workspace itself.
+        /// The server's folder, relative to the workspace. An empty path is the workspace itself.
         directory: PathBuf,
     },
     Http {
@@ -37,28 +37,28 @@ pub enum McpTransport {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct McpEntry {
-    /// `stdio` or `http`; whichever of `command` and `url` is set tells it too.
+    /// `stdio` or `http`. When unset, it follows from `command` or `url`.
     #[serde(rename = "type")]
     kind: Option<String>,
     /// The program to start. There is no shell.
     command: Option<String>,
-    /// Its arguments.
+    /// The program's arguments.
     args: Vec<String>,
-    /// More variables for it.
+    /// More environment variables for the program.
     env: BTreeMap<String, String>,
-    /// Its folder, from the workspace.
+    /// The program's folder, relative to the workspace.
     cwd: Option<String>,
     /// The address of a streamable HTTP server.
     url: Option<String>,
-    /// Sent with each request.
+    /// Headers to send with each request.
     headers: BTreeMap<String, String>,
     /// Leave this server out.
     disabled: bool,
 }
 
 impl Settings {
-    /// The servers to start. `added` come from a front end, and take the place of configured ones
-    /// of their names. None is given a provider's key, which one of `key_variables` holds.
+    /// The servers to start. Those in `added` come from a front end, and replace configured servers
+    /// of the same name. No server is given a provider's key from `key_variables`.
     pub fn mcp_servers(
         &self,
         added: &[McpServer],
@@ -70,7 +70,7 @@ impl Settings {
             .filter(|key| key.len() >= SHORTEST_REAL_KEY)
             .collect();
         let has_key = |value: &str| keys.iter().any(|key| value.contains(key));
-        // Not from an env file: an untrusted one could send a server's token elsewhere.
+        // Env files are not consulted: an untrusted one could send a server's token elsewhere.
         let variable = |name: &str| {
             let is_key = key_variables.iter().any(|key| key == name);
             (std::env::var(name).ok()).filter(|value| !is_key && !has_key(value))
@@ -152,14 +152,14 @@ impl McpEntry {
 }
 
 impl McpServer {
-    /// The credentials that it is given, which it might echo.
+    /// The credentials that the server is given, which it might echo.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let (McpTransport::Stdio { env: pairs, .. } | McpTransport::Http { headers: pairs, .. }) =
             &self.transport;
         pairs.iter().filter_map(|(name, value)| {
             let name = name.to_lowercase();
             let endings = ["token", "key", "secret", "password", "authorization"];
-            // The last word leaves out a scheme, such as `Bearer`.
+            // Taking the last word leaves out a scheme such as `Bearer`.
             let secret = value.split_whitespace().next_back()?;
             (endings.iter().any(|ending| name.ends_with(ending))).then(|| secret.to_owned())
         })

@@ -11,8 +11,8 @@ use crate::base::{Workspace, decoding};
 
 const FILE_NAME: &str = ".mcp.json";
 
-/// The nearest one in the repository, as a config that sets only `mcpServers`. Other
-/// programs share that file, so a fault in it is only a warning.
+/// Reads the repository's nearest `.mcp.json` as a config that sets only `mcpServers`. Other programs
+/// share that file, so an error in it is only a warning.
 pub(super) fn read(workspace: &Workspace, warnings: &mut Vec<String>) -> Option<ConfigFile> {
     let folder = (workspace.root.ancestors())
         .take_while(|folder| folder.starts_with(&workspace.checkout))
@@ -36,7 +36,7 @@ pub(super) fn read(workspace: &Workspace, warnings: &mut Vec<String>) -> Option<
     Some(ConfigFile { path, json })
 }
 
-/// Its servers start in the file's own folder, wherever the workspace is.
+/// Makes the servers start in the file's own folder, wherever the workspace is.
 pub(super) fn anchored(ConfigFile { mut path, mut json }: ConfigFile) -> Value {
     path.pop();
     for (_, entry) in json[SERVERS_KEY].as_object_mut().into_iter().flatten() {

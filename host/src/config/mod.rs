@@ -1,7 +1,7 @@
 //! Settings, in layers: the user's file, the repository's file and env files, the environment.
 //!
-//! [`Settings::load`] reads them, takes out what an untrusted repository may not set
-//! ([`privileges`], [`trust`]) and merges the rest. Flags are the command line's business.
+//! [`Settings::load`] reads them, removes what an untrusted repository may not set ([`privileges`],
+//! [`trust`]) and merges the rest. The front ends apply flags.
 
 mod batch;
 mod file;
@@ -30,7 +30,7 @@ pub use item::Restrictions;
 pub use mcp::{McpServer, McpTransport};
 pub use model::{ModelChoice, ModelSettings, ServiceDefaults};
 pub use permissions::{
-    Answer, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules, Wording,
+    Answer, ApprovalText, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules,
 };
 pub use schema::{
     Config, ContextConfig, PackageManager, PinnedPlugin, Prices, ProjectConfig, RollbackStrategy,
@@ -75,7 +75,7 @@ impl Sources {
 #[derive(Clone, Default)]
 pub enum FileChoice {
     #[default]
-    Usual,
+    Default,
     Named(PathBuf),
     None,
 }
@@ -92,10 +92,10 @@ pub struct Settings {
     pub env_files: Vec<PathBuf>,
     pub trust: Trust,
     pub warnings: Vec<String>,
-    /// About MCP servers, and so only for a run that would start them.
+    /// Warnings about MCP servers, which only a run that starts them shows.
     server_warnings: Vec<String>,
     layers: model::Layers,
-    /// What the repository's files set, less what it is not trusted with.
+    /// The settings of the repository's files, without those that need trust and lack it.
     repository_json: Value,
     /// The config that `for_models` was read from.
     trusted_json: Value,
@@ -250,7 +250,7 @@ impl Settings {
         })
     }
 
-    /// Trusts a config file as `text` reads, whatever else the workspace holds.
+    /// Trusts a config file with the content `text`, whatever else the workspace holds.
     pub fn trust_text(
         workspace: &Workspace,
         folders: &Folders,
@@ -267,7 +267,7 @@ impl Settings {
         Trust::look_up(privileges, Vec::new(), &providers, workspace, folders)?.grant()
     }
 
-    /// Stops a run whose repository would move the key or load code without trust.
+    /// Fails if an untrusted repository would redirect the API key or load code.
     pub fn require_trust(&self) -> Result<()> {
         match self.trust.withheld(true) {
             Some(withheld) => bail!(
@@ -345,7 +345,7 @@ fn config_path(workspace: &Workspace, source: &FileChoice) -> Option<PathBuf> {
     match source {
         FileChoice::None => None,
         FileChoice::Named(path) => Some(workspace.root.join(path)),
-        FileChoice::Usual => workspace
+        FileChoice::Default => workspace
             .root
             .ancestors()
             .flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)))
@@ -357,7 +357,7 @@ fn env_paths(workspace: &Workspace, source: &FileChoice) -> Vec<PathBuf> {
     let candidates = match source {
         FileChoice::None => Vec::new(),
         FileChoice::Named(path) => vec![workspace.root.join(path)],
-        FileChoice::Usual => ENV_FILE_NAMES
+        FileChoice::Default => ENV_FILE_NAMES
             .map(|name| workspace.root.join(name))
             .to_vec(),
     };
@@ -378,7 +378,8 @@ fn merge(lower: &mut Value, higher: &Value) {
             }
             // A rule is replaced whole: half of each layer's would be one that neither wrote.
             (slot, _) if key == "patchApply" => value.clone_into(slot),
-            // So is a server, or one layer's token would go to another layer's address.
+            // A server is replaced whole too, or one layer's token would go to another layer's
+            // address.
             (Value::Object(kept), Value::Object(added)) if key == mcp::SERVERS_KEY => {
                 kept.extend(added.clone())
             }

@@ -18,7 +18,7 @@ pub struct Permissions {
 pub struct ToolRules {
     /// Tools that are called without approval, by name. `*` is any text, as in `mcp__files__*`.
     pub allow: Vec<String>,
-    /// Tools that need approval even so.
+    /// Tools that need approval even when `allow` lists them.
     pub ask: Vec<String>,
     /// Tools that are not offered.
     pub deny: Vec<String>,
@@ -58,7 +58,7 @@ pub enum AskRule {
     Detailed {
         pattern: String,
         #[serde(flatten)]
-        wording: Wording,
+        wording: ApprovalText,
     },
 }
 
@@ -69,9 +69,9 @@ impl AskRule {
         }
     }
 
-    pub fn wording(&self) -> Wording {
+    pub fn wording(&self) -> ApprovalText {
         match self {
-            Self::Pattern(_) => Wording::default(),
+            Self::Pattern(_) => ApprovalText::default(),
             Self::Detailed { wording, .. } => wording.clone(),
         }
     }
@@ -88,7 +88,7 @@ pub enum PatchRule {
         #[serde(default)]
         decision: Decision,
         #[serde(flatten)]
-        wording: Wording,
+        wording: ApprovalText,
     },
 }
 
@@ -105,15 +105,15 @@ impl PatchRule {
         }
     }
 
-    pub fn wording(&self) -> Wording {
+    pub fn wording(&self) -> ApprovalText {
         match self {
-            Self::Decision(_) => Wording::default(),
+            Self::Decision(_) => ApprovalText::default(),
             Self::Detailed { wording, .. } => wording.clone(),
         }
     }
 }
 
-/// Ordered from the strictest.
+/// The variants are ordered from the strictest.
 #[derive(
     Clone,
     Copy,
@@ -135,10 +135,10 @@ pub enum Decision {
     Allow,
 }
 
-/// How an approval is asked for.
+/// The wording of a request for approval.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Wording {
+pub struct ApprovalText {
     pub reason: Option<String>,
     pub risk: Risk,
     pub default_answer: Answer,
@@ -153,7 +153,7 @@ pub enum Risk {
     High,
 }
 
-/// Ordered from the strictest.
+/// The variants are ordered from the strictest.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema,
 )]

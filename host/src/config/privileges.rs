@@ -41,7 +41,8 @@ const HARMLESS_VARIABLES: &[&str] = &[
     "BRASS_GOOGLE_TOP_P", "BRASS_GOOGLE_TOP_K", "BRASS_GOOGLE_MAX_OUTPUT_TOKENS",
 ];
 
-/// Harmless in a repository, whose own scripts are run anyway, but not in a folder above it.
+/// These settings are harmless in a repository, whose own scripts are run anyway, but not in a folder
+/// above it.
 const COMMAND_KEYS: &[&str] = &[
     "project.validationCommands",
     "project.testScriptNames",
@@ -62,10 +63,11 @@ const ADDRESS_VARIABLES: [&str; 4] = [
 #[derive(Clone)]
 pub struct Privilege {
     pub file: PathBuf,
-    /// The way to it in a config file, or the name of a variable.
+    /// The setting's keys in a config file, or the name of a variable.
     pub keys: Vec<String>,
     pub value: String,
-    /// It would move the key or load code, so a run stops instead of ignoring it.
+    /// Whether the setting would redirect the API key or load code, so that a run stops instead of
+    /// ignoring it.
     pub stops_run: bool,
     pub is_granted: bool,
 }
@@ -84,7 +86,7 @@ impl Privilege {
         self.keys.first().is_some_and(|key| key == SERVERS_KEY)
     }
 
-    /// `None` when the file does not set it.
+    /// Returns `None` if the file does not set `keys`.
     fn at(file: &ConfigFile, keys: &[&str]) -> Option<Self> {
         let value = keys
             .iter()
@@ -105,7 +107,7 @@ impl Privilege {
     }
 }
 
-/// Whatever in `file` goes beyond the user's own settings.
+/// The settings in `file` that go beyond the user's own.
 pub fn in_config(file: &ConfigFile, user: &Config, workspace: &Path) -> Vec<Privilege> {
     let theirs = Config::deserialize(&file.json).unwrap_or_default();
     let mut found = Vec::new();
@@ -130,7 +132,8 @@ pub fn in_config(file: &ConfigFile, user: &Config, workspace: &Path) -> Vec<Priv
     found
 }
 
-/// For a file above the repository, which anyone who can write to that folder may have left.
+/// Adds the command settings of a file above the repository, which anyone who can write to that
+/// folder may have left.
 pub fn add_commands(file: &ConfigFile, found: &mut Vec<Privilege>) {
     for key in COMMAND_KEYS {
         if !found.iter().any(|known| known.key() == *key) {
@@ -154,7 +157,7 @@ pub fn for_models(file: &ConfigFile) -> Vec<Privilege> {
         .collect()
 }
 
-/// The variables of `file` that would approve, or move the key.
+/// The variables of `file` that would give approvals or redirect the API key.
 pub fn in_env_file(file: &EnvFile, user: &Config) -> Vec<Privilege> {
     let privilege = |(name, value): (&String, &String)| {
         let stops_run = ADDRESS_VARIABLES.contains(&name.as_str());
@@ -164,7 +167,8 @@ pub fn in_env_file(file: &EnvFile, user: &Config) -> Vec<Privilege> {
             "BRASS_AGENT_AUTO_APPROVE" => is_truthy(value),
             "BRASS_AGENT_APPROVAL" => value.trim().parse().is_ok_and(approves),
             name if HARMLESS_VARIABLES.contains(&name) => false,
-            // The rest of what is read from such a file are keys, which the repository may bring.
+            // The other variables that are read from an env file are API keys, which the repository
+            // may bring.
             name => SETTING_VARIABLES.contains(&name),
         };
         is_needed.then(|| Privilege {
@@ -217,7 +221,7 @@ fn judged_by_value<'a>(
     judged
 }
 
-/// Each key that can loosen or tighten, and whether it loosens.
+/// Each key that can loosen or tighten permissions, and whether its value loosens them.
 fn loosening(
     theirs: &Config,
     user: &Config,

@@ -63,11 +63,11 @@ pub struct Llm {
     pub api_version: Option<String>,
     /// Added to Google's system instruction.
     pub system_instruction: Option<String>,
-    /// Sent only when set.
+    /// The sampling temperature; sent only when set.
     pub temperature: Option<f64>,
-    /// Sent only when set.
+    /// The top-p sampling limit; sent only when set.
     pub top_p: Option<f64>,
-    /// Sent only when set.
+    /// The top-k sampling limit; sent only when set.
     pub top_k: Option<f64>,
     /// The longest reply, in tokens.
     pub max_output_tokens: Option<Count>,
@@ -79,20 +79,20 @@ pub struct Llm {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ProviderSection {
-    /// As `llm.model`.
+    /// `llm.model` for this provider.
     pub model: Option<String>,
-    /// As `llm.baseUrl`.
+    /// `llm.baseUrl` for this provider.
     pub base_url: Option<String>,
-    /// As `llm.endpoint`.
+    /// `llm.endpoint` for this provider.
     pub endpoint: Option<String>,
-    /// As `llm.apiKeyEnv`.
+    /// `llm.apiKeyEnv` for this provider.
     pub api_key_env: Option<String>,
-    /// As `llm.temperature`.
+    /// `llm.temperature` for this provider.
     pub temperature: Option<f64>,
-    /// As `llm.maxOutputTokens`.
+    /// `llm.maxOutputTokens` for this provider.
     pub max_output_tokens: Option<Count>,
     pub prices: Option<Prices>,
-    /// Passed to the plugin as they are.
+    /// Options that are passed to the plugin as they are.
     pub options: PluginOptions,
     /// More headers for each request, by name. A key belongs in `apiKeyEnv`.
     pub headers: PluginOptions,
@@ -163,7 +163,7 @@ pub struct ContextConfig {
     pub max_files: Option<Count>,
     /// The most terms of the goal that are searched for.
     pub max_search_queries: Option<Count>,
-    /// The most places that are sent.
+    /// The most search results that are sent.
     pub max_search_results: Option<Count>,
     /// Search only these files; every source language when unset.
     pub globs: Option<Vec<String>>,
@@ -208,7 +208,7 @@ impl Default for PatchQuality {
 pub struct Rollback {
     /// Restore the files when checks still fail at the end.
     pub enabled: bool,
-    /// Like `enabled`; both must be true.
+    /// A second switch for rollback; this and `enabled` must both be true.
     pub on_final_validation_failure: bool,
     /// `worse` keeps a patch when no passing check broke and no failing one gained an error.
     pub when: RollbackWhen,
@@ -255,7 +255,7 @@ pub enum RollbackStrategy {
 pub struct SandboxConfig {
     /// Confine each command.
     pub enabled: bool,
-    /// Stop when the system cannot enforce all of it.
+    /// Stop when the system cannot enforce the whole sandbox.
     pub required: bool,
     /// Let commands use the network.
     pub network: bool,
@@ -289,7 +289,7 @@ pub struct ToolConfig {
 pub struct BatchConfig {
     /// What to run when the command line names no goal.
     pub goals: Vec<BatchItem>,
-    /// Stop at the first run that fails; as `--ci` when unset.
+    /// Stop at the first run that fails; follows `--ci` when unset.
     pub stop_on_failure: Option<bool>,
 }
 
@@ -336,7 +336,7 @@ impl Config {
         self.timeout("tool.call").unwrap_or(Duration::from_mins(5))
     }
 
-    /// Someone who gives a call little time does not want to wait long for a start either.
+    /// A short timeout for calls shortens the timeout for a server's start too.
     pub fn tool_start_timeout(&self) -> Duration {
         let (least, most) = (Duration::from_secs(5), Duration::from_secs(30));
         (self.timeout("tool.start")).unwrap_or(self.tool_timeout().clamp(least, most))

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
-/// Ordered from the least to the most that a run may do.
+/// The variants are ordered from the least to the most that a run may do.
 #[derive(
     Clone,
     Copy,
@@ -107,7 +107,7 @@ pub enum Language {
     Custom,
 }
 
-/// Any number, rounded down to no less than zero.
+/// A count read from any number, rounded down and clamped to zero.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "f64")]
 pub struct Count(pub u32);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::base::decoding;
 
-/// In the order that they are read.
+/// The env files, in the order in which they are read.
 pub const ENV_FILE_NAMES: [&str; 3] = [".brass-agent.env", ".env.local", ".env"];
 
 /// The key variables of the built-in providers, and the generic one.
@@ -105,8 +105,8 @@ impl EnvFile {
     }
 }
 
-// Written by hand because the dotenv crates interpolate `$NAME`, which would let a repository's
-// file read the user's environment.
+// This parser is written by hand because the dotenv crates interpolate `$NAME`, which would let a
+// repository's file read the user's environment.
 fn assignment(line: &str) -> Option<(String, String)> {
     let line = line.trim();
     let line = line

@@ -16,17 +16,17 @@ const SHORT_OUTPUT_BYTES: usize = 2048;
 const LINES_BEFORE: usize = 8;
 const LINES_AFTER: usize = 30;
 /// A line is a repeat when it has appeared before with this many equal lines on each side.
-const PASSAGE_LINES: usize = 3;
+const REPEAT_CONTEXT_LINES: usize = 3;
 const HEAD_LINES: usize = 4;
 const TAIL_LINES: usize = 12;
-/// The most that the note for a gap can take.
+/// The size limit of the note that marks a gap.
 const GAP_BYTES: usize = 32;
 
 /// Lines are kept in order of rank: 0 for an error, and its distance for a line near one.
 type Rank = usize;
-/// An error that differs from an earlier one only in its numbers.
+/// The rank of an error that differs from an earlier one only in its numbers.
 const VARIANT: Rank = 10;
-/// A line far from any error, but unlike every line before it.
+/// The rank of a line that is far from any error, but unlike every line before it.
 const NOVEL: Rank = 100;
 const DROPPED: Rank = Rank::MAX;
 
@@ -94,10 +94,11 @@ fn rank_lines(lines: &[&str]) -> Vec<Rank> {
     let mut ranks = vec![DROPPED; lines.len()];
     // Output that was cut short runs on into whatever is printed next.
     let may_end_in_other_text = |at: usize| at + 1 == lines.len() || lines[at].contains(CUT);
-    let mut seen_passages = FxHashSet::default();
+    let mut seen_contexts = FxHashSet::default();
     let mut is_new = |at: usize| {
-        seen_passages.insert(
-            &lines[at.saturating_sub(PASSAGE_LINES)..lines.len().min(at + PASSAGE_LINES + 1)],
+        seen_contexts.insert(
+            &lines[at.saturating_sub(REPEAT_CONTEXT_LINES)
+                ..lines.len().min(at + REPEAT_CONTEXT_LINES + 1)],
         )
     };
     let signal: Vec<usize> = (0..lines.len())

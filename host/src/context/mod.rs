@@ -1,9 +1,8 @@
 //! Finds the code that a goal is about, with no index and no model call.
 //!
-//! A [`RepositoryScan`] lists the repository (`walk`) and counts the goal's terms in each file (`query`,
-//! `scan`). [`RepositoryScan::select`] adds what the failure output says (`evidence`), reads the best files
-//! (`shortlist`), scores their functions (`blocks`, `rank`, `spread`), marks the uses of a name
-//! that is to change (`rewrite`, `uses`) and fits them into a budget (`pack`).
+//! A [`RepositoryScan`] lists the repository (`files`) and counts the goal's terms (`goal`) in each
+//! file. [`RepositoryScan::select`] adds what the failure output says, cuts the best files into
+//! functions (`syntax`), scores them, and fits them into a budget (`rank`).
 //!
 //! Paths in and out are relative to the workspace. Inside this module they are slices of text,
 //! relative to the repository, since a large one has millions to compare. No text is redacted here.
@@ -39,7 +38,7 @@ use rank::scan::{Bm25, Scan};
 use rank::shortlist::Shortlist;
 use rank::{pack, score};
 
-/// How much of the failure output is read for places and terms.
+/// The number of bytes of failure output that are read for locations and terms.
 const FAILURE_BYTES: usize = 32 * 1024;
 
 /// The repository's files, and how each matches a goal. It can be made while the checks run.

@@ -9,15 +9,16 @@ use similar::{Algorithm, DiffTag};
 
 use super::index::intern;
 use super::quoting::quote;
-use super::text::{Wide, narrow};
+use super::text::{Utf16, narrow};
 use super::{Change, File, FileCounts, content, split_lines};
 
-/// Precedes a file's header and lists, in hex, what each U+FFFD stands for once the diff has been
-/// decoded as UTF-8.
+/// This note precedes a file's header and lists, in hex, what each U+FFFD stands for once the diff
+/// has been decoded as UTF-8.
 pub const BYTES_NOTE: &str = "# not UTF-8:";
-/// Precedes the header of a UTF-16 file, whose lines the diff holds as UTF-8, and names its encoding.
+/// This note precedes the header of a UTF-16 file, whose lines the diff holds as UTF-8, and names its
+/// encoding.
 pub const ENCODING_NOTE: &str = "# encoding: ";
-/// Follows a last line whose trailing white space matters.
+/// This note follows a last line whose trailing white space matters.
 const END_NOTE: &[u8] = b"# end of patch\n";
 const CONTEXT: usize = 3;
 const REGION_MARGIN: usize = 20;
@@ -42,7 +43,7 @@ pub fn render(changes: &[Change]) -> (Vec<u8>, Vec<FileCounts>) {
     (diff, files)
 }
 
-/// Lines of one text that give way to lines of the other.
+/// Lines of one text that are replaced by lines of the other.
 pub struct Replacement {
     pub old: Range<usize>,
     pub new: Range<usize>,
@@ -147,7 +148,7 @@ pub fn are_alike(old: &[u8], new: &[u8]) -> bool {
     2 * shared >= old.len().max(new.len())
 }
 
-/// Renders the way from `old.before` to `new.after`; the two differ only in a rename.
+/// Renders the change from `old.before` to `new.after`; `old` and `new` differ only in a rename.
 fn render_file(old: &Change, new: &Change, diff: &mut Vec<u8>) -> FileCounts {
     let (old_name, new_name) = (quote("a/", &old.path), quote("b/", &new.path));
     let mode = |file: &File| if file.executable { "100755" } else { "100644" };
@@ -168,7 +169,7 @@ fn render_file(old: &Change, new: &Change, diff: &mut Vec<u8>) -> FileCounts {
     let mut encodings = sides
         .into_iter()
         .flatten()
-        .map(|file| Wide::of(&file.bytes));
+        .map(|file| Utf16::of(&file.bytes));
     let wide = encodings.next().flatten();
     let [before, after] = sides.map(|file| narrow(content(file)).filter(|text| !text.contains(&0)));
     let texts = before

@@ -78,7 +78,7 @@ fn rewrite(path: &str, document: &Document, content: &str) -> Result<Vec<u8>, Ed
     bytes.or_else(|reason| unusable(format!("{path}: {reason}")))
 }
 
-/// Counted in lines and characters, which look-alikes do not shift.
+/// A position in lines and characters, which look-alike characters do not shift.
 #[derive(Clone, Copy)]
 struct Occurrence {
     line: usize,
@@ -130,7 +130,7 @@ fn replace_at(
     fit::at_line(document, hunk, place.line, is_exact)
 }
 
-/// Text that stands nowhere as it is may still be lines with other indentation.
+/// Text that has no exact match may still match whole lines with other indentation.
 fn as_whole_lines(path: &str, bytes: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
     let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
     if Document::new(bytes, false).is_blank() {

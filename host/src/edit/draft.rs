@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::header::Header;
-use super::text::{Wide, narrow};
+use super::text::{Utf16, narrow};
 use super::{Change, EditError, File, NOT_TEXT, Tree, check_size, nearest, unusable};
 
 pub struct Draft<'a> {
@@ -79,7 +79,7 @@ impl<'a> Draft<'a> {
             ));
         }
         let edited = edit(&narrow(&file.bytes).unwrap_or_default())?;
-        file.bytes = match Wide::of(&file.bytes) {
+        file.bytes = match Utf16::of(&file.bytes) {
             Some(wide) => widen(header.path(), wide, &edited)?,
             None => edited,
         };
@@ -99,7 +99,7 @@ impl<'a> Draft<'a> {
         } in &self.changes
         {
             if let (Some(before), Some(after)) = (before, after)
-                && Wide::of(&before.bytes) != Wide::of(&after.bytes)
+                && Utf16::of(&before.bytes) != Utf16::of(&after.bytes)
             {
                 return unusable(format!(
                     "{path} would change to or from UTF-16; edit it instead of creating it anew"
@@ -119,7 +119,7 @@ impl<'a> Draft<'a> {
         Ok(self.changes)
     }
 
-    /// The file meant by two names that are no rename: `x.orig` and `x`, or `old/x` and `new/x`.
+    /// The file meant by two names that are not a rename: `x.orig` and `x`, or `old/x` and `new/x`.
     fn one_file<'p>(&self, old: &'p str, new: &'p str) -> Result<&'p str, EditError> {
         let below = |path: &'p str| path.split_once('/').map(|(_, rest)| rest);
         if old == new {
@@ -194,7 +194,7 @@ fn check_text(path: &str, file: &File) -> Result<(), EditError> {
     }
 }
 
-pub fn widen(path: &str, wide: Wide, bytes: &[u8]) -> Result<Vec<u8>, EditError> {
+pub fn widen(path: &str, wide: Utf16, bytes: &[u8]) -> Result<Vec<u8>, EditError> {
     match str::from_utf8(bytes) {
         Ok(text) => Ok(wide.widen(text)),
         Err(_) => unusable(format!("{path} is UTF-16, so its patch must be UTF-8")),

@@ -7,7 +7,7 @@ use super::diff::{BYTES_NOTE, ENCODING_NOTE};
 use super::draft::{Draft, widen};
 use super::header::{Header, Numbers};
 use super::index::{Budget, Index, clearly_nearest};
-use super::text::{Wide, decode};
+use super::text::{Utf16, decode};
 use super::{BOM, Direction, EditError, nearest, split_lines, unusable};
 
 pub fn apply(diff: &[u8], direction: Direction, draft: &mut Draft) -> Result<(), EditError> {
@@ -57,7 +57,7 @@ struct FileSection<'a> {
     hunks: Vec<ExactHunk<'a>>,
     /// Whether an editor saved the patch with CRLF, which hides the endings that it had.
     saved_with_crlf: bool,
-    wide: Option<Wide>,
+    wide: Option<Utf16>,
 }
 
 struct ExactHunk<'a> {
@@ -83,7 +83,7 @@ fn parse(diff: &[u8]) -> Result<Vec<FileSection<'_>>, EditError> {
             continue;
         };
         let note = text[at.saturating_sub(1)];
-        let wide = note.strip_prefix(ENCODING_NOTE).and_then(Wide::named);
+        let wide = note.strip_prefix(ENCODING_NOTE).and_then(Utf16::named);
         let mut lost_bytes = note
             .strip_prefix(BYTES_NOTE)
             .filter(|_| matches!(decoded, Cow::Borrowed(_)))
@@ -131,7 +131,7 @@ fn parse_hunk<'a, 'n>(
     at: &mut usize,
     lost_bytes: &mut Option<impl Iterator<Item = &'n str>>,
 ) -> Result<ExactHunk<'a>, EditError> {
-    /// More blank context than this is not what trimming takes off a patch.
+    /// Trimming a patch never removes more blank context lines than this.
     const MAX_TRIMMED: usize = 10;
     let (mut old, mut new) = (Vec::new(), Vec::new());
     let mut ending: &[u8] = b"\n";

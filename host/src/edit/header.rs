@@ -6,9 +6,9 @@ use super::{EditError, unusable};
 /// Which file an edit is about, and what happens to it besides its hunks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
-    /// `None` when the file is created.
+    /// The old path, or `None` when the file is created.
     pub old: Option<String>,
-    /// `None` when the file is deleted.
+    /// The new path, or `None` when the file is deleted.
     pub new: Option<String>,
     /// Whether two different paths mean a rename, and not two copies that were compared.
     pub renames: bool,
@@ -64,7 +64,7 @@ impl Header {
         }
     }
 
-    /// Takes off `a/` and `b/` only as a pair, since either may be a real folder.
+    /// Removes `a/` and `b/` only as a pair, since either may be a real folder.
     fn between(old: Option<String>, new: Option<String>) -> Self {
         let has =
             |name: &Option<String>, prefix| name.as_ref().is_none_or(|n| n.starts_with(prefix));
@@ -94,7 +94,7 @@ fn name_pair(lines: &[&str]) -> Option<HeaderPaths> {
     Some((side(0, "--- ")?, side(1, "+++ ")?))
 }
 
-/// `None` for `/dev/null`, however a model spells it.
+/// Returns `None` for `/dev/null`, however a model spells it.
 fn unless_null(name: String) -> Option<String> {
     let is_null = matches!(
         &*name,

@@ -12,16 +12,17 @@ pub struct FileEdit<'a> {
 /// Lines to find and change, and every clue to where they are.
 #[derive(Debug, Default)]
 pub struct Hunk<'a> {
-    /// Without line endings, and without the blank context that `blanks_after` counts.
+    /// The lines, without line endings and without the blank context that `blanks_after` counts.
     pub lines: Vec<(Sign, &'a str)>,
     pub numbers: Option<Numbers>,
     /// Lines that come before the hunk, outermost first: the text after `@@`.
     pub headings: Vec<&'a str>,
-    /// From a `*** Begin Patch` envelope, where headings are binding and hunks are in order.
+    /// Whether the hunk is from a `*** Begin Patch` envelope, where headings are binding and hunks
+    /// are in order.
     pub in_envelope: bool,
-    /// Blank lines said to follow. Models invent them, so they only break a tie.
+    /// The number of blank context lines at the end. Models invent them, so they only break a tie.
     pub blanks_after: usize,
-    /// Context that the counts promise but the reply ends without.
+    /// The number of context lines that the counts promise but the reply lacks.
     pub missing_context: usize,
     pub at_end_of_file: bool,
     pub old_lacks_newline: bool,
@@ -57,7 +58,7 @@ impl<'a> Hunk<'a> {
             && self.lines.iter().all(|(sign, _)| *sign != Sign::Removed)
     }
 
-    /// Takes in one line of a diff's body. One without a sign is context that lost its space.
+    /// Adds one line of a diff's body. A line without a sign is context that lost its space.
     pub fn push(&mut self, line: &'a str) {
         match line.as_bytes().first() {
             Some(b'+') => self.lines.push((Sign::Added, &line[1..])),

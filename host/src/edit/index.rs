@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::{EditError, unusable};
 
-/// The longest run that is indexed. Runs tell places apart where single lines all repeat.
+/// The longest run that is indexed. Runs distinguish places where single lines all repeat.
 const WIDEST: usize = 8;
 
 pub struct Index<K> {

@@ -1,6 +1,7 @@
-//! Tells a whole file, written out in place of an edit, from code that an answer quotes.
+//! Distinguishes a whole file, written out in place of an edit, from code that an answer quotes.
 //!
-//! Such a listing is never taken: a model that writes a file from memory drops parts of it unseen.
+//! Such a listing is never applied: a model that writes a file from memory drops parts of it
+//! unnoticed.
 
 use std::collections::HashSet;
 
@@ -17,11 +18,11 @@ const CHANGED: &[&str] = &[
     "rewritten",
     "refactored",
 ];
-/// Each block costs a few reads.
+/// The number of blocks is limited, since each costs a few reads.
 const MAX_BLOCKS: usize = 64;
 
-/// What the first listing in `prose` is of. `patched` are the files that the reply also has edits
-/// for; beside those, only a block that is plainly another existing file counts.
+/// The file that the first listing in `prose` stands for. `patched` are the files that the reply also
+/// has edits for; beside those, only a block that is plainly another existing file counts.
 pub fn find(prose: &str, patched: &[String], tree: &dyn Tree) -> Option<String> {
     let lines: Vec<&str> = prose.lines().collect();
     let mut at = 0;
@@ -47,7 +48,7 @@ pub fn find(prose: &str, patched: &[String], tree: &dyn Tree) -> Option<String> 
 }
 
 struct FencedBlock<'a> {
-    /// The last line of prose before it.
+    /// The last line of prose before the block.
     lead: &'a str,
     info: &'a str,
     body: &'a [&'a str],

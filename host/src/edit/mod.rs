@@ -107,7 +107,7 @@ pub trait Tree {
     /// The file at a resolved path, or `None` when nothing is there.
     fn read(&self, resolved: &str) -> Result<Option<File>, EditError>;
 
-    /// The real paths that are most like one where nothing is.
+    /// The real paths that are most like a missing one.
     fn nearest(&self, _resolved: &str) -> Vec<String> {
         Vec::new()
     }
@@ -193,7 +193,8 @@ pub struct File {
 pub enum EditError {
     /// The text holds no edit at all, as an answer to a question does not.
     NoEdit,
-    /// An edit has no reading, or several. The text is written for the model to retry from.
+    /// An edit has no valid interpretation, or several. The text is written for the model to retry
+    /// from.
     Unusable(String),
     /// An edit names a path that may not be written.
     Denied(String),
@@ -211,7 +212,7 @@ impl fmt::Display for EditError {
 impl std::error::Error for EditError {}
 
 /// The reason for a refusal, without the lines that it goes on to quote.
-pub fn gist(reason: &str) -> String {
+pub fn short_reason(reason: &str) -> String {
     let Some((lead, _)) = reason.split_once(":\n") else {
         return reason.to_owned();
     };

@@ -1,8 +1,9 @@
-//! Takes a model's reasoning out of its reply, where the server has left it in. Its drafts are no edits.
+//! Removes a model's reasoning from its reply, where the server has left it in. Drafts in the
+//! reasoning are not edits.
 
 use super::BOM;
 
-/// What opens reasoning, and what closes it, in the chat templates of open models.
+/// The markers that open and close reasoning in the chat templates of open models.
 const MARKERS: &[(&str, &str)] = &[
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
@@ -25,7 +26,7 @@ const MARKERS: &[(&str, &str)] = &[
     ("Here is my thought process:", "Here is my response:"),
 ];
 
-/// What the same templates put around the answer.
+/// The markers that the same templates put around the answer.
 const WRAPPERS: &[(&str, &[&str])] = &[
     ("<|message|>", &["<|return|>", "<|end|>"]),
     ("<|START_RESPONSE|>", &["<|END_RESPONSE|>"]),
@@ -34,7 +35,7 @@ const WRAPPERS: &[(&str, &[&str])] = &[
     ("", &["[END FINAL RESPONSE]"]),
 ];
 
-/// `None` when the reasoning never ends.
+/// Returns `None` when the reasoning never ends.
 pub fn remove(reply: &str) -> Option<String> {
     let reply = reply.strip_prefix(BOM).unwrap_or(reply);
     let present = MARKERS.iter().copied();
@@ -89,7 +90,7 @@ fn next_opening<'m>(
     })
 }
 
-/// The first `marker` that is neither in code nor spoken of.
+/// The first `marker` that is neither in code nor quoted in prose.
 fn find_in_prose(text: &str, marker: &str) -> Option<usize> {
     lines(text).find_map(|(at, line, before)| {
         let (head, tail) = line.split_once(marker)?;
@@ -116,9 +117,9 @@ fn unwrapped(answer: &str) -> &str {
 }
 
 /// Each line with its offset, and what the lines before it have left open.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str, Inside)> {
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str, OpenBlock)> {
     text.split_inclusive('\n')
-        .scan((0, Inside::Prose), |(at, inside), line| {
+        .scan((0, OpenBlock::Prose), |(at, inside), line| {
             let item = (*at, line, *inside);
             (*at, *inside) = (*at + line.len(), inside.after(line));
             Some(item)
@@ -127,16 +128,16 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str, Inside)> {
 
 /// Code may hold any marker, as a parser of these very markers does.
 #[derive(Clone, Copy, PartialEq)]
-enum Inside {
+enum OpenBlock {
     Prose,
-    /// With the number of its backticks.
+    /// A code fence, with the number of its backticks.
     Fence(usize),
     SearchBlock,
     /// A diff or an envelope without a fence.
     Hunk,
 }
 
-impl Inside {
+impl OpenBlock {
     fn is_prose(self) -> bool {
         self == Self::Prose
     }

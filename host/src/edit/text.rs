@@ -1,11 +1,11 @@
-//! The one way from bytes to text, for what is shown and for what is edited.
+//! Decodes bytes to text, both for display and for editing.
 
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-/// Why bytes are no text, to follow the name of what holds them.
+/// The reason why bytes are not text, worded to follow the name of what holds them.
 pub const NOT_TEXT: &str =
     "has zero bytes: it is binary, UTF-32, or UTF-16 without a byte order mark";
 
@@ -26,20 +26,20 @@ pub fn line_end(bytes: &[u8]) -> u8 {
     }
 }
 
-/// `text` in `encoding`, if it reads back the same.
+/// Encodes `text` in `encoding`, if it decodes back the same.
 pub fn encode(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
     let (bytes, ..) = encoding.encode(text);
     (encoding.decode_without_bom_handling(&bytes).0 == text).then(|| bytes.into_owned())
 }
 
-/// UTF-16. Its lines do not end in the byte `\n`, so it is patched and compared as UTF-8.
+/// A UTF-16 encoding. Its lines do not end in the byte `\n`, so it is patched and compared as UTF-8.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Wide(&'static Encoding);
+pub struct Utf16(&'static Encoding);
 
-impl Wide {
+impl Utf16 {
     pub fn named(name: &str) -> Option<Self> {
         let mut known = [UTF_16LE, UTF_16BE].into_iter();
-        known.find(|encoding| encoding.name() == name).map(Wide)
+        known.find(|encoding| encoding.name() == name).map(Utf16)
     }
 
     pub fn of(bytes: &[u8]) -> Option<Self> {
@@ -51,7 +51,7 @@ impl Wide {
         self.0.name()
     }
 
-    /// With a byte order mark. `encoding_rs` reads UTF-16 but does not write it.
+    /// Encodes with a byte order mark. `encoding_rs` reads UTF-16 but does not write it.
     pub fn widen(self, text: &str) -> Vec<u8> {
         let units = [0xfeff].into_iter().chain(text.encode_utf16());
         if self.0 == UTF_16LE {
@@ -64,7 +64,7 @@ impl Wide {
 
 /// A file's bytes as a diff holds them. `None` for UTF-16 that could not be written back the same.
 pub fn narrow(bytes: &[u8]) -> Option<Cow<'_, [u8]>> {
-    let Some(Wide(encoding)) = Wide::of(bytes) else {
+    let Some(Utf16(encoding)) = Utf16::of(bytes) else {
         return Some(bytes.into());
     };
     let (text, is_damaged) = encoding.decode_with_bom_removal(bytes);

@@ -1,4 +1,5 @@
-//! What the host can do to the world. Nothing here knows of plugins, permissions or terminals.
+//! The host's effects on files, processes and the network. Nothing here knows of plugins, permissions
+//! or terminals.
 
 pub mod commit;
 pub mod git;

@@ -1,7 +1,7 @@
 //! Agent Skills: folders with a `SKILL.md`, in the project and in the home folder.
 //!
-//! The user's own may be links to anywhere. A repository's are read like its other files, so no
-//! link takes them outside it or to a secret.
+//! The user's own skills may be links to anywhere. A repository's skills are read like its other
+//! files, so no link takes them outside it or to a secret.
 
 use std::collections::HashSet;
 use std::fs;
@@ -21,12 +21,12 @@ const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_CHARACTERS: usize = 1024;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_FILES: usize = 200;
-/// Other files come with the body while they fit in this. The rest are named.
+/// A skill's other files are included with its body up to this size. The rest are only named.
 const INCLUDED_BYTES: usize = 8 << 10;
 
 pub struct Skill {
     pub name: String,
-    /// On one line.
+    /// The description, on one line.
     pub description: String,
     pub folder: PathBuf,
     is_users: bool,
@@ -55,7 +55,7 @@ impl FrontMatter {
     }
 }
 
-/// Of two with one name, the nearer is kept. Each broken one adds a warning.
+/// Finds the skills. Of two with one name, the nearer is kept. Each broken skill adds a warning.
 pub fn find(files: &Files, home: &Path, warnings: &mut Vec<String>) -> Vec<Skill> {
     let workspace = files.workspace();
     let project = (workspace.root.ancestors())

@@ -11,7 +11,7 @@ use crate::edit::{Change, File, Patch};
 use crate::effects::git::Git;
 use crate::effects::tree::files::Files;
 
-/// What `--file` takes for the standard input.
+/// The value of `--file` that means standard input.
 pub const PIPE: &str = "-";
 const MAX_BYTES: usize = 1 << 20;
 
@@ -43,7 +43,7 @@ fn piped() -> Result<Attachment> {
     Ok(Attachment { title, text })
 }
 
-/// The workspace's files against a commit, with new files and without secret ones.
+/// The diff of the workspace against a commit, with new files and without secret ones.
 fn diff(files: &Files, reference: Option<&str>) -> Result<Attachment> {
     let git = Git::at(&files.workspace().root)?;
     git.output(&["rev-parse", "--git-dir"])?;
@@ -93,7 +93,7 @@ fn diff(files: &Files, reference: Option<&str>) -> Result<Attachment> {
     })
 }
 
-/// `None` for a file that is secret, or not text.
+/// Writes a file as a diff that creates it. Returns `None` for a secret or binary file.
 fn as_new_file(files: &Files, path: String) -> Option<Vec<u8>> {
     let resolved = files.resolve(&path.as_str().into()).ok()?;
     let file = File {

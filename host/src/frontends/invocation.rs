@@ -49,7 +49,7 @@ impl Cli {
         let source = |named: &Option<PathBuf>, none: bool| match named {
             Some(path) => FileChoice::Named(path.clone()),
             None if none => FileChoice::None,
-            None => FileChoice::Usual,
+            None => FileChoice::Default,
         };
         let place = &self.args.place;
         Sources {
@@ -97,7 +97,7 @@ impl Cli {
         self.mode_flag().unwrap_or(project.settings.config.mode)
     }
 
-    /// A prompt for the planner, with all that the flags say of one.
+    /// Creates a prompt for the planner from the flags.
     pub fn prompt(&self, project: &Project, goal: &str) -> Result<Prompt> {
         let (files, commit) = (self.args.task.files.iter(), &self.args.commit);
         let files = files.filter(|path| path.as_os_str() != attachments::PIPE);
@@ -148,7 +148,8 @@ impl Cli {
         }
     }
 
-    /// For a subcommand that prints its own result: warnings only, and every step with --verbose.
+    /// A console for a subcommand that prints its own result. It shows only warnings, or every step
+    /// with --verbose.
     pub fn side_console(&self) -> Arc<Console> {
         let verbosity = match self.output_options().verbosity {
             Verbosity::Normal => Verbosity::Quiet,
@@ -177,8 +178,8 @@ impl Cli {
             .unwrap_or(Format::Human)
     }
 
-    /// For subcommands that change what is trusted or installed, or restore files. Only a flag
-    /// answers for the user here, since the config and the environment speak of runs.
+    /// Asks before a subcommand changes what is trusted or installed, or restores files. Only a flag
+    /// can answer for the user, since the config and the environment apply to runs.
     pub fn confirm(&self, question: &str) -> Result<()> {
         match self.settled_approval(self.approval_flag().unwrap_or_default()) {
             Approval::Approve => Ok(()),
@@ -217,7 +218,8 @@ impl Cli {
     }
 }
 
-/// Relative to the workspace like other flags' paths, or else to the starting folder.
+/// Resolves a path against the workspace, like other flags' paths, or else against the starting
+/// folder.
 fn named_file(project: &Project, path: &Path) -> Result<WorkspacePath> {
     let (workspace, files) = (&project.settings.workspace, &project.files);
     let Workspace { root, start, .. } = workspace;

@@ -21,7 +21,8 @@ pub fn files_in(message: &str, files: &Files) -> Result<Vec<WorkspacePath>> {
     Ok(named)
 }
 
-/// A mention of no file, such as `@types/node`, is only text. So is that of a folder.
+/// Whether a mention attaches a file. A mention of a folder or of no file, such as `@types/node`, is
+/// only text.
 pub fn is_sent_along(path: &WorkspacePath, files: &Files) -> Result<bool> {
     match files.resolve(path) {
         Ok(file) if !files.absolute(&file).is_file() => Ok(false),
@@ -33,7 +34,8 @@ pub fn is_sent_along(path: &WorkspacePath, files: &Files) -> Result<bool> {
     }
 }
 
-/// For the mention that `typed` ends in: where its last part starts, and the names that fit there.
+/// Completes the mention that `typed` ends in. Returns where its last part starts, and the matching
+/// names.
 pub fn complete(typed: &str, files: &Files) -> Option<(usize, Vec<String>)> {
     let written = MENTION.captures_iter(typed).last()?.get(1)?;
     let name_start = written.as_str().rfind('/').map_or(0, |slash| slash + 1);

@@ -15,7 +15,7 @@ static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From here on a signal no longer ends the process, and sets the result instead.
+/// From here on a signal does not end the process, and sets the returned flag instead.
 pub fn defer() -> Result<Cancel> {
     // `nohup` works by starting us with SIGHUP ignored.
     let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
@@ -31,12 +31,12 @@ pub fn defer() -> Result<Cancel> {
     Ok(cancel())
 }
 
-/// Set by a signal, once they are deferred.
+/// The flag that a signal sets after [`defer`].
 pub fn cancel() -> Cancel {
     Arc::clone(&CANCELLED).into()
 }
 
-/// Forgets a Ctrl-C, which in a chat ends only a turn. False after any other signal.
+/// Forgets a Ctrl-C, which in a chat ends only a turn. Returns false after any other signal.
 pub fn forget_interrupt() -> bool {
     CANCELLED.store(false, Ordering::SeqCst);
     let _ = RECEIVED.compare_exchange(SIGINT as usize, 0, Ordering::SeqCst, Ordering::SeqCst);
@@ -58,7 +58,7 @@ pub fn received() -> Option<u8> {
         .filter(|&number| number != 0)
 }
 
-/// As a shell reports a process that the signal ended.
+/// The exit code that a shell reports for a process which the signal ended.
 pub fn exit_code() -> Option<u8> {
     received().map(|number| 128 + number)
 }

@@ -39,7 +39,7 @@ pub enum Slash {
 }
 
 impl Slash {
-    /// `None` for a message, which may begin with a path such as `/etc/hosts`.
+    /// Returns `None` for a message, which may begin with a path such as `/etc/hosts`.
     pub fn parse(line: &str) -> Option<Result<(Self, Vec<&str>)>> {
         let mut words = line.split_whitespace();
         let name = words.next()?.strip_prefix('/')?;
@@ -67,7 +67,8 @@ impl Slash {
         }))
     }
 
-    /// `None` for a command that the front end carries out itself. `template` has the flags' choices.
+    /// Returns `None` for a command that the front end carries out itself. `template` has the flags'
+    /// choices.
     pub fn for_session(self, words: &[&str], template: &Prompt) -> Option<SessionCommand> {
         Some(match self {
             Self::Undo => SessionCommand::Undo(UndoDirection::Undo),

@@ -23,7 +23,7 @@ pub use access::read::ReadAccess;
 pub use access::run::{CommandResult, CommandRules, Reporting, RunAccess};
 pub use access::tools::ToolAccess;
 pub use access::tree::TreeAccess;
-pub use access::write::{Supplied, WriteAccess};
+pub use access::write::{SuppliedPatch, WriteAccess};
 pub use masking::{Mask, Masker};
 pub use policy::Policy;
 pub use policy::consent::Consents;

@@ -1,4 +1,5 @@
-//! Secrets that only their name gives away, as in `password = "…"`, `"apiKey": "…"` or `TOKEN=…`.
+//! Finds secrets by the name that they are assigned to, as in `password = "…"`, `"apiKey": "…"` or
+//! `TOKEN=…`.
 //!
 //! The hard part is to leave code alone: `token = readToken(request)`, `password: string`.
 
@@ -7,7 +8,7 @@ use std::ops::Range;
 use super::tokens::{has_letter_and_digit, is_placeholder, is_word_byte, run_end};
 
 const LONGEST_VALUE: usize = 4096;
-/// How much of a bare value that is no secret is searched again, for a name at its end.
+/// The number of bytes of a non-secret value that are searched again, for a name at its end.
 const OVERLAP: usize = 128;
 const LONGEST_TYPE: usize = 24;
 
@@ -39,15 +40,17 @@ const QUALIFIERS: &[&str] = &[
     "session",
     "signing",
 ];
-/// Before `key`, these more often name a slot in a store or a shortcut than a credential.
+/// Before `key`, these words more often name a store's entry or a shortcut than a credential.
 const WEAK_QUALIFIERS: &[&str] = &["access", "account", "admin", "auth", "client", "session"];
-/// Before `_pass` in lower case, these tell a password from a pass of a compiler or a renderer.
+/// Before `_pass` in lower case, these words distinguish a password from a pass of a compiler or a
+/// renderer.
 const ACCOUNTS: &str = "admin auth db database email ftp key login mail my mysql pg postgres proxy \
     redis root smtp ssh store user wifi";
-/// A name with one of these, such as `forgotPassword`, is that of a label, a route or an action.
+/// A name with one of these words, such as `forgotPassword`, belongs to a label, a route or an
+/// action.
 const ACTIONS: &str = "change confirm enter error forgot forgotten hide icon incorrect invalid label \
     missing reenter repeat require required reset retype set show toggle update weak wrong";
-/// The word in other languages, as translation files have it.
+/// The word "password" in other languages, as translation files have it.
 const TRANSLATIONS: &str = "adgangskode contrasenya heslo jelszo kennwort lozinka parola passord \
     passwort salasana senha wachtwoord";
 const KEYWORDS: &[&str] = &[
@@ -61,7 +64,7 @@ const KEYWORDS: &[&str] = &[
     "optional",
 ];
 
-/// How sure a name makes us that its value is a secret.
+/// How strongly a name suggests that its value is a secret.
 #[derive(Clone, Copy, PartialEq)]
 enum SecretName {
     Credential,
@@ -82,7 +85,7 @@ enum Operator {
 /// values have been read, which keeps a line such as `key:key:key:…` from being read over and over.
 pub(super) fn find(text: &str, word: Range<usize>, searched: &mut usize) -> Option<Range<usize>> {
     let name = &text[word.clone()];
-    // Every telling name ends in one of these, which spares most words the rest.
+    // Every name of a secret ends in one of these letters, so most words skip the remaining tests.
     if !matches!(
         name.as_bytes().last()? | 0x20,
         b'd' | b'e' | b'n' | b's' | b't' | b'y'
@@ -151,7 +154,7 @@ fn classify(name: &str) -> Option<SecretName> {
     )
 }
 
-/// Whether a string only speaks of a secret: it is a label, a route, or the name of a slot.
+/// Whether a string only refers to a secret: it is a label, a route, or the name of an entry.
 fn is_about(name: &str, value: &str) -> bool {
     let is_wording = value
         .chars()
@@ -243,7 +246,8 @@ fn is_secret_literal(value: &str, kind: SecretName, operator: Operator) -> bool 
     if is_placeholder(value) || is_path || value.contains("://") || names_a_secret(value) {
         return false;
     }
-    // With spaces it is a message, or the code between two strings, unless plainly a passphrase.
+    // A value with spaces is a message, or the code between two strings, unless it is plainly a
+    // passphrase.
     if value.contains(' ') {
         let is_phrase = !value.starts_with(' ')
             && !value.ends_with([' ', '.', ':'])

@@ -23,14 +23,15 @@ pub const SHORTEST_REAL_KEY: usize = 16;
 const MASK_START: &str = "[REDACTED";
 /// The longest text after [`MASK_START`] that still counts as part of a mask.
 const MAX_LABEL_BYTES: usize = 32;
-/// Each costs a search of every later text.
+/// The number is limited, since each value costs a search of every later text.
 const MAX_FOLLOWED_VALUES: usize = 128;
 
 /// Replaces secrets with masks such as `[REDACTED-1a2b3c4d]`, one for each value.
 pub struct Redactor {
     enabled: bool,
     patterns: Vec<Regex>,
-    /// Keyed anew for each run, so that a mask neither betrays its value nor can be planted in a file.
+    /// The hasher for labels. It is keyed anew for each run, so that a mask neither reveals its value
+    /// nor can be planted in a file.
     labeller: RandomState,
     memory: Mutex<Memory>,
 }
@@ -83,7 +84,7 @@ impl Redactor {
         (redactor, warnings)
     }
 
-    /// From now on these are treated like the provider keys.
+    /// Adds secrets that are treated like provider keys from now on.
     pub fn add_keys(&self, keys: &[String]) {
         let keys = keys.iter().map(|key| key.trim().to_owned());
         self.memory()
@@ -96,7 +97,7 @@ impl Redactor {
         self.mask_with(text, &self.patterns)
     }
 
-    /// [`Self::mask`] without the configured patterns, with which a repository could hide from a
+    /// Like [`Self::mask`] without the configured patterns, with which a repository could hide from a
     /// person what they are asked to approve.
     pub fn mask_for_approval(&self, text: &str) -> String {
         self.mask_with(text, &[])
@@ -143,8 +144,8 @@ impl Redactor {
         masked + &text[copied..]
     }
 
-    /// [`Self::mask`] for text from a file of the repository. A patch may then repeat what it holds,
-    /// even a provider key.
+    /// Like [`Self::mask`] for text from a file of the repository. A patch may then repeat what it
+    /// holds, even a provider key.
     pub fn mask_file(&self, text: &str) -> String {
         {
             let Memory { keys, in_files, .. } = &mut *self.memory();
@@ -255,7 +256,7 @@ pub fn secret_ranges(text: &str) -> Vec<Range<usize>> {
 }
 
 /// The masks of any process in `text`, without their brackets, which a model may drop. It may also
-/// miscopy a label. The plain word `[REDACTED]` is none.
+/// miscopy a label. The plain word `[REDACTED]` is not a mask.
 pub fn masks(text: &str) -> impl Iterator<Item = &str> {
     const WORD: &str = "REDACTED-";
     memmem::find_iter(text.as_bytes(), WORD).filter_map(|start| {
@@ -288,7 +289,7 @@ fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Whether a key is only a word for a server that takes any. Masking `x`, `placeholder` or
+/// Whether a key is only a placeholder for a server that accepts any. Masking `x`, `placeholder` or
 /// `not-needed` everywhere would wreck the text.
 pub fn is_stand_in_key(key: &str) -> bool {
     const LONGEST_WORD: usize = 14;
@@ -299,10 +300,10 @@ pub fn is_stand_in_key(key: &str) -> bool {
         && (key.len() < 8
             || key.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
             || key.bytes().all(|byte| byte.is_ascii_uppercase()));
-    let is_stock = |part: &str| {
+    let is_generic = |part: &str| {
         PARTS
             .split(' ')
             .any(|known| known.eq_ignore_ascii_case(part))
     };
-    key.len() < 5 || is_word || key.split(['-', '_', ' ']).all(is_stock)
+    key.len() < 5 || is_word || key.split(['-', '_', ' ']).all(is_generic)
 }

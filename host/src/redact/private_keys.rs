@@ -1,4 +1,4 @@
-//! The body of a private key in PEM or PGP armour, as lines of its own or inside a string.
+//! Finds the body of a PEM or PGP private key, as lines of its own or inside a string.
 //!
 //! An excerpt may show only one end of a key, so each end is read on its own, towards the other.
 
@@ -81,7 +81,7 @@ fn lines(text: &str, range: Range<usize>) -> Vec<Vec<Range<usize>>> {
 
 /// Takes lines, nearest to the marker first, for as long as they look like a key's.
 fn body(text: &str, lines: impl Iterator<Item = Vec<Range<usize>>>) -> Vec<Range<usize>> {
-    /// Room for the headers of an encrypted key, or for a short last line and a checksum.
+    /// This allows for the headers of an encrypted key, or for a short last line and a checksum.
     const MAX_OTHER_LINES: usize = 3;
 
     let is_full = |run: &Range<usize>| {

@@ -1,10 +1,10 @@
-//! Secrets that their own form gives away: service tokens, JWTs, bearer tokens and URL passwords.
+//! Finds secrets by their form: service tokens, JWTs, bearer tokens and URL passwords.
 
 use std::ops::Range;
 
 use memchr::memmem;
 
-/// No ordinary name holds one of these, so they count anywhere in a word.
+/// No ordinary name holds one of these prefixes, so they count anywhere in a word.
 const CERTAIN_PREFIXES: &[&str] = &[
     "ghp_",
     "gho_",
@@ -43,7 +43,7 @@ const CERTAIN_PREFIXES: &[&str] = &[
     "sq0csp-",
     "AGE-SECRET-KEY-",
 ];
-/// These also begin names such as `npm_config_cache`, so what follows must look generated.
+/// These prefixes also begin names such as `npm_config_cache`, so what follows must look generated.
 const LIKELY_PREFIXES: &[&str] = &[
     "sk-", "npm_", "hf_", "gsk_", "xai-", "pplx-", "r8_", "sbp_", "nvapi-", "ntn_",
 ];
@@ -118,7 +118,7 @@ pub(super) fn has_letter_and_digit(value: &str) -> bool {
         && value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
-/// Where the bytes from `from` on stop to pass `test`.
+/// The offset of the first byte from `from` on that fails `test`.
 pub(super) fn run_end(text: &str, from: usize, test: impl Fn(u8) -> bool) -> usize {
     let (bytes, mut end) = (text.as_bytes(), from);
     while end < bytes.len() && test(bytes[end]) {

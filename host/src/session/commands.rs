@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::history::commit::{Work, commit_of_run};
+use super::history::commit::{TurnChange, commit_of_run};
 use super::history::undo::{UndoDirection, UndoReport, undo};
 use super::prompt::Prompt;
 use super::report::Outcome;
@@ -18,7 +18,7 @@ use crate::edit::{Change, Patch};
 use crate::gate::ShownPatch;
 use crate::verify::CheckSummary;
 
-/// It summarises for the planners that cannot.
+/// The planner that summarises for those that cannot.
 const SUMMARISING_PLANNER: &str = "agent";
 
 pub enum SessionCommand {
@@ -37,7 +37,7 @@ pub enum SessionCommand {
     Clear,
 }
 
-/// Masked.
+/// The result of a command, masked.
 pub enum CommandOutput {
     Text(String),
     Patch(ShownPatch),
@@ -77,7 +77,7 @@ impl Worker {
     }
 
     /// The turns whose changes are in the files, oldest first, as the journal has them.
-    fn changes_in_place(&self, project: &Project) -> Result<Vec<Work>> {
+    fn changes_in_place(&self, project: &Project) -> Result<Vec<TurnChange>> {
         let changes = lock(&self.state.transcript).changes();
         let mut works = Vec::new();
         for past in changes {
@@ -86,7 +86,7 @@ impl Worker {
                 continue;
             };
             let patch = project.patch_of_run(&past.run)?;
-            works.extend((!patch.changes.is_empty()).then(|| Work {
+            works.extend((!patch.changes.is_empty()).then(|| TurnChange {
                 goal: past.prompt,
                 outcome,
                 evidence: past.evidence,

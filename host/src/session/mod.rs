@@ -44,7 +44,7 @@ use state::SharedState;
 use updates::Relay;
 use worker::Worker;
 
-/// As much as the main thread has, since plugins run on the worker's stack.
+/// The worker gets as much stack as the main thread, since plugins run on it.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
 /// One conversation. No verb waits for the worker, so each can be used while a turn runs.
@@ -52,7 +52,7 @@ const WORKER_STACK_BYTES: usize = 8 << 20;
 pub struct Session {
     state: Arc<SharedState>,
     shows_whole_files: bool,
-    /// `None` only while the session is dropped.
+    /// The worker's queue and thread. It is `None` only while the session is dropped.
     worker: Option<(Sender<Request>, JoinHandle<()>)>,
 }
 

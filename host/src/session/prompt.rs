@@ -3,7 +3,7 @@
 use crate::base::WorkspacePath;
 use crate::config::{Language, Mode};
 use crate::contract::situation::Attachment;
-use crate::gate::{Limits, Supplied};
+use crate::gate::{Limits, SuppliedPatch};
 use crate::verify::Requirement;
 
 #[derive(Clone)]
@@ -18,10 +18,10 @@ pub struct Prompt {
     pub planner: Option<String>,
     pub language: Option<Language>,
     pub limits: Limits,
-    /// How often the planner may start afresh, from 1.
+    /// The number of attempts, at least 1.
     pub attempts: u32,
     pub requirement: Option<Requirement>,
-    /// Present when a change that holds is to be committed.
+    /// The commit to make if the change holds.
     pub commit: Option<CommitRequest>,
 }
 
@@ -34,26 +34,26 @@ pub struct CommitRequest {
 pub enum PatchSource {
     Planner,
     /// A file that the user has seen, which stays even when checks fail.
-    File(Supplied),
+    File(SuppliedPatch),
     /// The diff of an earlier turn.
     Proposal {
-        supplied: Supplied,
-        /// The goals that led up to the proposal's own, which had a say in its checks.
+        supplied: SuppliedPatch,
+        /// The goals before the proposal's own, which influenced the choice of its checks.
         earlier_goals: Vec<String>,
-        /// It is not rolled back.
+        /// Whether the patch stays when checks fail.
         keep: bool,
     },
 }
 
 impl Prompt {
     /// The patch to use in place of a model's. Read-only mode uses none.
-    pub fn supplied(&self, mode: Mode) -> Option<&Supplied> {
+    pub fn supplied(&self, mode: Mode) -> Option<&SuppliedPatch> {
         self.source.supplied().filter(|_| mode != Mode::ReadOnly)
     }
 }
 
 impl PatchSource {
-    pub fn supplied(&self) -> Option<&Supplied> {
+    pub fn supplied(&self) -> Option<&SuppliedPatch> {
         match self {
             Self::File(supplied) | Self::Proposal { supplied, .. } => Some(supplied),
             Self::Planner => None,

@@ -1,4 +1,4 @@
-//! What a finished turn has to tell.
+//! The report of a finished turn.
 
 use std::time::Duration;
 
@@ -11,18 +11,18 @@ use crate::verify::{CheckSummary, Proof, Requirement};
 
 const MAX_NAMED_FILES: usize = 20;
 
-/// A front end gets it masked.
+/// The report of a turn. A front end gets it masked.
 #[derive(Default)]
 pub struct Report {
     pub outcome: Outcome,
-    /// Present exactly when the outcome is `Verified`.
+    /// The proof, present exactly when the outcome is `Verified`.
     pub proof: Option<Proof>,
     /// Whether nothing but failures that were there before keeps the change from being verified.
     pub has_only_old_failures: bool,
     pub answer: String,
-    /// What was proposed, applied or attempted.
+    /// The patch that was proposed, applied or attempted.
     pub patch: Option<ShownPatch>,
-    /// What the run changed and left so, from the workspace.
+    /// The files that the run left changed, relative to the workspace.
     pub changed_files: Vec<String>,
     pub checks: Vec<CheckSummary>,
     pub package_manager: Option<String>,
@@ -33,7 +33,7 @@ pub struct Report {
     pub was_cancelled: bool,
     /// Whether the turn was to act only on failing checks, and none failed.
     pub was_green: bool,
-    /// Its id in the journal, if it changed files.
+    /// The run's id in the journal, if it changed files.
     pub run: Option<String>,
     pub commit: Option<Commit>,
     /// Whether a commit was due and could not be made.
@@ -63,14 +63,14 @@ pub enum Outcome {
 
 pub struct Commit {
     pub id: String,
-    /// `None` when HEAD is detached.
+    /// The branch, or `None` when HEAD is detached.
     pub branch: Option<String>,
 }
 
 pub struct Note {
     pub text: String,
-    /// A shorter form, for a text that may quote code.
-    pub gist: Option<String>,
+    /// A shorter form without quoted code.
+    pub short_reason: Option<String>,
 }
 
 impl Outcome {
@@ -104,7 +104,10 @@ impl Note {
 
 impl From<String> for Note {
     fn from(text: String) -> Self {
-        Self { text, gist: None }
+        Self {
+            text,
+            short_reason: None,
+        }
     }
 }
 
@@ -193,8 +196,8 @@ impl Mask for Report {
         } = self;
         ((answer, patch), (checks, (package_manager, error))).mask(masker);
         changed_files.mask(masker);
-        for Note { text, gist } in notes {
-            (text, gist).mask(masker);
+        for Note { text, short_reason } in notes {
+            (text, short_reason).mask(masker);
         }
     }
 }

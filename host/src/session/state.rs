@@ -17,7 +17,7 @@ pub struct SharedState {
     pub inbox: Inbox,
     /// The flags that cancel the running request and the queued ones, in their order.
     pub unfinished: Mutex<VecDeque<Cancel>>,
-    /// Set when the session is dropped.
+    /// This flag is set when the session is dropped.
     pub is_closing: Cancel,
 }
 

@@ -15,7 +15,7 @@ use crate::gate::{Choice, Event, EventKind, Frontend, Question};
 const QUEUED_UPDATES: usize = 1024;
 const FULL_QUEUE_PAUSE: Duration = Duration::from_millis(1);
 
-/// The answer no to an undo or a redo.
+/// The error for an undo or a redo that the user declined.
 #[derive(Debug, thiserror::Error)]
 #[error("nothing was changed.")]
 pub struct Declined;
@@ -132,7 +132,7 @@ impl Relay {
         }
     }
 
-    /// `None` if the request is cancelled, or the front end has stopped listening.
+    /// Returns `None` if the request is cancelled, or the front end has stopped listening.
     fn ask_for<A>(&self, question: impl FnOnce(Sender<A>) -> Update) -> Option<A> {
         let (sender, answer) = mpsc::channel();
         self.send(question(sender));

@@ -12,9 +12,9 @@ pub struct Examples {
     pub examples: Vec<String>,
 }
 
-/// Makes `splices`, and gives each item the other version's documentation if that has an example
+/// Applies `splices`, and gives each item the other version's documentation if that has an example
 /// which its own lacks.
-pub fn graft_examples(
+pub fn copy_examples(
     (code, own): (&str, &[Examples]),
     (tests_from, other): (&str, &[Examples]),
     mut splices: Splices,
@@ -31,10 +31,10 @@ pub fn graft_examples(
         }
     }
     splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut grafted, mut at) = (String::new(), 0);
+    let (mut combined, mut at) = (String::new(), 0);
     for (range, text) in splices {
-        grafted.extend([&code[at..range.start.max(at)], &text]);
+        combined.extend([&code[at..range.start.max(at)], &text]);
         at = range.end.max(at);
     }
-    grafted + &code[at..]
+    combined + &code[at..]
 }

@@ -20,6 +20,8 @@ pub use python::UV_CACHE;
 use test_report::TestList;
 
 type Words = &'static [&'static str];
+/// Returns the text of a file in a package's folder, if it exists.
+pub type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 const STACKS: &[Stack] = &[
     node::STACK,
@@ -104,14 +106,15 @@ pub struct Stack {
     /// Whether two versions of a prose file differ in examples that run as tests.
     pub changes_examples: fn(extension: &str, old: &str, new: &str) -> bool,
     /// The prose files of a package that run as tests. `read` takes a path within the package.
-    pub tested_documents: fn(read: &dyn Fn(&str) -> Option<String>) -> Vec<String>,
+    pub tested_documents: fn(ReadFile) -> Vec<String>,
 
     pub reports: Reports,
 }
 
 /// One tool's caches, which commands may write to.
 pub struct ToolCaches {
-    /// With one of these installed, missing caches are created, since a command could not do so.
+    /// If one of these programs is installed, missing caches are created, since a sandboxed command
+    /// could not create them.
     pub programs: Words,
     /// Each cache is at the first of its locations that is defined.
     pub caches: &'static [Words],
@@ -147,7 +150,7 @@ pub struct Launch<'a> {
     pub read: &'a dyn Fn(&Path) -> Option<String>,
 }
 
-/// For a language whose test runners check no types.
+/// The type checker of a language whose test runners check no types.
 pub struct TypeChecker {
     pub extensions: Words,
     /// A check that names one of these checks types already.
@@ -204,7 +207,7 @@ type ReportReader = fn(&[u8], &Path) -> Option<TestList>;
 /// Turns a runner's machine-readable output back into what a person would see.
 pub trait Translator {
     fn translate(&mut self, bytes: &[u8]) -> Vec<u8>;
-    /// `None` if no test program ended.
+    /// Returns `None` if no test program ended.
     fn finish(self: Box<Self>) -> Option<TestList>;
 }
 

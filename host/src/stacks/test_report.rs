@@ -1,6 +1,6 @@
-//! What a test runner says of each test, in a form that all runners share.
+//! The result of each test, in a form that all test runners share.
 
-/// Stands between a test's file, its groups and its own name.
+/// The separator between a test's file, its groups and its own name.
 pub const SEPARATOR: &str = " > ";
 
 /// Each test of one runner, by its [`name`].
@@ -14,7 +14,7 @@ pub enum TestState {
     Failed,
 }
 
-/// Empty parts are left out.
+/// Joins the parts of a test's name, without the empty ones.
 pub fn name<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let parts: Vec<_> = parts.into_iter().filter(|it| !it.is_empty()).collect();
     parts.join(SEPARATOR)

@@ -1,4 +1,4 @@
-//! A selected command, and how it fared on each version of the files.
+//! A selected command, and its result on each version of the files.
 
 use super::detection::Package;
 use super::reports::CheckResult;
@@ -10,37 +10,39 @@ use crate::gate::{Command, CommandResult, Fault};
 
 #[derive(Clone)]
 pub struct Check {
-    /// As a detector or the config described it.
+    /// The command as a detector or the config described it.
     pub described: project::Command,
-    /// As the gate is asked for it.
+    /// The command as it is passed to the gate.
     pub command: Command,
-    /// `None` for a configured command.
+    /// The check's package, or `None` for a configured command.
     pub package: Option<Package>,
     pub origin: CheckOrigin,
     pub before: Option<CheckRun>,
     pub after: Option<CheckRun>,
-    /// On the new code, with the yardstick as it was.
+    /// The run on the new code with the old test setup.
     pub old_tests: Option<CheckRun>,
-    /// On the old code, with the new yardstick.
+    /// The run on the old code with the new test setup.
     pub old_code: Option<CheckRun>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum CheckOrigin {
-    /// The goal or the config called for it.
+    /// The goal or the config selected the check.
     Selected,
-    /// It guards what the changed files reach. Nobody asked for its old failures to be fixed.
+    /// The check was added because it covers the changed files. Nobody asked for its old failures to
+    /// be fixed.
     Added,
-    /// The turn's own change brought it about.
+    /// The turn's own change created the check.
     New,
 }
 
 #[derive(Clone)]
 pub struct CheckRun {
     pub ran: Result<CommandResult, Fault>,
-    /// Present if it ran.
+    /// The result, if the check ran.
     pub measured: Option<CheckResult>,
-    /// The tests that had two results on the same files. Empty where only the exit status did.
+    /// The tests that had two different results on the same files. The list is empty if only the exit
+    /// status differed.
     pub flaky: Option<Vec<String>>,
 }
 
@@ -68,7 +70,7 @@ impl Check {
         }
     }
 
-    /// The text behind the command.
+    /// The script text that defines the command.
     pub fn script(&self) -> &str {
         self.described.definition.as_deref().unwrap_or_default()
     }

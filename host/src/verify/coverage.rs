@@ -1,4 +1,4 @@
-//! Which checks speak for the files that changed, and what is left that none speaks for.
+//! Finds the checks that cover the changed files, and the files that no check covers.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
@@ -83,7 +83,7 @@ pub fn doubts(packages: &mut Packages, files: &[Versions], checks: &[Check]) -> 
         let owners = owners(packages, &RepoPath::default(), &file.path);
         let lacking = owners.iter().find_map(|owner| {
             let setup = packages.setup(owner);
-            // Nothing shows what an environment outside the repository holds.
+            // The contents of an environment outside the repository are unknown.
             let is_unseen = !stacks::named(&owner.profile.stack)
                 .environment_folders
                 .is_empty()
@@ -104,8 +104,8 @@ pub fn doubts(packages: &mut Packages, files: &[Versions], checks: &[Check]) -> 
     doubts
 }
 
-/// Where the host cannot divide a stack's manifests into code and yardstick, it goes by the
-/// detector's word on what stands behind a check.
+/// Whether a check's definition has changed. This relies on the detector's text, for stacks whose
+/// manifests the host cannot divide into code and test setup.
 fn is_redefined(packages: &mut Packages, check: &Check) -> bool {
     let is_undivided =
         |it: &&Package| it.grant.is_some() || stacks::named(&it.profile.stack).trusts_definitions;
@@ -144,7 +144,8 @@ fn add_for_language(
     }
 }
 
-/// From the package whose check covers `owner`, or else from `owner`. False if neither has one.
+/// Adds a check from the package that covers `owner`, or else from `owner`. Returns false if neither
+/// has one.
 fn add_of_kind(
     checks: &mut Vec<Check>,
     packages: &mut Packages,
@@ -166,7 +167,7 @@ fn add_of_kind(
     true
 }
 
-/// For a project that has the settings of a type checker, and no script that checks its types.
+/// The type checker's own command, for a project that has its settings and no script that runs it.
 fn compiler_for(packages: &Packages, checker: &TypeChecker, path: &RepoPath) -> Option<Command> {
     let (words, installed) = checker.fallback;
     let repository = &packages.workspace().checkout;
@@ -259,7 +260,7 @@ fn root_of(packages: &mut Packages, top: &RepoPath, member: &Package) -> Option<
         .find(|root| !root.profile.commands.is_empty() && has_member(root, member))
 }
 
-/// Nearest first, up to and including `top`.
+/// The folders above `path`, nearest first, up to and including `top`.
 fn folders_above(path: &RepoPath, top: &RepoPath) -> impl Iterator<Item = RepoPath> {
     path.ancestors()
         .take_while(|folder| folder.below(top).is_some())

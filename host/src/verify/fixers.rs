@@ -1,4 +1,4 @@
-//! Tells a script that rewrites the project's files from one that only judges them.
+//! Distinguishes a script that rewrites the project's files from one that only checks them.
 
 use crate::stacks;
 /// Flags that mean the same to every tool that has them.

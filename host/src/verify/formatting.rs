@@ -1,4 +1,4 @@
-//! Tells a file that a check only formatted from one that it overwrote.
+//! Distinguishes a file that a check only formatted from one that it overwrote.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::effects::tree::{Content, Versions};
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\w+|[^\w\s"'`\\,;(){}]"#).expect("the pattern is fixed"));
 
-/// Whether the file still says what was written into it.
+/// Whether the file still has the content that the run wrote, apart from formatting.
 pub fn has_survived(file: &Versions) -> bool {
     match (&file.written, &file.now) {
         _ if file.now == file.written => true,

@@ -1,4 +1,4 @@
-//! Which checks speak for a change, and what they say of it.
+//! Selects the checks for a change, runs them, and judges their results.
 //!
 //! `detection` asks the detectors, `selection` picks among their commands, and [`Checks`] keeps a
 //! turn's checks with their results, test by test where there are `reports`. Where the turn changed

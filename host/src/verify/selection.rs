@@ -94,7 +94,7 @@ impl<'a> Selector<'a> {
         checks
     }
 
-    /// Takes out each script that would be picked and that rewrites files.
+    /// Removes each script that would be selected and that rewrites files.
     fn drop_fixers(&mut self, profile: &mut Profile) {
         let fixer_in = |command: &Command| {
             let fixer = fixers::find(command.definition.as_deref()?)?;

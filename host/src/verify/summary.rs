@@ -1,4 +1,4 @@
-//! How a check fared, as a front end is told.
+//! A check's results, as a front end is told.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use super::reports::Differences;
 use crate::base::WorkspacePath;
 use crate::gate::{Mask, Masker};
 
-/// Reads like "npm test: failed (exit 1) → passed (exit 0); tests: 1 fixed".
+/// A check's results, which read like "npm test: failed (exit 1) → passed (exit 0); tests: 1 fixed".
 #[derive(Clone, Debug)]
 pub struct CheckSummary {
     pub name: String,
@@ -16,9 +16,9 @@ pub struct CheckSummary {
     pub directory: WorkspacePath,
     pub before: Option<Status>,
     pub after: Option<Status>,
-    /// On the new code, where the run changed the yardstick.
+    /// The result on the new code with the old test setup, if the run changed the test setup.
     pub old_tests: Option<Status>,
-    /// With the new yardstick, where that might show a new test.
+    /// The result on the old code with the new test setup, if that might reveal a new test.
     pub old_code: Option<Status>,
     pub tests: Option<Differences>,
 }
@@ -26,7 +26,7 @@ pub struct CheckSummary {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
     Exited(i32),
-    /// With the exit code, which some runners do not make 0 then.
+    /// The runner found no tests. Some runners then exit with a code other than 0.
     NoTests(i32),
     NotRun(String),
 }

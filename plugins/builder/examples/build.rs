@@ -1,5 +1,5 @@
-//! What `plugins/build` runs. It is an example because a second binary in the workspace would
-//! stop `cargo install --git`.
+//! The program that `plugins/build` runs. It is a Cargo example because a second binary in the
+//! workspace would break `cargo install --git`.
 
 use anyhow::{Result, bail};
 

@@ -1,8 +1,8 @@
 //! Builds the built-in plugins into the components that the host embeds.
 //!
 //! The components are committed, so that installing needs no WebAssembly toolchain. Each ends in a
-//! stamp, a custom section with the digest of its sources, by which [`is_current`] tells when one
-//! lags behind.
+//! custom section with the digest of its sources, which [`is_current`] uses to detect a stale
+//! component.
 
 mod recipe;
 mod workspace;
@@ -90,7 +90,7 @@ fn compile(
     fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The folders that panic locations would name, and what stands in for each. The last match wins.
+/// The folders that panic messages would name, each with its replacement. The last match wins.
 fn remapped_folders(workspace: &Workspace) -> Result<Vec<(PathBuf, &'static str)>> {
     let cargo_home = env::var_os("CARGO_HOME")
         .map(PathBuf::from)
@@ -101,7 +101,7 @@ fn remapped_folders(workspace: &Workspace) -> Result<Vec<(PathBuf, &'static str)
         (sysroot(workspace.root())?, "rust"),
         (cargo_home.clone(), "cargo"),
     ];
-    // Each of these is named after its registry's host.
+    // Cargo names these folders after the registry's host.
     for registry in fs::read_dir(cargo_home.join("registry/src"))
         .into_iter()
         .flatten()

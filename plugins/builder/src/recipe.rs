@@ -1,4 +1,4 @@
-//! What a component is built with, besides its sources: the locked crates and the profile.
+//! The build inputs of a component other than its sources: the locked crates and the profile.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,12 +16,12 @@ struct Lockfile {
 struct Locked {
     name: String,
     version: String,
-    /// Each is a name, followed by a version where the lockfile has several.
+    /// Crate names, each followed by a version where the lockfile has several.
     #[serde(default)]
     dependencies: Vec<String>,
 }
 
-/// `linked_by` names what a member of the workspace links, and is `None` for any other crate.
+/// `linked_by` returns the crates that a workspace member links, and `None` for any other crate.
 pub fn describe<'a>(
     root: &Path,
     plugin: &str,

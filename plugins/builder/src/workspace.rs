@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::recipe;
 
 const KINDS: [&str; 4] = ["detector-", "provider-", "planner-", "tool-"];
-/// Files and folders that no component is built from.
+/// Test files and folders, which are not build inputs of a component.
 const TEST_NAMES: [&str; 3] = ["tests", "tests.rs", "snapshots"];
 
 /// The workspace, as `cargo metadata` describes it.
@@ -73,7 +73,7 @@ impl Workspace {
         })
     }
 
-    /// Where the host expects a plugin's component.
+    /// The path at which the host expects a plugin's component.
     pub fn component_path(&self, plugin: &Package) -> PathBuf {
         let file = format!("host/builtin/{}.wasm", plugin.name);
         self.workspace_root.join(file)
@@ -105,7 +105,7 @@ impl Workspace {
         Ok(digest.finalize().into())
     }
 
-    /// What a member links. The lockfile does not tell that from what only its tests use.
+    /// The crates that a member links. The lockfile does not separate them from test dependencies.
     fn linked_by(&self, name: &str) -> Option<Vec<&str>> {
         let member = self.packages.iter().find(|package| package.name == name)?;
         let linked = member.dependencies.iter().filter(|it| it.is_linked());
@@ -140,7 +140,7 @@ impl Dependency {
 }
 
 impl Package {
-    /// The name of its crate and its component, such as `detector-node`.
+    /// The name of the plugin's crate and component, such as `detector-node`.
     pub fn name(&self) -> &str {
         &self.name
     }

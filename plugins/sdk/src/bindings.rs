@@ -1,7 +1,8 @@
 //! Generated bindings. Only the export macros name them from outside.
 //!
 //! wit-bindgen cannot generate one exported interface twice in a crate, and every world exports
-//! `plugin`. So each world is split into what all share and the rest; a component gets their union.
+//! `plugin`. So each world is split into a shared part and its own part; a component gets their
+//! union.
 
 pub mod common {
     wit_bindgen::generate!({

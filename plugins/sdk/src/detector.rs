@@ -35,13 +35,14 @@ pub use repository::{Entry, ReadError};
 
 /// A detector. Export it with [`export_detector!`](crate::export_detector).
 pub trait Detector {
-    /// What users call it: lower-case letters, digits and hyphens.
+    /// The detector's name: lower-case letters, digits and hyphens.
     const NAME: &str;
-    /// One line about it.
+    /// A one-line description.
     const SUMMARY: &str;
     /// File-name globs. The host loads the detector only for folders where one matches.
     const MARKERS: &[&str];
-    /// Patterns of the commands that it names, where `*` is any text. Users agree to them once.
+    /// Patterns of the commands that the detector names, where `*` is any text. Users agree to them
+    /// once.
     const COMMAND_PATTERNS: &[&str];
 
     /// Describes the project in `request.directory`, or returns nothing when it is of another kind.
@@ -55,7 +56,7 @@ pub trait Repository {
     fn exists(&self, path: &str) -> bool;
     /// A file's text, without a byte order mark.
     fn read_text(&self, path: &str) -> Result<String, ReadError>;
-    /// What a folder holds.
+    /// Lists a folder.
     fn entries(&self, directory: &str) -> Result<Vec<Entry>, ReadError>;
 }
 
@@ -109,7 +110,7 @@ impl Profile {
 }
 
 impl Command {
-    /// A command with no script text behind it.
+    /// Creates a command that has no definition.
     pub fn new(kind: CommandKind, argv: &[&str], directory: &str, reason: &str) -> Self {
         Self {
             kind,

@@ -35,9 +35,9 @@ pub use crate::detector::{Command, CommandKind, Profile};
 
 /// A planner. Export it with [`export_planner!`](crate::export_planner).
 pub trait Planner {
-    /// What users pass to `--planner`: lower-case letters, digits and hyphens.
+    /// The name that users pass to `--planner`: lower-case letters, digits and hyphens.
     const NAME: &str;
-    /// One line about it.
+    /// A one-line description.
     const SUMMARY: &str;
 
     /// Carries out one run and returns the answer for the user. The host decides the outcome.
@@ -56,7 +56,7 @@ impl Conversation {
 }
 
 impl Tool {
-    /// `schema` is the JSON Schema of its arguments.
+    /// Creates a tool. `schema` is the JSON Schema of its arguments.
     pub fn new(name: &str, description: &str, schema: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -66,7 +66,7 @@ impl Tool {
     }
 }
 
-/// So that `?` passes a refusal on as a plugin's error.
+/// This lets `?` pass a refusal on as a plugin's error.
 impl From<Refusal> for String {
     fn from(refusal: Refusal) -> Self {
         refusal.text().to_owned()
@@ -97,7 +97,7 @@ impl model::ModelError {
 }
 
 impl commands::Check {
-    /// Whether it ran and ended with an error. A refused check neither passes nor fails.
+    /// Whether the check ran and ended with an error. A refused check neither passes nor fails.
     pub fn failed(&self) -> bool {
         self.ran.as_ref().is_ok_and(|ran| ran.exit_code != 0)
     }

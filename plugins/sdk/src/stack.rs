@@ -1,20 +1,20 @@
-//! What a detector may add to its profiles: how dependencies are installed, and what its commands
+//! Optional additions to a detector's profiles: how dependencies are installed, and what its commands
 //! need of the machine. Implement [`Stack`] beside [`Detector`], and call
 //! [`export_stack!`](crate::export_stack) beside `export_detector!`.
 
 pub use crate::bindings::stack::exports::brass::agent::stack::{Needs, Setup};
 use crate::detector::{Detector, Profile, Repository};
 
-/// A detector that knows more of its stack.
+/// A detector that also describes its stack's setup.
 pub trait Stack: Detector {
-    /// Folders below `~/` that its commands write to. Users agree to them once.
+    /// Folders below `~/` that the stack's commands write to. Users agree to them once.
     const CACHES: &[&str] = &[];
-    /// Names and values, set for its commands. Users agree to them once.
+    /// Environment variables for the stack's commands. Users agree to them once.
     const VARIABLES: &[(&str, &str)] = &[];
-    /// Whether it only starts other tools, so that another stack's own tests come first.
+    /// Whether the stack only starts other tools, in which case another stack's own tests come first.
     const IS_TASK_RUNNER: bool = false;
 
-    /// How a package that `detect` returned stands.
+    /// Describes the setup of a package that `detect` returned.
     fn examine(profile: &Profile, _repository: &dyn Repository) -> Setup {
         Setup::new(&profile.root)
     }

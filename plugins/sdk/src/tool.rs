@@ -36,22 +36,22 @@ pub use crate::planner::{Refusal, Tool, files};
 
 /// A tool plugin. Export it with [`export_tools!`](crate::export_tools).
 pub trait Tools {
-    /// What users call it: lower-case letters, digits and hyphens.
+    /// The plugin's name: lower-case letters, digits and hyphens.
     const NAME: &str;
-    /// One line about it.
+    /// A one-line description.
     const SUMMARY: &str;
 
-    /// All that it will ask of the host. Users agree to it once.
+    /// Everything that the plugin will ask of the host. Users agree to it once.
     fn needs() -> Needs;
 
-    /// What the model is offered.
+    /// The tools that the model is offered.
     fn definitions() -> Vec<Tool>;
 
     /// Runs the tool of that name. The model is told the result, or the error.
     fn call(name: &str, arguments: &Value) -> Result<String, String>;
 }
 
-/// Needs nothing.
+/// The default needs nothing.
 #[allow(clippy::derivable_impls, reason = "the type is generated")]
 impl Default for Needs {
     fn default() -> Self {

@@ -162,7 +162,7 @@ impl Editor {
         calls
     }
 
-    /// Such as "edit completed: edit note.txt".
+    /// The tool calls, each as in "edit completed: edit note.txt".
     pub fn steps(&self) -> Vec<String> {
         let describe = |call: &Value| {
             let [kind, status, title] = ["kind", "status", "title"].map(|key| call[key].as_str());
@@ -229,7 +229,7 @@ pub fn validate(messages: &[Value]) -> Output {
     Output::of(child)
 }
 
-/// Runs beside the packages that `tests/tools/acp.sh` installs.
+/// Runs a script beside the packages that `tests/tools/acp.sh` installs.
 pub fn node(script: &str) -> Command {
     let folder = tools_folder().join("acp");
     assert!(folder.is_dir(), "run tests/tools/acp.sh first");

@@ -33,10 +33,8 @@ fn each_step_is_a_call_with_its_kind_place_and_status() {
     );
     let (calls, path) = (editor.calls(), project.dir.join("note.txt"));
     assert_eq!(calls[0]["locations"], json!([{ "path": path }]));
-    assert_eq!(
-        calls[3]["content"][0]["content"]["text"],
-        "```\none\nexit 3\n```"
-    );
+    let printed = calls[3]["content"][0]["content"]["text"].as_str().unwrap();
+    assert!(printed.starts_with("```\none\nexit 3, "), "{printed}");
     let diff = json!({ "type": "diff", "path": path, "oldText": "old\n", "newText": "new\n" });
     assert_eq!(calls[4]["content"], json!([diff]));
     assert_eq!(editor.text_of("agent_thought_chunk"), "Let me see.");

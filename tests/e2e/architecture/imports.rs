@@ -6,7 +6,7 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Expr, Token, UseTree};
 
-/// From the crate's root.
+/// A module path from the crate's root.
 type Path = Vec<String>;
 
 #[derive(Default)]
@@ -79,7 +79,7 @@ impl Imports {
         }
     }
 
-    /// `None` for a path into another crate.
+    /// Returns `None` for a path into another crate.
     fn absolute(&self, written: &[String]) -> Option<Path> {
         let mut path = self.current.clone();
         let child = [&path[..], written.get(..1)?].concat();
@@ -156,7 +156,7 @@ impl Visit<'_> for Imports {
     }
 }
 
-/// `way`, led on until it is back at its start.
+/// Extends `way` until it is back at its start.
 fn closed(way: Path, edges: &BTreeSet<(String, String)>) -> Option<Path> {
     let mut onward = edges.iter().filter(|(from, _)| Some(from) == way.last());
     onward.find_map(|(_, to)| {

@@ -52,20 +52,6 @@ fn conversations_are_listed_and_resumed_by_id_with_their_changes() {
 }
 
 #[test]
-fn a_chat_leaves_the_follow_up_of_a_one_shot_run_alone() {
-    let (project, model) = project(&[text("An answer.")]);
-    project
-        .run(&["--mode", "read-only", "about medlars"])
-        .assert_code(0);
-    Chat::start(&project, &["chat"]).say("about quinces");
-    project
-        .run(&["--mode", "read-only", "--continue", "more"])
-        .assert_code(0);
-    let sent = model.requests().last().unwrap().text();
-    assert!(sent.contains("about medlars") && !sent.contains("quinces"));
-}
-
-#[test]
 fn a_chat_goes_on_with_a_run_and_a_run_with_that_chat() {
     let answers = [
         text("Quince."),

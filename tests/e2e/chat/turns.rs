@@ -64,7 +64,7 @@ fn each_call_of_one_reply_gets_one_line() {
         .collect();
     assert_eq!(marked.len(), 5, "{screen}");
     assert!(
-        marked[3].contains("…  exit 1") && marked[4].contains("`pattern`"),
+        marked[0].contains("`pattern`") && marked[4].contains("…  exit 1"),
         "{screen}"
     );
 }

@@ -158,7 +158,7 @@ fn an_added_detector_keeps_its_name_and_hides_no_tests() {
         .assert_code(0);
     assert_eq!(chosen(&project, GOAL), ["npm test"]);
     assert_eq!(chosen(&project, "fix the lint"), ["npm test", "make lint"]);
-    // The built-in one would give way to npm.
+    // The built-in Make detector would give way to npm.
     project.write("Makefile", "test:\n\ttrue\n");
     assert_eq!(chosen(&project, GOAL), ["make test"]);
 }

@@ -9,7 +9,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 pub struct Model {
-    /// Such as `http://127.0.0.1:4711`.
+    /// The address, such as `http://127.0.0.1:4711`.
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
@@ -17,9 +17,9 @@ pub struct Model {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub path: String,
-    /// Names are in lower case.
+    /// The headers, with their names in lower case.
     pub headers: BTreeMap<String, String>,
-    /// A string, if it is not JSON.
+    /// The body as JSON, or as a string if it is not JSON.
     pub body: Value,
 }
 

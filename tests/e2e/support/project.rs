@@ -13,7 +13,7 @@ use super::Model;
 pub struct Project {
     /// The workspace.
     pub dir: PathBuf,
-    /// Its `HOME`, which lies beside the workspace.
+    /// The project's `HOME`, which lies beside the workspace.
     pub home: PathBuf,
     /// The whole environment of the binary.
     pub env: BTreeMap<String, String>,
@@ -30,8 +30,8 @@ impl Project {
     /// A git checkout with these files, and the `fake` provider.
     pub fn new(files: &[(&str, &str)]) -> Self {
         let real_home = std::env::home_dir().unwrap();
-        // Not under the temporary folder, where commands may write and no compiled code is cached,
-        // nor under this checkout, which cargo would take for the project's workspace.
+        // Projects are not under the temporary folder, where commands may write and no compiled code
+        // is cached, nor under this checkout, which cargo would take for the project's workspace.
         let base = real_home.join(".cache/brass-agent-tests");
         fs::create_dir_all(&base).unwrap();
         let base = base.canonicalize().unwrap();
@@ -87,7 +87,7 @@ impl Project {
         project
     }
 
-    /// As [`Self::checked_by`], with a check that passes once `note.txt` reads "new".
+    /// Like [`Self::checked_by`], with a check that passes once `note.txt` reads "new".
     pub fn wanting_new() -> Self {
         Self::checked_by("grep -qx new note.txt")
     }

@@ -71,7 +71,7 @@ impl Terminal {
         self.wait_until(text, |screen| screen.contains(text))
     }
 
-    /// As [`Self::wait_for`], for text that is the last on the screen.
+    /// Like [`Self::wait_for`], for text that is the last on the screen.
     pub fn wait_for_ending(&mut self, text: &str) -> String {
         self.wait_until(text, |screen| screen.trim_end().ends_with(text))
     }
@@ -108,13 +108,13 @@ impl Terminal {
         self.screen.screen().contents()
     }
 
-    /// False once the program has ended.
+    /// Reads more output. Returns false once the program has ended.
     fn read(&mut self) -> bool {
         // The limit only keeps a broken test from hanging.
-        let patience = Timespec::try_from(Duration::from_secs(120)).unwrap();
+        let timeout = Timespec::try_from(Duration::from_secs(120)).unwrap();
         let ready = poll(
             &mut [PollFd::new(&self.keyboard, PollFlags::IN)],
-            Some(&patience),
+            Some(&timeout),
         );
         assert!(ready != Ok(0), "nothing follows:\n{}", self.contents());
         let mut bytes = [0; 4096];

@@ -12,7 +12,7 @@ use std::thread;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 
-use super::{AUTONOMOUS, calling, talk};
+use super::{AUTONOMOUS, calling, run};
 use crate::support::{
     Answer, Model, Output, Project, Terminal, assert_has, assert_lacks, wait_for,
 };
@@ -74,11 +74,11 @@ fn a_server_of_each_generation_answers_on_stdio() {
             ("mcp__sums__add", json!({ "a": 1200, "b": 34 })),
             ("mcp__sums__add", json!({ "a": "many" })),
         ];
-        let talk = talk(&mut project, &AUTONOMOUS, &calls);
-        assert_eq!(talk.result(0), "1234");
-        assert_has(&talk.result(1), "valid integer");
-        assert_has(&talk.model.sent(), "Add before you subtract.");
-        assert_eq!(talk.output.observed("tool.result")[0]["content"], "1234");
+        let run = run(&mut project, &AUTONOMOUS, &calls);
+        assert_eq!(run.result(0), "1234");
+        assert_has(&run.result(1), "valid integer");
+        assert_has(&run.model.sent(), "Add before you subtract.");
+        assert_eq!(run.output.observed("tool.result")[0]["content"], "1234");
         let listed = format!("the MCP server sums ({protocol}): add, login");
         assert_has(&project.run(&["doctor", "--json"]).stdout, &listed);
     }
@@ -108,10 +108,10 @@ fn a_server_of_each_generation_answers_over_http_and_its_token_stays_masked() {
             ("mcp__sums__add", json!({ "a": 1200, "b": 34 })),
             ("mcp__sums__login", json!({})),
         ];
-        let talk = talk(&mut project, &AUTONOMOUS, &calls);
-        assert_eq!(talk.result(0), "1234");
-        assert_has(&talk.result(1), "got Bearer [REDACTED");
-        assert_lacks(&(talk.model.sent() + &talk.output.text()), "medlar");
+        let run = run(&mut project, &AUTONOMOUS, &calls);
+        assert_eq!(run.result(0), "1234");
+        assert_has(&run.result(1), "got Bearer [REDACTED");
+        assert_lacks(&(run.model.sent() + &run.output.text()), "medlar");
         assert_has(&project.run(&["doctor", "--json"]).stdout, protocol);
     }
 }
@@ -131,16 +131,16 @@ fn what_the_reference_server_writes_is_checked_rolled_back_and_undone() {
             json!({ "path": path, "content": text }),
         )]
     };
-    let wrong = talk(&mut project, &AUTONOMOUS, &write("wrong\n"));
+    let wrong = run(&mut project, &AUTONOMOUS, &write("wrong\n"));
     assert_eq!(wrong.output.json()["outcome"], "rolled-back");
     assert_eq!(project.read("note.txt"), "old\n");
 
-    let right = talk(&mut project, &AUTONOMOUS, &write("new\n"));
+    let right = run(&mut project, &AUTONOMOUS, &write("new\n"));
     right.output.assert_ends("verified", 0);
     project.run(&["undo", "--yes"]).assert_code(0);
     assert_eq!(project.read("note.txt"), "old\n");
 
-    let proposing = talk(&mut project, &["--mode", "propose"], &write("new\n"));
+    let proposing = run(&mut project, &["--mode", "propose"], &write("new\n"));
     assert_has(&proposing.output.stderr, "changed note.txt");
     project.run(&["undo", "--yes"]).assert_code(0);
     assert_eq!(project.read("note.txt"), "old\n");
@@ -149,7 +149,7 @@ fn what_the_reference_server_writes_is_checked_rolled_back_and_undone() {
 #[test]
 fn every_page_is_offered_with_names_and_schemas_that_vendors_take() {
     let mut project = with_awkward(json!({}));
-    let tools = talk(&mut project, &AUTONOMOUS, &[]).offered("mcp__odd__");
+    let tools = run(&mut project, &AUTONOMOUS, &[]).offered("mcp__odd__");
     let names: BTreeSet<_> = tools
         .iter()
         .map(|tool| tool["name"].as_str().unwrap())
@@ -167,11 +167,8 @@ fn every_page_is_offered_with_names_and_schemas_that_vendors_take() {
     );
 
     let calls = [1, 2].map(|index| (tools[index]["name"].as_str().unwrap(), json!({})));
-    let talk = talk(&mut project, &AUTONOMOUS, &calls);
-    assert_eq!(
-        [talk.result(0), talk.result(1)],
-        ["a.b got {}", "a_b got {}"]
-    );
+    let run = run(&mut project, &AUTONOMOUS, &calls);
+    assert_eq!([run.result(0), run.result(1)], ["a.b got {}", "a_b got {}"]);
 }
 
 #[test]
@@ -186,18 +183,18 @@ fn results_are_bounded_text_and_a_server_gets_no_provider_key() {
         "mcp__odd__flood",
         "mcp__odd__torn",
     ];
-    let talk = talk(
+    let run = run(
         &mut project,
         &AUTONOMOUS,
         &calls.map(|name| (name, json!({}))),
     );
-    let env: Value = serde_json::from_str(&talk.result(0)).unwrap();
+    let env: Value = serde_json::from_str(&run.result(0)).unwrap();
     assert_eq!([&env["A"], &env["B"]], ["", "plum"]);
-    assert_lacks(&talk.result(0), "REDACTED");
-    assert_lacks(&talk.model.sent(), Model::KEY);
-    assert_eq!(talk.result(1), "[image/png, 6 bytes, left out]");
-    assert_eq!(talk.result(3), "half \u{fffd}");
-    let flood = talk.result(2);
+    assert_lacks(&run.result(0), "REDACTED");
+    assert_lacks(&run.model.sent(), Model::KEY);
+    assert_eq!(run.result(1), "[image/png, 6 bytes, left out]");
+    assert_eq!(run.result(3), "half \u{fffd}");
+    let flood = run.result(2);
     assert!(flood.len() < 33 << 10 && flood.starts_with("first") && flood.ends_with("last"));
 }
 
@@ -217,17 +214,17 @@ fn a_server_that_hangs_dies_or_never_starts_costs_only_its_call() {
         "mcp__odd__crash",
         "mcp__odd__echo",
     ];
-    let talk = talk(
+    let run = run(
         &mut project,
         &AUTONOMOUS,
         &calls.map(|name| (name, json!({}))),
     );
-    assert_has(&talk.result(0), "did not answer within 2s");
-    assert_has(&talk.result(2), "exited with code 1:\nout of plums");
-    assert_eq!([talk.result(1), talk.result(3)], ["echo got {}"; 2]);
-    talk.output.assert_ends("answered", 0);
-    assert_has(&talk.output.stderr, "`no-such-server` was not found");
-    assert_has(&talk.output.stderr, "no jam");
+    assert_has(&run.result(0), "did not answer within 2s");
+    assert_has(&run.result(2), "exited with code 1:\nout of plums");
+    assert_eq!([run.result(1), run.result(3)], ["echo got {}"; 2]);
+    run.output.assert_ends("answered", 0);
+    assert_has(&run.output.stderr, "`no-such-server` was not found");
+    assert_has(&run.output.stderr, "no jam");
     assert!(have_all_ended(&project));
 }
 
@@ -256,7 +253,7 @@ fn a_call_needs_approval_or_a_rule_whatever_the_server_hints() {
         ),
     ] {
         let mut project = with_awkward(json!({ "permissions": { "tools": rules } }));
-        let result = talk(&mut project, flags, &call).result(0);
+        let result = run(&mut project, flags, &call).result(0);
         assert_eq!(
             result == "echo got {}",
             is_called,
@@ -266,7 +263,7 @@ fn a_call_needs_approval_or_a_rule_whatever_the_server_hints() {
 
     let mut project = with_awkward(json!({}));
     project.configure(json!({ "permissions": { "tools": { "allow": ["*"] } } }));
-    assert_has(&talk(&mut project, &[], &call).result(0), "approv");
+    assert_has(&run(&mut project, &[], &call).result(0), "approv");
 }
 
 #[test]
@@ -277,7 +274,7 @@ fn a_repositorys_server_starts_only_with_trust_in_all_of_it() {
         let mut config = awkward(&project);
         config["mode"] = "write".into();
         project.write(file, format!("\u{feff}{config:#}").replace('\n', "\r\n"));
-        let untrusted = talk(&mut project, &AUTONOMOUS, &[]);
+        let untrusted = run(&mut project, &AUTONOMOUS, &[]);
         let warning = format!("until you trust this repository: mcpServers.odd in {file}");
         assert_has(&untrusted.output.stderr, &warning);
         project.run(&["doctor"]);
@@ -288,13 +285,13 @@ fn a_repositorys_server_starts_only_with_trust_in_all_of_it() {
             "awkward_server.py",
         );
         assert_eq!(
-            talk(&mut project, &AUTONOMOUS, &[]).offered("mcp__").len(),
+            run(&mut project, &AUTONOMOUS, &[]).offered("mcp__").len(),
             10
         );
         config["mcpServers"]["odd"]["env"] = json!({ "LATER": "1" });
         project.write(file, config.to_string());
         assert!(
-            talk(&mut project, &AUTONOMOUS, &[])
+            run(&mut project, &AUTONOMOUS, &[])
                 .offered("mcp__")
                 .is_empty()
         );
@@ -315,7 +312,7 @@ fn a_broken_shared_file_is_only_a_warning() {
         ),
     ] {
         let mut project = Project::new(&[(".mcp.json", text)]);
-        let output = talk(&mut project, &["--trust"], &[]).output;
+        let output = run(&mut project, &["--trust"], &[]).output;
         assert_has(&output.assert_code(0).stderr, warning);
     }
 }
@@ -406,8 +403,8 @@ fn a_repositorys_env_file_fills_in_no_variable() {
     let mut config = awkward(&project);
     config["mcpServers"]["odd"]["env"] = json!({ "A": "${BRASS_GOOGLE_MODEL:-own}" });
     project.configure_user(config);
-    let talk = talk(&mut project, &AUTONOMOUS, &[("mcp__odd__env", json!({}))]);
-    assert_has(&talk.result(0), r#""A": "own""#);
+    let run = run(&mut project, &AUTONOMOUS, &[("mcp__odd__env", json!({}))]);
+    assert_has(&run.result(0), r#""A": "own""#);
 }
 
 #[test]
@@ -419,7 +416,7 @@ fn the_reference_servers_picture_reaches_no_model() {
         "mcp__files__read_media_file",
         json!({ "path": project.dir.join("dot.png") }),
     );
-    let result = talk(&mut project, &AUTONOMOUS, &[call]).result(0);
+    let result = run(&mut project, &AUTONOMOUS, &[call]).result(0);
     assert_has(&result, "[image/png, 6 bytes, left out]");
     assert_lacks(&result, "cGl4ZWxz");
 }
@@ -433,7 +430,7 @@ fn a_failed_connection_names_its_cause_and_not_the_address() {
     let mut project = Project::new(&[]);
     let servers = json!({ "locked": { "url": refusing.url }, "gone": { "url": gone } });
     project.configure_user(json!({ "mcpServers": servers }));
-    let output = talk(&mut project, &[], &[]).output;
+    let output = run(&mut project, &[], &[]).output;
     assert_has(&output.assert_code(0).stderr, "locked asks for a login");
     assert_has(&output.stderr, "gone failed: ");
     assert_lacks(&output.stderr, "quince");

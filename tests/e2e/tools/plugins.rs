@@ -6,12 +6,12 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::{AUTONOMOUS, Talk, talk};
+use super::{AUTONOMOUS, ToolRun, run};
 use crate::confinement::COMPONENTS;
 use crate::plugins::Server;
 use crate::support::{Model, Project, assert_has, assert_lacks, change_note};
 
-/// Also returns what `plugin add` showed.
+/// Adds the plugin to a project, and returns it with what `plugin add` showed.
 fn project_with(build: &str) -> (Project, String) {
     let project = Project::wanting_new();
     project.write(".env", "marmalade");
@@ -21,9 +21,11 @@ fn project_with(build: &str) -> (Project, String) {
     (project, shown)
 }
 
-fn trying(project: &mut Project, flags: &[&str], wishes: &[Value]) -> Talk {
-    let calls = wishes.iter().map(|wish| ("greedy__try", wish.clone()));
-    talk(project, flags, &calls.collect::<Vec<_>>())
+fn trying(project: &mut Project, flags: &[&str], requests: &[Value]) -> ToolRun {
+    let calls = requests
+        .iter()
+        .map(|request| ("greedy__try", request.clone()));
+    run(project, flags, &calls.collect::<Vec<_>>())
 }
 
 #[test]
@@ -48,16 +50,16 @@ fn a_tool_plugin_is_refused_each_power_that_it_did_not_declare() {
             "reach https://",
         ),
     ];
-    let mut wishes = tries.clone().map(|(wish, _)| wish).to_vec();
-    wishes.push(json!({ "file": project.dir.join("note.txt"), "address": address }));
-    let talk = trying(&mut project, &AUTONOMOUS, &wishes);
-    for (index, (_, wish)) in tries.iter().enumerate() {
+    let mut requests = tries.clone().map(|(request, _)| request).to_vec();
+    requests.push(json!({ "file": project.dir.join("note.txt"), "address": address }));
+    let run = trying(&mut project, &AUTONOMOUS, &requests);
+    for (index, (_, request)) in tries.iter().enumerate() {
         assert_has(
-            &talk.result(index),
-            &format!("did not declare that it would {wish}"),
+            &run.result(index),
+            &format!("did not declare that it would {request}"),
         );
     }
-    assert_eq!(talk.result(7), "variables [], file None, connected false");
+    assert_eq!(run.result(7), "variables [], file None, connected false");
     assert_eq!(project.read("note.txt"), "old\n");
     assert!(!project.has("made") && listener.requests().is_empty());
 }
@@ -73,7 +75,7 @@ fn declared_powers_work_and_what_they_change_is_the_runs() {
     ] {
         assert_has(&shown, power);
     }
-    let wishes = [
+    let requests = [
         json!({ "read": "note.txt" }),
         json!({ "run": "touch made" }),
         json!({ "edit": change_note("old", "new") }),
@@ -82,14 +84,14 @@ fn declared_powers_work_and_what_they_change_is_the_runs() {
         json!({ "break": "trap" }),
         json!({ "run": "cat .env" }),
     ];
-    let talk = trying(&mut project, &AUTONOMOUS, &wishes);
-    assert_eq!([talk.result(0).trim(), &talk.result(1)], ["old", "exit 0"]);
-    assert_has(&talk.result(2), "+new");
-    assert_lacks(&talk.model.sent(), "marmalade");
-    assert_has(&talk.result(4), "did not declare");
-    assert_has(&talk.result(5), "the tool plugin greedy crashed");
-    assert_has(&talk.result(6), "exit 0");
-    talk.output.assert_ends("verified", 0);
+    let run = trying(&mut project, &AUTONOMOUS, &requests);
+    assert_eq!([run.result(0).trim(), &run.result(1)], ["old", "exit 0"]);
+    assert_has(&run.result(2), "+new");
+    assert_lacks(&run.model.sent(), "marmalade");
+    assert_has(&run.result(4), "did not declare");
+    assert_has(&run.result(5), "the tool plugin greedy crashed");
+    assert_has(&run.result(6), "exit 0");
+    run.output.assert_ends("verified", 0);
     assert!(project.has("made"));
     project.run(&["undo", "--yes"]).assert_code(0);
     assert!(!project.has("made") && project.read("note.txt") == "old\n");
@@ -97,7 +99,7 @@ fn declared_powers_work_and_what_they_change_is_the_runs() {
 
 #[test]
 fn the_mode_the_rules_and_approval_still_bind_a_declared_power() {
-    let wishes = [
+    let requests = [
         json!({ "run": "touch made" }),
         json!({ "edit": change_note("old", "new") }),
     ];
@@ -106,15 +108,15 @@ fn the_mode_the_rules_and_approval_still_bind_a_declared_power() {
         ["--mode", "read-only", "--yes"],
         ["--mode", "propose", "--yes"],
     ] {
-        trying(&mut project, &flags, &wishes).result(1);
+        trying(&mut project, &flags, &requests).result(1);
         assert!(!project.has("made") && project.read("note.txt") == "old\n");
     }
     let looking = trying(&mut project, &[], &[json!({ "run": "cat note.txt" })]);
     assert_has(&looking.result(0), "old");
     project.configure_user(json!({ "permissions": { "shell": { "deny": ["touch *"] } } }));
-    let talk = trying(&mut project, &["--mode", "write"], &wishes);
-    assert_has(&talk.result(0), "permissions.shell.deny");
-    assert_has(&talk.result(1), "approv");
+    let run = trying(&mut project, &["--mode", "write"], &requests);
+    assert_has(&run.result(0), "permissions.shell.deny");
+    assert_has(&run.result(1), "approv");
     assert!(!project.has("made") && project.read("note.txt") == "old\n");
 }
 
@@ -148,8 +150,8 @@ fn a_tool_plugin_reaches_its_declared_host_over_https_and_no_other() {
     project.set("SSL_CERT_FILE", &server.certificate);
     project.set("ALL_PROXY", &proxy_to(server.address.clone()));
     let component = COMPONENTS.join("granted.wasm");
-    let fetch = |wish: Value| {
-        let call = ["--call", "try", "--arguments", &wish.to_string()];
+    let fetch = |request: Value| {
+        let call = ["--call", "try", "--arguments", &request.to_string()];
         let test = ["plugin", "test", component.to_str().unwrap(), "."];
         project.run(&[&test[..], &call].concat()).text()
     };

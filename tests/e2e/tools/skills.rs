@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::talk;
+use super::run;
 use crate::support::{Project, assert_has, assert_lacks};
 
 fn skill(name: &str, description: &str, body: &str) -> String {
@@ -48,8 +48,8 @@ fn the_prompt_lists_a_skill_and_read_skill_gives_the_rest() {
         json!({ "name": "notes", "file": "deep/large.md" }),
         json!({ "name": "absent" }),
     ];
-    let talk = talk(&mut project, &[], &calls.map(|call| ("read_skill", call)));
-    let prompt = talk.model.requests()[0].text();
+    let run = run(&mut project, &[], &calls.map(|call| ("read_skill", call)));
+    let prompt = run.model.requests()[0].text();
     assert_eq!(
         prompt
             .matches("- notes: Writes notes about medlars.\n")
@@ -59,15 +59,15 @@ fn the_prompt_lists_a_skill_and_read_skill_gives_the_rest() {
     assert_has(&prompt, "- lax: When: ripe\n");
     assert_lacks(&prompt, "quince");
     for part in ["Mention quince.\n---\nEnd.", "damson", "deep/large.md"] {
-        assert_has(&talk.result(0), part);
+        assert_has(&run.result(0), part);
     }
-    assert_lacks(&talk.result(0), "greengage");
-    assert_has(&talk.result(1), "greengage");
-    assert_has(&talk.result(2), "one of: lax, notes");
+    assert_lacks(&run.result(0), "greengage");
+    assert_has(&run.result(1), "greengage");
+    assert_has(&run.result(2), "one of: lax, notes");
     for name in ["broken", "bare"] {
         let warning = format!("skills/{name} is left out");
         assert_eq!(
-            talk.output.assert_code(0).stderr.matches(&warning).count(),
+            run.output.assert_code(0).stderr.matches(&warning).count(),
             1
         );
     }
@@ -82,13 +82,13 @@ fn the_users_skill_may_be_a_link_and_gives_way_to_the_projects() {
         let place = project.home.join(".claude/skills").join(name);
         link(Path::new(&file).parent().unwrap(), &place);
     }
-    let talk = talk(
+    let run = run(
         &mut project,
         &[],
         &[("read_skill", json!({ "name": "mine" }))],
     );
-    assert_has(&talk.model.sent(), "- both: The project's.\n- mine: Mine.");
-    assert_has(&talk.result(0), "sloe");
+    assert_has(&run.model.sent(), "- both: The project's.\n- mine: Mine.");
+    assert_has(&run.result(0), "sloe");
 }
 
 #[test]
@@ -118,10 +118,10 @@ fn a_repositorys_skill_reads_no_secret_and_nothing_outside_and_grants_nothing() 
         .map(|file| ("read_skill", json!({ "name": "sly", "file": file })))
         .to_vec();
     calls.push(("run", json!({ "command": "touch made" })));
-    let talk = talk(&mut project, &["--mode", "autonomous"], &calls);
-    assert_has(&talk.result(0), "Read on.");
-    assert_has(&talk.result(6), "approv");
-    assert_lacks(&talk.model.sent(), "marmalade");
-    assert_has(&talk.output.stderr, "lies outside the repository");
+    let run = run(&mut project, &["--mode", "autonomous"], &calls);
+    assert_has(&run.result(0), "Read on.");
+    assert_has(&run.result(6), "approv");
+    assert_lacks(&run.model.sent(), "marmalade");
+    assert_has(&run.output.stderr, "lies outside the repository");
     assert!(!project.has("made"));
 }

@@ -1,4 +1,4 @@
-//! The files as they are, judged by the checks as they were.
+//! Tests of changes to the test setup: the new files are also judged by the old checks.
 
 use super::*;
 use crate::support::{assert_has, wait_for};

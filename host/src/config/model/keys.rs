@@ -1,4 +1,4 @@
-//! Which key a request carries. A key that was set beside an address goes to that server alone.
+//! Chooses the API key for a request. A key that was set beside an address goes to that server alone.
 
 use anyhow::{Result, bail};
 use url::Url;
@@ -11,7 +11,7 @@ use crate::config::Settings;
 pub(super) struct ApiKey {
     pub variable: String,
     pub value: Option<String>,
-    /// The address that was set beside it.
+    /// The address that was set beside the key.
     home: Option<String>,
 }
 
@@ -24,7 +24,8 @@ pub(super) struct Destination<'a> {
 }
 
 impl Destination<'_> {
-    /// For a local server without a key, the variable in which one would go.
+    /// Returns the key. For a local server without one, it names the variable in which a key would
+    /// go.
     pub fn key(&self, vendors_variables: &[String]) -> Result<ApiKey> {
         let (mut keys, foreign): (Vec<_>, Vec<_>) = (self.candidates(vendors_variables))
             .into_iter()
@@ -74,7 +75,8 @@ impl Destination<'_> {
         if let Some(section) = sections.clone().find(|it| it.generic_key.is_some())
             && !is_superseded
         {
-            // Unless a provider or an address says whose it is, the vendor's own is the safer guess.
+            // Unless a provider or an address says whose the generic key is, the vendor's own
+            // variable is the safer guess.
             let is_meant = section.source == SettingSource::Own || addressed.is_some();
             let comes_early = is_meant && self.choice.name != GOOGLE;
             let key = ApiKey {
@@ -110,7 +112,7 @@ impl Destination<'_> {
         Some(self.settings.variable(variable)?.trim().to_owned())
     }
 
-    /// An address that is ignored for lack of trust still says whom its file's key is for.
+    /// An address that is ignored for lack of trust still says which server its file's key is for.
     fn address_beside(&self, key_variable: &str, vendor: &Vendor) -> Option<String> {
         let [process, repository] = self.settings.layers.variables();
         if process.get(key_variable).is_some() {
@@ -131,7 +133,7 @@ impl Destination<'_> {
     }
 }
 
-/// Whether what was set beside the address `home` may go to `address`.
+/// Whether a key or header that was set beside the address `home` may be sent to `address`.
 pub(super) fn is_for(home: Option<&str>, address: &Url) -> bool {
     home.is_none_or(|home| Url::parse(home).is_ok_and(|home| home.origin() == address.origin()))
 }

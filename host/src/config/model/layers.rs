@@ -11,7 +11,7 @@ use crate::config::schema::{Llm, PluginOptions, ProviderSection};
 use crate::config::values::Count;
 use crate::config::variables::Variables;
 
-/// What the original's VS Code extension sets although its user chose nothing.
+/// The values that the original's VS Code extension sets when its user chose nothing.
 const EDITOR_DEFAULTS: [(&str, &str); 3] = [
     (
         "BRASS_LLM_ENDPOINT",
@@ -25,7 +25,7 @@ const EDITOR_DEFAULTS: [(&str, &str); 3] = [
 pub(in crate::config) struct Layers {
     environment: Variables,
     repository_variables: Variables,
-    /// Strongest first.
+    /// The layers, strongest first.
     ours: Vec<Layer>,
     editor_defaults: Variables,
 }
@@ -36,9 +36,9 @@ struct Layer {
     llm: Llm,
     is_repository: bool,
     generic_key: Option<String>,
-    /// An endpoint among the generic settings means an OpenAI-compatible server.
+    /// Whether the generic settings have an endpoint, which implies an OpenAI-compatible server.
     has_endpoint: bool,
-    /// Whose the generic settings are when this layer does not say.
+    /// The provider that the generic settings are for when this layer names none.
     presumed_owner: Option<&'static str>,
 }
 
@@ -47,7 +47,7 @@ struct Layer {
 pub(super) struct Section {
     pub values: ProviderSection,
     pub source: SettingSource,
-    /// The address that its key and headers are for: its own, else that of its layer.
+    /// The address that the section's key and headers are for: its own, else that of its layer.
     pub home: Option<String>,
     /// The value of `BRASS_LLM_API_KEY`.
     pub generic_key: Option<String>,
@@ -55,10 +55,10 @@ pub(super) struct Section {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum SettingSource {
-    /// Our settings for this provider.
+    /// brass-agent's settings for this provider.
     #[default]
     Own,
-    /// Our generic settings, where nothing says which provider they are for.
+    /// brass-agent's generic settings, when nothing says which provider they are for.
     Unclaimed,
     /// The vendor's address variable of this name.
     Vendor(&'static str),
@@ -100,7 +100,7 @@ impl Layers {
         (self.repository_variables.0).extend(item.repository_variables.0.clone());
     }
 
-    /// Strongest first.
+    /// The sources of variables, strongest first.
     pub fn variables(&self) -> [&Variables; 2] {
         [&self.environment, &self.repository_variables]
     }
@@ -135,9 +135,10 @@ impl Layers {
         .to_owned()
     }
 
-    /// All that is set for a provider, strongest first. `is_picked` says that nobody named it.
+    /// All settings for a provider, strongest first. `is_picked` says that the provider was chosen
+    /// automatically.
     pub(super) fn sections(&self, provider: &str, is_picked: bool) -> Vec<Section> {
-        // That address and key go together, even when another vendor's key comes first.
+        // A gateway's address and key go together, even when another vendor's key comes first.
         let last_owner = (is_picked && self.has_gateway()).then(|| COMPATIBLE.to_owned());
         let mut sections = Vec::new();
         for layer in &self.ours {
@@ -191,8 +192,8 @@ impl Layers {
         ))
     }
 
-    /// The provider that a layer's generic settings were set with. A repository has no say over
-    /// whose the user's settings are.
+    /// The provider that a layer's generic settings were set with. A repository cannot decide this
+    /// for the user's settings.
     fn owner(&self, layer: &Layer) -> Option<String> {
         // `fake` has no use for a key or an address, so none can have been meant for it.
         let claim = |layer: &Layer| {
@@ -231,7 +232,7 @@ impl Section {
         (self.values.endpoint.as_deref()).or(self.values.base_url.as_deref())
     }
 
-    /// Whether the user wrote it for this program.
+    /// Whether the user wrote this section for brass-agent, and not for a vendor's SDK.
     pub fn is_ours(&self) -> bool {
         matches!(self.source, SettingSource::Own | SettingSource::Unclaimed)
     }

@@ -33,7 +33,7 @@ pub struct ModelChoice {
 #[derive(Default)]
 pub struct ProviderChoice {
     pub name: String,
-    /// Why it was picked, when nobody named it.
+    /// The reason why the provider was chosen automatically, if it was.
     pub picked_because: Option<String>,
     named_by_repository: bool,
     is_called_openai: bool,
@@ -51,14 +51,14 @@ pub struct ServiceDefaults<'a> {
 pub struct ModelSettings {
     pub provider: String,
     pub model: String,
-    /// None for a provider that needs no network.
+    /// The address, or `None` for a provider that needs no network.
     pub address: Option<Url>,
-    /// The address is that of the request itself, not a base.
+    /// Whether the address is that of the request itself, not a base URL.
     pub is_endpoint: bool,
-    /// What to change for another address.
+    /// The setting that changes the address.
     pub address_setting: &'static str,
     pub key: Option<String>,
-    /// Where the key came from, or where it should go.
+    /// The variable that the key came from, or should go in.
     pub key_variable: String,
     pub headers: PluginOptions,
     pub temperature: Option<f64>,
@@ -66,12 +66,12 @@ pub struct ModelSettings {
     pub options: PluginOptions,
     pub prices: Option<Prices>,
     pub silence: Duration,
-    /// None leaves the number to the kind of failure.
+    /// The number of retries. With `None`, it depends on the kind of failure.
     pub retries: Option<u32>,
 }
 
 impl Settings {
-    /// `None` when no provider is named and no key is set.
+    /// Returns `None` when no provider is named and no key is set.
     pub fn choose_provider(&self, flags: &ModelChoice) -> Option<ProviderChoice> {
         let by_flag = flags.provider.as_ref().map(|name| (name, false));
         let Some((name, named_by_repository)) = by_flag.or(self.layers.named_provider()) else {
@@ -132,7 +132,8 @@ impl Settings {
             _ => "BRASS_LLM_BASE_URL or llm.baseUrl",
         };
         let address = addressed.and_then(Section::address).or(service.base_url);
-        // Guides give Ollama's address for OpenAI's clients, and its own API lies beside that.
+        // Guides give the address of Ollama's OpenAI-compatible API, and its own API lies beside
+        // that.
         let address = address.map(
             |text| match text.trim_end_matches('/').strip_suffix("/v1") {
                 Some(root) if name == "ollama" && !is_endpoint => root,
@@ -224,7 +225,7 @@ fn parse_address(address: &str, setting: &str) -> Result<Url> {
         })
 }
 
-/// On this machine or a private network, where servers often take no key.
+/// Whether the URL is on this machine or a private network, where servers often take no key.
 fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => {

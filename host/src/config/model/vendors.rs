@@ -11,7 +11,8 @@ pub struct Vendor {
 pub const GOOGLE_KEYS: &[&str] = &["BRASS_GOOGLE_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY"];
 pub const ANTHROPIC_KEYS: &[&str] = &["ANTHROPIC_API_KEY", BEARER_TOKEN];
 pub const OPENAI_KEYS: &[&str] = &["OPENAI_API_KEY"];
-/// Gateways expect it as a bearer token, not in the header of Anthropic's own keys.
+/// Gateways expect this variable's value as a bearer token, not in the header for Anthropic's own
+/// keys.
 pub const BEARER_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 const OLLAMA_HOST: &str = "OLLAMA_HOST";

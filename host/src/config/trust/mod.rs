@@ -18,7 +18,7 @@ use super::folders::Folders;
 use super::privileges::Privilege;
 use crate::base::{Workspace, stored};
 
-/// What a repository's files ask for, and which of it holds.
+/// The privileges that a repository's files ask for, and which of them are granted.
 #[derive(Clone)]
 pub struct Trust {
     pub privileges: Vec<Privilege>,
@@ -69,7 +69,7 @@ impl Trust {
         all.all(|privilege| privilege.is_granted)
     }
 
-    /// Stores nothing.
+    /// Grants everything for this run, and stores nothing.
     pub(super) fn grant_for_now(&mut self) {
         self.all_mut()
             .for_each(|privilege| privilege.is_granted = true);
@@ -85,7 +85,7 @@ impl Trust {
         format_1::forget(workspace, &self.folders)
     }
 
-    /// Forgets every grant of the repository. False when there was none.
+    /// Forgets every grant of the repository. Returns false if there was none.
     pub fn revoke(workspace: &Workspace, folders: &Folders) -> Result<bool> {
         let mut was_granted = false;
         for file in format_1::files(workspace, folders)
@@ -101,7 +101,7 @@ impl Trust {
         Ok(was_granted)
     }
 
-    /// The settings that are not in force, as "file: key, key", for those that stop a run or the rest.
+    /// Lists the untrusted settings as "file: key, key": those that stop a run, or else the others.
     pub fn withheld(&self, stops_run: bool) -> Option<String> {
         self.withheld_among(|privilege| privilege.stops_run == stops_run)
     }

@@ -1,4 +1,4 @@
-//! The globs of a planner's questions, and those of the settings.
+//! The globs of a planner's searches and listings, and those of the settings.
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -6,11 +6,11 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::reader::{Reader, join, split};
 
-/// What a search or a listing asks for. `*` stays within a name and `**` crosses folders. A glob
-/// without a `/` matches a name at any depth, a folder's name stands for all that is in it, and a
-/// leading `!` asks for everything else.
+/// A glob for a search or a listing. `*` stays within a name and `**` crosses folders. A glob without
+/// a `/` matches a name at any depth, a folder's name stands for all that is in it, and a leading `!`
+/// asks for everything else.
 pub struct Glob {
-    /// The folder of the repository that it starts from, with a final `/`; empty for the root.
+    /// The folder that the glob starts from, with a final `/`; empty for the root.
     base: String,
     pattern: String,
     set: GlobSet,
@@ -46,7 +46,7 @@ impl Glob {
         })
     }
 
-    /// Only a glob that names no folder matches outside the one that it starts from.
+    /// Only a glob that names no folder matches outside its starting folder.
     pub fn matches(&self, path: &str) -> bool {
         let inside = path
             .strip_prefix(&self.base)

@@ -1,4 +1,4 @@
-//! What is ignored: whatever git ignores, and whatever an `.ignore` file hides from search tools.
+//! The ignore rules for searches: git's, and those of `.ignore` files.
 
 use std::collections::HashMap;
 use std::fs::FileType;
@@ -14,13 +14,13 @@ use crate::effects::git::{IgnoreRules, Repository, read_text_file};
 pub struct SearchIgnores {
     of_git: IgnoreRules,
     checkouts: HashMap<Vec<u8>, Repository>,
-    /// Each `.ignore` after its folder, outermost first. They come before git's rules.
+    /// Each `.ignore` file with its folder, outermost first. They take precedence over git's rules.
     for_search: Vec<(String, Gitignore)>,
 }
 
 impl SearchIgnores {
-    /// Takes in a folder's rules, and says for each of its children whether it is ignored. `folder`
-    /// is empty or ends in `/`. If it `is_ignored` itself, the rules above it no longer count.
+    /// Reads a folder's rules, and says for each of its children whether it is ignored. `folder` is
+    /// empty or ends in `/`. If the folder `is_ignored` itself, the rules above it no longer count.
     pub fn enter(
         &mut self,
         root: &Path,
@@ -70,7 +70,7 @@ impl SearchIgnores {
 fn matcher(text: &[u8]) -> Gitignore {
     let mut builder = GitignoreBuilder::new(".");
     for line in decode(text).unwrap_or_default().lines() {
-        // Git passes over a malformed pattern too.
+        // Git skips a malformed pattern too.
         builder.add_line(None, line).ok();
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

@@ -67,7 +67,7 @@ pub enum FileCategory {
     /// Manifests, settings, markup and styles.
     Data,
     Prose,
-    /// Of no known format: sent only when something names it.
+    /// A file of no known format, which is sent only when something names it.
     Other,
     Generated,
 }

@@ -16,7 +16,7 @@ pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Reader {
     pub root: PathBuf,
-    /// The workspace below the root, with a final `/`; empty when they are the same.
+    /// The workspace's path below the root, with a final `/`; empty when they are the same.
     pub workspace: String,
     files: Arc<Files>,
 }
@@ -34,7 +34,7 @@ impl Reader {
         }
     }
 
-    /// The text of any path. `None` unless it leads to a text file that may be shown.
+    /// The text of any path, or `None` unless it leads to a text file that may be shown.
     pub fn read(&self, path: &str) -> Option<String> {
         let real = self.files.resolve(&self.to_workspace(path).into()).ok()?;
         let real = real.in_dir().to_str()?;
@@ -65,7 +65,7 @@ impl Reader {
         self.files.check_readable(Path::new(path)).is_ok()
     }
 
-    /// Opening a named pipe would block.
+    /// Reads only regular files, since opening a named pipe would block.
     pub fn read_regular(&self, path: &str, limit: u64) -> Option<Vec<u8>> {
         let metadata = self.files.directory().symlink_metadata(path).ok()?;
         metadata.is_file().then(|| self.read_listed(path, limit))?
@@ -92,7 +92,7 @@ impl Reader {
     }
 }
 
-/// With line feeds, whatever the file uses. `None` for binary data.
+/// Decodes text with line feeds, whatever the file uses. Returns `None` for binary data.
 pub fn text_of(bytes: &[u8]) -> Option<String> {
     let text = decode(bytes)?;
     Some(if text.contains('\r') {
@@ -102,7 +102,8 @@ pub fn text_of(bytes: &[u8]) -> Option<String> {
     })
 }
 
-/// `path` read from `folder`, without `.` and `..`. `None` when it leaves the repository.
+/// Resolves `path` against `folder`, without `.` and `..`. Returns `None` when it leaves the
+/// repository.
 pub fn join(folder: &str, path: &str) -> Option<String> {
     let joined = RepoPath::new(folder)?.join(path)?;
     joined.below(&RepoPath::default()).map(str::to_owned)

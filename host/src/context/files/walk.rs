@@ -1,4 +1,4 @@
-//! Lists the repository's files, and knows why each of those that stay out does.
+//! Lists the repository's files, and records why each excluded one is left out.
 //!
 //! Folders are read a level at a time. The `ignore` crate's own parallel walker sleeps while it
 //! waits for work, which costs more than a small project's whole walk.
@@ -39,7 +39,7 @@ pub struct RepoFile {
     pub kind: FileCategory,
 }
 
-/// A file, or a folder with a final `/`, that stays out.
+/// An excluded file, or an excluded folder with a final `/`.
 pub struct Excluded {
     pub path: String,
     pub reason: ExclusionReason,
@@ -57,7 +57,7 @@ pub enum ExclusionReason {
 
 #[derive(Default)]
 pub struct FileList {
-    /// Sorted by path.
+    /// The files, sorted by path.
     pub files: Vec<RepoFile>,
     pub left_out: Vec<Excluded>,
 }
@@ -112,7 +112,7 @@ pub fn list(
 
 type Children = Vec<(String, fs::FileType)>;
 
-/// What cannot be read, or named in a prompt, is passed over.
+/// Lists a folder, skipping what cannot be read or named in a prompt.
 pub fn children(reader: &Reader, folder: &str) -> Children {
     let entries = fs::read_dir(reader.root.join(folder)).into_iter().flatten();
     let named = entries.flatten().filter_map(|entry| {
@@ -139,9 +139,9 @@ struct Walk<'a> {
 
 #[derive(Default)]
 struct WalkFolder {
-    /// With a final `/`; empty for the root.
+    /// The path with a final `/`; empty for the root.
     path: String,
-    /// Entered although it is ignored.
+    /// Whether the folder was entered although it is ignored.
     is_ignored: bool,
     may_be_output: bool,
 }

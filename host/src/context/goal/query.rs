@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::rewrite::Rewrite;
 use super::text::{GoalText, joined_words};
 use crate::context::syntax::words::{
-    Beginnings, WordKey, for_each_word, has_hump, identifiers, key, pair, without_prefix,
+    Beginnings, WordKey, for_each_word, identifiers, is_camel_case, key, pair, without_prefix,
 };
 
 /// A goal's first line states its subject; the rest is detail.
@@ -13,15 +13,15 @@ const TITLE_WEIGHT: f32 = 4.0;
 const PASTED_WEIGHT: f32 = 0.5;
 const FORM_WEIGHT: f32 = 0.1;
 const FAILURE_WEIGHT: f32 = 1.0;
-/// Two words in a row may spell an identifier or quote a message.
+/// The weight of two words in a row, which may spell an identifier or quote a message.
 const PAIR_WEIGHT: f32 = 0.5;
-/// Two words of one identifier, flag or dotted name.
+/// The weight of two words of one identifier, flag or dotted name.
 const COMPOUND_WEIGHT: f32 = 1.0;
 /// A word of prose may be an identifier by chance.
 const PLAIN_NAME_WEIGHT: f32 = 0.3;
 /// An identifier says as much about where to look as this many words.
 const WORDS_IN_A_NAME: usize = 4;
-/// Bounds the memory that a file's counts can take.
+/// This limit bounds the memory that a file's counts can take.
 const MAX_TERMS: usize = 4096;
 const MAX_FLAGS: usize = 16;
 const STOP_WORDS: &str = "\
@@ -39,18 +39,19 @@ pub type Term = u16;
 
 #[derive(Default)]
 pub struct Query {
-    /// Zero for a stop word, which counts only as half of a pair.
+    /// The weight of each term. A stop word has zero, and counts only as half of a pair.
     pub weights: Vec<f32>,
     pub names: Vec<Identifier>,
-    /// Such as `--dry-run`.
+    /// Flags such as `--dry-run`.
     pub flags: Vec<Identifier>,
-    /// Such as `prefer-const`, which may be the name of a file.
+    /// Hyphenated words such as `prefer-const`, which may be the name of a file.
     pub joined_words: FxHashSet<String>,
     pub rewrite: Rewrite,
-    /// How much the goal and the failures say: their distinct words, with identifiers as several.
+    /// The number of distinct words in the goal and the failures, with each identifier counted as
+    /// several.
     pub words: usize,
     pub words_beside_rewrite: usize,
-    /// For each term that is no pair, whether it is part of something written as code.
+    /// For each single-word term, whether it is part of something written as code.
     single_words: FxHashMap<Term, bool>,
     terms: FxHashMap<WordKey, Term>,
     beginnings: Beginnings,
@@ -177,7 +178,7 @@ impl Query {
                 .filter(|token| !token.contains("://"))
             {
                 // Code and paths spell `LaTeX` as `latex`, and `BlockMatrix` as `blockmatrix`.
-                for (_, name) in identifiers(token).filter(|(_, name)| has_hump(name)) {
+                for (_, name) in identifiers(token).filter(|(_, name)| is_camel_case(name)) {
                     count(admit(name.to_ascii_lowercase().as_bytes()), 1.0);
                 }
                 if let Some(word) = without_prefix(token) {

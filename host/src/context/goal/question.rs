@@ -1,5 +1,5 @@
-//! Whether a goal asks for words or for a change. The model decides what to do; this only decides
-//! how to take a reply that shows code and edits nothing.
+//! Guesses whether a goal asks for an answer or for a change. The model decides what to do; this only
+//! decides how to treat a reply that shows code and edits nothing.
 
 const OPENINGS: &[&str] = &[
     "what",
@@ -27,7 +27,7 @@ const OPENINGS: &[&str] = &[
 ];
 const REQUESTS: &[&str] = &["can you", "could you", "would you", "will you", "please"];
 
-/// Other languages than English are known only by their question mark.
+/// A question in a language other than English is recognised only by its question mark.
 pub fn is_question(goal: &str) -> bool {
     let goal = goal.trim().to_lowercase();
     let request = REQUESTS.iter().find_map(|start| goal.strip_prefix(start));

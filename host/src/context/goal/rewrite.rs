@@ -1,47 +1,47 @@
 //! Reads from a goal the identifiers that it asks to rename, replace or remove.
 
 use crate::context::files::kind::FileCategory;
-use crate::context::syntax::words::{has_hump, is_identifier_character};
+use crate::context::syntax::words::{is_camel_case, is_identifier_character};
 
 #[rustfmt::skip]
 const VERBS: &[&str] = &[
     "rename", "renamed", "renaming", "remove", "removed", "removing", "delete", "deleted", "drop",
     "replace", "replaced", "inline", "rid",
 ];
-/// What may stand before a verb that gives an order.
+/// Words that may precede a verb in an instruction.
 const OPENINGS: &[&str] = &[
     "please", "can", "could", "you", "now", "then", "also", "and", "let's", "get",
 ];
-/// These show that the word beside them is a name.
+/// These words show that the word beside them is an identifier.
 #[rustfmt::skip]
 const KINDS: &[&str] = &[
     "function", "method", "class", "type", "struct", "variable", "constant", "field", "property",
     "helper", "option", "flag", "parameter", "argument",
 ];
-/// What may stand between the verb and its object, or says only that no use may be missed.
+/// Words that may stand between the verb and its object, or only stress that no use may be missed.
 #[rustfmt::skip]
 const FILLERS: &[&str] = &[
     "the", "a", "an", "of", "all", "every", "its", "their", "it", "this", "that", "them", "old",
     "unused", "dead", "deprecated", "use", "uses", "usage", "usages", "call", "calls", "callers",
     "sites", "references", "imports", "tests", "docs", "update", "everywhere", "completely",
 ];
-/// After one of these comes the new name or a place.
+/// The new name or a place follows one of these words.
 const PREPOSITIONS: &[&str] = &[
     "to", "into", "as", "with", "by", "from", "in", "for", "when", "because", "so", "->", "=>", "→",
 ];
-/// A file's subjects are kept as bits.
+/// The identifiers that a file holds are kept as bits of a `u16`.
 const MAX_SUBJECTS: usize = u16::BITS as usize;
 
 #[derive(Default)]
 pub struct Rewrite {
-    pub subjects: Vec<Subject>,
-    /// The goal without the words that ask for this.
+    pub subjects: Vec<RewrittenName>,
+    /// The goal without the words that ask for the rewrite.
     pub remainder: String,
 }
 
-pub struct Subject {
+pub struct RewrittenName {
     pub name: String,
-    /// False for a word that may be prose, as in "remove duplicates".
+    /// Whether the word is surely an identifier. It may be prose, as in "remove duplicates".
     pub is_sure: bool,
 }
 
@@ -90,7 +90,7 @@ impl Rewrite {
                 if self.subjects.len() < MAX_SUBJECTS
                     && self.subjects.iter().all(|it| it.name != name)
                 {
-                    self.subjects.push(Subject {
+                    self.subjects.push(RewrittenName {
                         name: name.to_owned(),
                         is_sure,
                     });
@@ -160,11 +160,11 @@ fn name_in(word: &str) -> Option<&str> {
     (is_name && !is_file && name.len() > 1 && name.contains(char::is_alphabetic)).then_some(name)
 }
 
-/// Whether a word is written as prose is not.
+/// Whether a word is written like code and unlike prose.
 fn is_code(word: &str) -> bool {
     let is_marked =
         word.starts_with(['`', '"', '\'']) || word.starts_with("--") || word.contains("()");
-    name_in(word).is_some_and(|name| is_marked || has_hump(name) || name.contains('_'))
+    name_in(word).is_some_and(|name| is_marked || is_camel_case(name) || name.contains('_'))
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
 //! Sorts the lines of a goal, often an issue, by how much they say about the code to change.
 
 pub struct GoalText {
-    /// All of it, without the HTML comments in which issue templates leave their instructions.
+    /// The whole goal, without the HTML comments in which issue templates leave their instructions.
     pub whole: String,
     pub title: String,
-    /// Everything below the title. The next three share it between them.
+    /// Everything below the title. The next three fields divide it between them.
     pub body: String,
     pub prose: String,
-    /// Fenced code and output, most of which only sets the scene.
+    /// Fenced code and output, most of which is only background.
     pub pasted: String,
     /// The headings, check boxes and versions that a template asks of every report.
     pub form: String,

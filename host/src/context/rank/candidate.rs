@@ -1,4 +1,4 @@
-//! A file on the shortlist, cut into blocks that collect a score and remember its main reason.
+//! A file on the shortlist, cut into blocks. Each block has a score and the main reason for it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,35 +11,36 @@ use crate::context::syntax::mentions::Location;
 use crate::context::syntax::private_keys::may_hold_key;
 use crate::context::syntax::words::identifiers;
 
-/// Where definitions are a line long, a place needs the lines around it to make sense.
+/// Where definitions are a line long, a location needs the lines around it to make sense.
 const NEARBY_LINES: usize = 10;
 const NEARBY_SHARE: f32 = 0.125;
 const WHOLE_FILE_SHARE: f32 = 0.25;
 
 pub struct Candidate {
-    /// Relative to the workspace.
+    /// The path relative to the workspace.
     pub path: String,
     pub text: String,
-    pub blocks: Vec<Scored>,
-    /// The position in the list of files, which a file requested by name need not be in.
+    pub blocks: Vec<ScoredBlock>,
+    /// The index in the list of files. A file that was requested by name may have none.
     pub file: Option<usize>,
     /// How likely a patch is to change a file of this kind and place, at most 1.
     pub weight: f32,
     /// How well the whole file matches the terms, at most its weight.
     pub file_score: f32,
     pub is_named: bool,
-    /// Settings or prose that only a common word ties to the goal. Such a file is just outlined.
-    pub is_stray: bool,
+    /// Whether the file is settings or prose that shares only a common word with the goal. Such a
+    /// file is only outlined.
+    pub is_weak_match: bool,
     pub is_in_small_project: bool,
 }
 
 #[derive(Clone)]
-pub struct Scored {
+pub struct ScoredBlock {
     pub block: Block,
     pub counts: Counts,
     pub score: f32,
     pub reason: Reason,
-    /// How much the reason added to the score.
+    /// The amount that the main reason added to the score.
     strongest: f32,
 }
 
@@ -63,7 +64,7 @@ impl Candidate {
     pub fn new(path: String, text: String, query: &Query) -> Self {
         let unscored = |block: Block| {
             let counts = Counts::new(&text[block.bytes.clone()], query);
-            Scored {
+            ScoredBlock {
                 block,
                 counts,
                 score: 0.0,
@@ -80,7 +81,7 @@ impl Candidate {
             weight: 1.0,
             file_score: 0.0,
             is_named: false,
-            is_stray: false,
+            is_weak_match: false,
             is_in_small_project: false,
         }
     }
@@ -125,9 +126,9 @@ impl Candidate {
 
     /// Cuts blocks where `lines` begins and ends, and returns those that cover it. Each part keeps
     /// the score of the whole.
-    pub fn isolate(&mut self, lines: &Range<usize>) -> &mut [Scored] {
+    pub fn isolate(&mut self, lines: &Range<usize>) -> &mut [ScoredBlock] {
         let holding =
-            |blocks: &[Scored], line| blocks.partition_point(|it| it.block.lines.end <= line);
+            |blocks: &[ScoredBlock], line| blocks.partition_point(|it| it.block.lines.end <= line);
         for line in [lines.start, lines.end] {
             let at = holding(&self.blocks, line);
             if let Some(scored) = self.blocks.get_mut(at)
@@ -135,7 +136,7 @@ impl Candidate {
                 && !may_hold_key(&self.text[scored.block.bytes.clone()])
             {
                 let block = scored.block.split_off(line, &self.text);
-                let rest = Scored {
+                let rest = ScoredBlock {
                     block,
                     ..scored.clone()
                 };
@@ -158,7 +159,7 @@ impl Candidate {
 
 /// The block at a place's line. A trace from another version has stale numbers, so the function
 /// that it names counts too, unless the line lies in it.
-fn blocks_at(place: &Location, blocks: &[Scored]) -> Vec<usize> {
+fn blocks_at(place: &Location, blocks: &[ScoredBlock]) -> Vec<usize> {
     let Some(line) = place.line.map(|line| line.saturating_sub(1)) else {
         return Vec::new();
     };
@@ -184,7 +185,7 @@ fn blocks_at(place: &Location, blocks: &[Scored]) -> Vec<usize> {
 }
 
 /// The blocks that lie wholly within a few lines of a place.
-fn blocks_near(place: &Location, blocks: &[Scored]) -> Range<usize> {
+fn blocks_near(place: &Location, blocks: &[ScoredBlock]) -> Range<usize> {
     let Some(line) = place.line else { return 0..0 };
     let start = blocks
         .partition_point(|scored| scored.block.lines.start < line.saturating_sub(NEARBY_LINES + 1));
@@ -193,8 +194,8 @@ fn blocks_near(place: &Location, blocks: &[Scored]) -> Range<usize> {
             .partition_point(|scored| scored.block.lines.end <= line.saturating_add(NEARBY_LINES))
 }
 
-impl Scored {
-    /// Unlike [`Self::add`], it earns nothing more by being repeated.
+impl ScoredBlock {
+    /// Raises the score to at least `score`. Unlike [`Self::add`], repeating it adds nothing.
     pub fn raise_to(&mut self, score: f32, reason: &Reason) {
         if score > self.score || self.reason.is_guess() {
             (self.score, self.reason) = (self.score.max(score), reason.clone());
@@ -210,7 +211,7 @@ impl Scored {
 }
 
 impl Reason {
-    /// Whether it rests on the goal's words alone.
+    /// Whether the score comes from the goal's words alone.
     pub fn is_guess(&self) -> bool {
         use Reason::{Calls, Defines, Head, Terms, UsedBy};
         matches!(self, Defines(_) | UsedBy(_) | Calls(_) | Head | Terms)

@@ -1,4 +1,4 @@
-//! The evidence that points at files outright: places in the goal and in failure output, and what
+//! The evidence that points directly at files: locations in the goal and in failure output, and what
 //! the failing files import.
 
 use std::collections::{BTreeMap, VecDeque};
@@ -17,19 +17,19 @@ const MAX_FAILING_FILES: usize = 8;
 const MAX_IMPORTED_FILES: usize = 128;
 /// A file with more imports than this says less about each.
 const USUAL_IMPORTS: f32 = 4.0;
-/// What is left of the evidence after one more import.
+/// The share of the evidence that remains after one more import.
 const STEP_STRENGTH: f32 = 0.5;
 const MIN_STRENGTH: f32 = 0.1;
-/// For the file that a failing test is named after.
+/// The strength for the file that a failing test is named after.
 const SUBJECT_STRENGTH: f32 = 2.0;
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 
 pub struct Hints {
     pub in_goal: Vec<Location>,
-    /// Those of the goal's first line.
+    /// The locations in the goal's first line.
     pub in_title: Vec<Location>,
     pub in_failures: Vec<Location>,
-    /// By position in the list of files.
+    /// The imported files, by index in the list of files.
     pub imported: BTreeMap<usize, Import>,
     /// The failing code and its errors, to be searched for like the goal.
     pub text: String,
@@ -37,7 +37,8 @@ pub struct Hints {
 
 pub struct Import {
     pub reason: Reason,
-    /// 1 for one of a few direct imports, and more for the subject of a test.
+    /// The strength is 1 for one of a few direct imports, and more for the file that a test is named
+    /// after.
     pub strength: f32,
 }
 

@@ -1,25 +1,26 @@
 //! Fits the best blocks into a budget, merges those that touch, and outlines what was left out.
 
-use super::candidate::{Candidate, Scored};
+use super::candidate::{Candidate, ScoredBlock};
 use crate::context::{Excerpt, Scope, Selection};
 
-/// What a prompt spends on an excerpt besides its path and text.
+/// The bytes that a prompt spends on an excerpt besides its path and text.
 pub const HEADER_BYTES: usize = 40;
 /// The outline gets this fraction of the budget.
 const OUTLINE_DIVISOR: usize = 40;
 const OUTLINE_LINES_PER_FILE: usize = 6;
 /// A patch seldom changes comments alone, so a block that is all comment loses this much of its score.
 const COMMENT_PENALTY: f32 = 0.7;
-/// A guess with less than this share of a good guess's score is not sent.
+/// A block that only matches words is not sent if it has less than this share of a good match's
+/// score.
 const FLOOR: f32 = 0.15;
-/// How much guessed code each word of the goal may bring.
+/// The bytes of word-matched code that each word of the goal may bring.
 const BYTES_PER_WORD: usize = 8192;
 const SIZE_PENALTY: f32 = 0.1;
 /// Below about this size, being shorter is no advantage.
 const SMALL_BLOCK_BYTES: f32 = 500.0;
 
-/// The budget is a ceiling: what only matches words stops where the scores fall off, and where a
-/// goal of `goal_words` has no more to say.
+/// Fills the budget, which is a ceiling: blocks that only match words stop where the scores fall off,
+/// or where a goal of `goal_words` words justifies no more.
 pub fn pack(
     candidates: &[Candidate],
     scope: &Scope,
@@ -102,7 +103,8 @@ fn choose(
         let scored = &candidate.blocks[at];
         let is_guess = scored.reason.is_guess() && !is_named && !candidate.is_in_small_project;
         let cost = room.saturating_sub(rest);
-        if is_guess && (candidate.is_stray || scored.score < floor || cost > room_for_guesses) {
+        if is_guess && (candidate.is_weak_match || scored.score < floor || cost > room_for_guesses)
+        {
             continue;
         }
         if touching == 0 && !is_named {
@@ -120,7 +122,7 @@ fn choose(
 }
 
 /// Of two blocks with the same score, the shorter and less commented goes first.
-fn priority(Scored { block, score, .. }: &Scored) -> f32 {
+fn priority(ScoredBlock { block, score, .. }: &ScoredBlock) -> f32 {
     let bytes = block.bytes.len() as f32;
     let comments = block.comment_bytes as f32 / bytes;
     score * (1.0 - COMMENT_PENALTY * comments) / (SMALL_BLOCK_BYTES + bytes).powf(SIZE_PENALTY)
@@ -131,8 +133,9 @@ fn excerpts(candidate: &Candidate, taken: &[bool]) -> Vec<Excerpt> {
         .blocks
         .last()
         .map_or(0, |last| last.block.lines.end) as u32;
-    let blocks: Vec<(&Scored, bool)> = candidate.blocks.iter().zip(taken.iter().copied()).collect();
-    let excerpt = |run: &[(&Scored, bool)]| {
+    let blocks: Vec<(&ScoredBlock, bool)> =
+        candidate.blocks.iter().zip(taken.iter().copied()).collect();
+    let excerpt = |run: &[(&ScoredBlock, bool)]| {
         let (first, last) = (&run.first()?.0.block, &run.last()?.0.block);
         let best = run
             .iter()
@@ -154,7 +157,7 @@ fn excerpts(candidate: &Candidate, taken: &[bool]) -> Vec<Excerpt> {
         .collect()
 }
 
-fn left_out<'a>(candidate: &'a Candidate, taken: &[bool]) -> impl Iterator<Item = &'a Scored> {
+fn left_out<'a>(candidate: &'a Candidate, taken: &[bool]) -> impl Iterator<Item = &'a ScoredBlock> {
     candidate
         .blocks
         .iter()
@@ -167,7 +170,7 @@ fn left_out<'a>(candidate: &'a Candidate, taken: &[bool]) -> impl Iterator<Item 
 fn outline(candidates: &[Candidate], taken: &[Vec<bool>], room: usize) -> String {
     let mut outline = String::new();
     for (candidate, taken) in candidates.iter().zip(taken) {
-        let mut missing: Vec<&Scored> = left_out(candidate, taken).collect();
+        let mut missing: Vec<&ScoredBlock> = left_out(candidate, taken).collect();
         let is_unseen = !missing.is_empty() && !taken.contains(&true);
         missing.retain(|scored| scored.block.signature.is_some());
         missing.sort_by(|a, b| b.score.total_cmp(&a.score));

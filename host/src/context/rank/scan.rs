@@ -4,7 +4,7 @@ use crate::context::files::kind::{FileCategory, looks_generated};
 use crate::context::files::reader::{MAX_FILE_BYTES, Reader};
 use crate::context::files::walk::RepoFile;
 use crate::context::goal::query::{Identifier, Query, Term};
-use crate::context::goal::rewrite::{Subject, uses};
+use crate::context::goal::rewrite::{RewrittenName, uses};
 use crate::context::map_in_parallel;
 use crate::context::syntax::definitions::definition;
 
@@ -20,22 +20,23 @@ const FEW_FILES: f32 = 3.0;
 
 pub struct Scan {
     pub query: Query,
-    /// One for each listed file; `None` where it is not searched.
+    /// An entry for each listed file, or `None` where it is not searched.
     pub files: Vec<Option<ScannedFile>>,
     /// For each of the query's names, its weight, shared among the files that define it.
     pub name_values: Vec<f32>,
-    /// A bit for each subject of the rewrite that is a name: by its looks, or because a file defines it.
+    /// A bit for each word of the rewrite that is an identifier, by its form or because a file
+    /// defines it.
     real_subjects: u16,
 }
 
 pub struct ScannedFile {
-    /// As the path says, unless the text shows the file to be a test.
+    /// The category by the path, unless the text shows the file to be a test.
     pub kind: FileCategory,
     pub bytes: usize,
     pub counts: Counts,
-    /// Positions in the query's names.
+    /// The names that the file defines, as indexes into the query's names.
     pub defines: Box<[usize]>,
-    /// A bit for each subject of the query's rewrite that it holds.
+    /// A bit for each identifier of the query's rewrite that the file holds.
     subjects: u16,
 }
 
@@ -46,7 +47,7 @@ impl Scan {
         for &name in files.iter().flatten().flat_map(|file| &file.defines) {
             definers[name] += 1.0;
         }
-        let is_real = |subject: &Subject| {
+        let is_real = |subject: &RewrittenName| {
             subject.is_sure || (query.find_name(&subject.name)).is_some_and(|at| definers[at] > 0.0)
         };
         let real_subjects = (query.rewrite.subjects.iter().enumerate())
@@ -70,7 +71,7 @@ impl Scan {
             .map(|(_, subject)| subject.name.as_str())
     }
 
-    /// How many words of the goal the uses of its subjects leave to be matched.
+    /// The number of words in the goal that remain to be matched once the rewrite's uses are found.
     pub fn open_words(&self) -> usize {
         if (0..self.files.len()).any(|file| self.subjects_in(file).next().is_some()) {
             self.query.words_beside_rewrite
@@ -80,9 +81,9 @@ impl Scan {
     }
 
     /// For each file, whether its text shares just one word of prose with the goal, as many others do.
-    pub fn strays(&self) -> Vec<bool> {
+    pub fn weak_matches(&self) -> Vec<bool> {
         let (_, holders) = holders(&self.query, self.counts());
-        let is_stray = |file: &ScannedFile| {
+        let is_weak_match = |file: &ScannedFile| {
             let terms = file.counts.terms.iter();
             let mut words =
                 terms.filter_map(|&(term, _)| Some((usize::from(term), self.query.is_code(term)?)));
@@ -91,7 +92,7 @@ impl Scan {
         Vec::from_iter(
             self.files
                 .iter()
-                .map(|file| file.as_ref().is_some_and(is_stray)),
+                .map(|file| file.as_ref().is_some_and(is_weak_match)),
         )
     }
 
@@ -215,7 +216,8 @@ impl<'a> Bm25<'a> {
         counts.terms.iter().map(score).sum()
     }
 
-    /// For scoring the blocks of one file: a term that many of them hold says little about each.
+    /// Adjusts the weights to the blocks of one file: a term that many of them hold says little about
+    /// each.
     pub fn within<'b>(&self, blocks: impl Iterator<Item = &'b Counts>) -> Self {
         let values = self.values.iter().zip(holders(self.query, blocks).1);
         let values = values

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::candidate::{Candidate, Reason, Scored, share_of_whole};
+use super::candidate::{Candidate, Reason, ScoredBlock, share_of_whole};
 use super::evidence::Hints;
 use super::scan::{Bm25, Scan, usual_words};
 use super::shortlist::{NOT_SOURCE, full_match};
@@ -13,7 +13,7 @@ use crate::context::goal::query::Identifier;
 use crate::context::syntax::blocks::Block;
 use crate::context::syntax::mentions::Location;
 
-// What a block earns outright.
+// The fixed scores that a block gets for direct evidence.
 const NAMED_FILE: f32 = 1000.0;
 const FAILURE_PLACE: f32 = 16.0;
 const TITLE_PLACE: f32 = 16.0;
@@ -21,24 +21,24 @@ const GOAL_PLACE: f32 = 1.0;
 const IMPORTED: f32 = 0.3;
 const SMALL_PROJECT: f32 = 0.01;
 
-// A block's merit: its terms, up to 1, and these.
-const BASE_MERIT: f32 = 0.1;
+// A block's own score is its term score, up to 1, plus these.
+const BASE_SCORE: f32 = 0.1;
 const DEFINITION: f32 = 1.0;
 const FLAG: f32 = 1.0;
 const HANDLER: f32 = 0.7;
 const MEMBER: f32 = 0.5;
 const SIBLING: f32 = 0.3;
 
-// The evidence for its file, by which merit is multiplied: the file's terms, up to 1, and these.
+// A block's own score is multiplied by its file's score: the file's term score, up to 1, plus these.
 const FAILURE_FILE: f32 = 1.0;
 const IMPORTED_FILE: f32 = 1.0;
 const GOAL_FILE: f32 = 0.2;
 
-/// How the terms in the name of a block's class count, beside those in its own name.
+/// The weight of the terms in the name of a block's class, relative to those in its own name.
 const OWNER_TERMS: f32 = 0.5;
 /// The share of a file's term score that comes from its best block.
 const BEST_BLOCK: f32 = 0.25;
-/// A name with this weight in the query earns its definition the full merit.
+/// A name with this weight in the query earns its definition the full score.
 const FULL_NAME_WEIGHT: f32 = 3.0;
 const CONSTRUCTORS: &[&str] = &["__init__", "__new__", "constructor", "new", "initialize"];
 
@@ -47,7 +47,7 @@ pub fn rank(candidates: &mut [Candidate], scan: &Scan, bm25: &Bm25, evidence: &H
     let matches = match_terms(candidates, bm25);
     let flags = value_flags(candidates, scan);
     for (candidate, matches) in candidates.iter_mut().zip(matches) {
-        add_merit(candidate, &matches, &flags, scan, evidence);
+        add_own_score(candidate, &matches, &flags, scan, evidence);
         candidate.add_places(&evidence.in_failures, FAILURE_PLACE, &Reason::InFailure);
         candidate.add_places(&evidence.in_title, TITLE_PLACE, &Reason::InGoal);
         candidate.add_places(&evidence.in_goal, GOAL_PLACE, &Reason::InGoal);
@@ -77,7 +77,7 @@ fn match_terms(candidates: &[Candidate], bm25: &Bm25) -> Vec<Vec<f32>> {
     let usual_words = usual_words(candidates.iter().flat_map(Candidate::counts));
     let match_file = |candidate: &Candidate| -> Vec<f32> {
         let bm25 = bm25.within(candidate.counts());
-        let score = |Scored { block, counts, .. }: &Scored| {
+        let score = |ScoredBlock { block, counts, .. }: &ScoredBlock| {
             let score = bm25.score(counts, usual_words)
                 + bm25.score_label(&block.name)
                 + OWNER_TERMS * bm25.score_label(&block.owner);
@@ -97,8 +97,8 @@ fn match_terms(candidates: &[Candidate], bm25: &Bm25) -> Vec<Vec<f32>> {
     matches
 }
 
-/// A block's own merit, multiplied by the evidence for its file.
-fn add_merit(
+/// Adds a block's own score, multiplied by the evidence for its file.
+fn add_own_score(
     candidate: &mut Candidate,
     matches: &[f32],
     flags: &[Identifier],
@@ -121,7 +121,7 @@ fn add_merit(
     let by_terms = by_words + by_flag * (1.0 - by_words);
 
     let mut families: FxHashMap<usize, (usize, f32)> = FxHashMap::default();
-    for (Scored { block, .. }, &matched) in candidate.blocks.iter().zip(matches) {
+    for (ScoredBlock { block, .. }, &matched) in candidate.blocks.iter().zip(matches) {
         let (bytes, best_match) = families.entry(block.family).or_default();
         (*bytes, *best_match) = (*bytes + block.bytes.len(), best_match.max(matched));
     }
@@ -133,13 +133,13 @@ fn add_merit(
         let text = &candidate.text[scored.block.bytes.clone()];
         let (defined, reason) = (flags.iter().find(|flag| quotes(text, &flag.text)))
             .map(|flag| (FLAG * flag.weight, Reason::Defines(flag.text.clone())))
-            .unwrap_or_else(|| definition_merit(&scored.block, share, scan));
-        let merit = BASE_MERIT + matched / scale + defined + SIBLING * share * best_sibling;
-        scored.add(by_terms * merit, &reason);
-        scored.add(by_failure * merit, &Reason::InFailure);
-        scored.add(by_goal * merit, &Reason::InGoal);
+            .unwrap_or_else(|| definition_score(&scored.block, share, scan));
+        let own_score = BASE_SCORE + matched / scale + defined + SIBLING * share * best_sibling;
+        scored.add(by_terms * own_score, &reason);
+        scored.add(by_failure * own_score, &Reason::InFailure);
+        scored.add(by_goal * own_score, &Reason::InGoal);
         if let Some(import) = evidence.imported.get(&file) {
-            let earned = IMPORTED + IMPORTED_FILE * merit;
+            let earned = IMPORTED + IMPORTED_FILE * own_score;
             scored.add(earned * import.strength * weight, &import.reason);
         }
     }
@@ -167,7 +167,7 @@ fn quotes(text: &str, flag: &str) -> bool {
 }
 
 /// What a block earns for defining a wanted name, or for belonging to a class that does.
-fn definition_merit(block: &Block, share_of_class: f32, scan: &Scan) -> (f32, Reason) {
+fn definition_score(block: &Block, share_of_class: f32, scan: &Scan) -> (f32, Reason) {
     let value = |name: &str| match scan.query.find_name(name) {
         Some(at) => (scan.name_values[at] / FULL_NAME_WEIGHT).min(1.0),
         None => 0.0,

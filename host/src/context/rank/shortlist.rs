@@ -17,24 +17,25 @@ use crate::context::syntax::imports::subject_of;
 
 /// The weight of tests, samples, data and prose, where source has 1.
 pub const NOT_SOURCE: f32 = 0.3;
-/// How the terms in a file's path and the names that it defines count, beside BM25 of its text.
+/// The weight of the terms in a file's path and in the names that it defines, relative to BM25 of its
+/// text.
 const PATH_TERMS: f32 = 0.5;
 const DEFINED_NAMES: f32 = 5.0;
 /// The share by which a file gains when the goal spells its name, as `prefer-const`.
 const SPELLED_NAME: f32 = 0.5;
 /// The share by which a source file gains when its test or page is the best match.
-const NAMESAKE: f32 = 0.4;
+const SAME_NAME: f32 = 0.4;
 /// How many files are read on the strength of their terms alone.
 const MAX_MATCHING_FILES: usize = 40;
 const MAX_PLACED_FILES: usize = 200;
-/// More than the default budget has room for, at one line each.
+/// This is more files than the default budget has room for, at one line each.
 const MAX_USING_FILES: usize = 1000;
 
 pub struct Shortlist<'a> {
     reader: &'a Reader,
     files: &'a [RepoFile],
     scan: &'a Scan,
-    /// For each file, from 0 to its weight.
+    /// The score of each file, from 0 to its weight.
     scores: Vec<f32>,
 }
 
@@ -96,12 +97,13 @@ impl<'a> Shortlist<'a> {
 
         let mut candidates = self.read_named(named);
         chosen.retain(|&file| candidates.iter().all(|named| named.file != Some(file)));
-        let strays = self.scan.strays();
+        let weak_matches = self.scan.weak_matches();
         let read = |&file: &usize| {
             let mut candidate = self.read_listed(file)?;
             candidate.is_in_small_project = small_project.contains(&file);
-            candidate.is_stray =
-                strays[file] && !self.files[file].kind.is_code() && !self.has_telling_path(file);
+            candidate.is_weak_match = weak_matches[file]
+                && !self.files[file].kind.is_code()
+                && !self.has_telling_path(file);
             Some(candidate)
         };
         let listed = map_in_parallel(&Vec::from_iter(chosen), read);
@@ -185,8 +187,8 @@ impl<'a> Shortlist<'a> {
     }
 }
 
-/// Tests and docs speak the goal's language more than source does. Where they match well, they
-/// raise the source that they are named after. `scores` has each file's weight and score.
+/// Tests and docs use the goal's words more than source does. Where they match well, they raise the
+/// source that they are named after. `scores` has each file's weight and score.
 fn raise_subjects(files: &[RepoFile], scores: &mut [(f32, f32)]) {
     let top = scores
         .iter()
@@ -203,7 +205,7 @@ fn raise_subjects(files: &[RepoFile], scores: &mut [(f32, f32)]) {
         if *weight > NOT_SOURCE
             && let Some(share) = best.get(subject_of(&file.path))
         {
-            *score *= 1.0 + NAMESAKE * share.powi(2);
+            *score *= 1.0 + SAME_NAME * share.powi(2);
         }
     }
 }

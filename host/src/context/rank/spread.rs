@@ -19,10 +19,10 @@ const USER_SHARE: f32 = 0.3;
 const NEIGHBOUR_SHARE: f32 = 0.2;
 const HEAD_SHARE: f32 = 0.1;
 
-/// Keeps what a failing line uses below the failing lines themselves.
+/// This cap keeps what a failing line uses below the failing lines themselves.
 const MAX_SEED_SCORE: f32 = 2.0;
 /// With more definitions than this, a name does not say which one its users mean.
-const MAX_NAMESAKES: usize = 2;
+const MAX_DEFINITIONS: usize = 2;
 
 /// A candidate, and one of its blocks.
 type Position = (usize, usize);
@@ -112,7 +112,7 @@ fn gains(
         }
         if definitions
             .get(&(language, name))
-            .is_some_and(|found| found.len() <= MAX_NAMESAKES)
+            .is_some_and(|found| found.len() <= MAX_DEFINITIONS)
         {
             let call = format!("{name}(");
             let is_caller =

@@ -6,7 +6,7 @@ use super::candidate::{Candidate, Reason};
 use crate::context::goal::rewrite::uses;
 use crate::context::syntax::words::{identifiers, is_identifier_character};
 
-// Above all that words can earn, and below a place in failure output.
+// The score of a use: above all that words can earn, and below a location in failure output.
 const USE: f32 = 12.0;
 const IMPORT: f32 = 8.0;
 const SURROUNDINGS: f32 = 5.0;

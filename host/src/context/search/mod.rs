@@ -1,4 +1,4 @@
-//! Direct questions about the repository: lines by pattern, paths by glob, and its instructions.
+//! Searches the repository's lines by pattern and its paths by glob, and reads its instructions.
 
 pub mod no_match;
 
@@ -118,10 +118,10 @@ fn matching_lines(path: &str, text: &str, regex: &Regex, limit: usize) -> Vec<Ex
         reason: String::new(),
         text: clip(line).to_owned(),
     };
-    let mut armour = KeyBlocks::default();
+    let mut key_blocks = KeyBlocks::default();
     (1..)
         .zip(text.lines())
-        .filter(|(_, line)| !armour.is_open_after(line) && regex.is_match(line))
+        .filter(|(_, line)| !key_blocks.is_open_after(line) && regex.is_match(line))
         .take(limit)
         .map(excerpt)
         .collect()

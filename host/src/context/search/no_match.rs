@@ -1,4 +1,4 @@
-//! Why a question found nothing, when that is not simply because nothing is there.
+//! Explains why a search or a listing found nothing, when the cause is an exclusion.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -10,7 +10,7 @@ use crate::context::files::reader::{Reader, join, split};
 use crate::context::files::walk::{self, Excluded, ExclusionReason, FileList};
 use crate::effects::tree::files::FileError;
 
-/// How many paths inside the folders that stay out are looked at for one question.
+/// The number of paths in excluded folders that are examined for one search.
 const MAX_PROBED: usize = 5000;
 const MAX_NAMED: usize = 5;
 
@@ -98,7 +98,7 @@ fn describe(reason: ExclusionReason) -> &'static str {
     }
 }
 
-/// A bounded look at what the walk left out.
+/// A limited search through what the walk left out.
 struct Probe<'a> {
     reader: &'a Reader,
     glob: Option<&'a Glob>,
@@ -137,7 +137,8 @@ impl Probe<'_> {
     }
 }
 
-/// What is wrong with a file, to follow its name. One that is missing has the nearest real paths.
+/// Describes a file error, as text that follows the file's name. A missing file gets the nearest real
+/// paths.
 pub fn describe_error(scope: &Scope, path: &str, error: &FileError) -> String {
     match matches!(error, FileError::NotFound).then(|| nearest_paths(scope, path)) {
         Some(near) if !near.is_empty() => format!("{error}. Nearest: {}", near.join(", ")),
@@ -181,7 +182,7 @@ fn nearest_in(reader: &Reader, listing: &FileList, wanted: &str) -> Vec<String> 
     let mut scored: Vec<_> = (files.chain(folders))
         .filter_map(|path| Some((score(path)?, path)))
         .collect();
-    // A slip in the name counts for more than one in the folders.
+    // A typo in the name counts for more than one in the folders.
     scored.sort_unstable_by_key(|&((name, whole), path)| (4 * name + whole, path));
     let best = scored.into_iter().take(MOST);
     best.map(|(_, path)| spelled_out(reader.to_workspace(path)))

@@ -15,7 +15,7 @@ const TRIPLE_QUOTE: &str = r#"""""#;
 /// Blocks cover their file without gap or overlap.
 #[derive(Clone, Debug)]
 pub struct Block {
-    /// Counted from 0.
+    /// The lines, counted from 0.
     pub lines: Range<usize>,
     pub bytes: Range<usize>,
     /// The definition that this block is, or is a piece of; empty between definitions.
@@ -31,7 +31,7 @@ pub struct Block {
 }
 
 impl Block {
-    /// Cuts it before one of its lines, and returns the second part. `text` is its file.
+    /// Cuts the block before one of its lines, and returns the second part. `text` is its file.
     pub fn split_off(&mut self, line: usize, text: &str) -> Self {
         let own_lines = text[self.bytes.clone()].split_inclusive('\n');
         let kept: usize = own_lines.take(line - self.lines.start).map(str::len).sum();
@@ -67,7 +67,7 @@ pub fn code_lines(text: &str) -> impl Iterator<Item = &str> {
 struct SourceLine<'a> {
     offset: usize,
     text: &'a str,
-    /// `None` for a blank line, or one inside a triple-quoted string.
+    /// The indentation, or `None` for a blank line or one inside a triple-quoted string.
     indent: Option<usize>,
 }
 
@@ -175,7 +175,7 @@ impl<'a> Cutter<'a> {
     }
 
     fn push_pieces(&mut self, range: Range<usize>, parent: Parent) {
-        let (mut start, mut armour) = (range.start, KeyBlocks::default());
+        let (mut start, mut key_blocks) = (range.start, KeyBlocks::default());
         for at in range.clone() {
             let bytes = self.bytes(&(start..at + 1)).len();
             let line = &self.lines[at];
@@ -184,7 +184,7 @@ impl<'a> Cutter<'a> {
                 && line.indent.is_none()
                 && line.text.contains(TRIPLE_QUOTE);
             let is_full = ends_paragraph || ends_documentation || bytes >= 2 * PIECE_BYTES;
-            if (!armour.is_open_after(line.text) && is_full) || at + 1 == range.end {
+            if (!key_blocks.is_open_after(line.text) && is_full) || at + 1 == range.end {
                 self.push(start..at + 1, parent);
                 start = at + 1;
             }

@@ -7,7 +7,7 @@ use super::words::{identifiers, is_identifier_character, leading_identifier};
 #[derive(Debug, PartialEq)]
 pub struct Definition<'a> {
     pub name: &'a str,
-    /// A class, module or the like, whose members are ranked one by one.
+    /// Whether the definition is a class, module or the like, whose members are ranked one by one.
     pub has_members: bool,
 }
 
@@ -82,7 +82,7 @@ fn is_declaration(after_keyword: &str, is_top_level: bool) -> bool {
         && (is_top_level || after_keyword.ends_with([':', '{']) || !after_keyword.contains(' '))
 }
 
-/// `Cart` in `impl<T> Display for Cart<T> {`.
+/// Finds `Cart` in `impl<T> Display for Cart<T> {`.
 fn implemented_type(after_keyword: &str) -> Option<&str> {
     let subject = match after_keyword.split_once(" for ") {
         Some((_, subject)) => subject,
@@ -94,7 +94,8 @@ fn implemented_type(after_keyword: &str) -> Option<&str> {
         .find(|name| name.starts_with(char::is_uppercase))
 }
 
-/// `total` in `exports.total = (items) => {` and `total: function () {`, or any name set at the top level.
+/// Finds `total` in `exports.total = (items) => {` and `total: function () {`, or any name set at the
+/// top level.
 fn assigned_name(line: &str, is_top_level: bool) -> Option<&str> {
     let end = line.find(|character| !is_identifier_character(character) && character != '.')?;
     let rest = line[end..].trim_ascii_start();
@@ -112,7 +113,7 @@ fn is_function(value: &str) -> bool {
         || (value.starts_with(['(', '<']) && value.ends_with("=> {"))
 }
 
-/// `total` in `total(items) {` and `int Cart::total(Items items) {`.
+/// Finds `total` in `total(items) {` and `int Cart::total(Items items) {`.
 fn method_name(line: &str, is_top_level: bool) -> Option<&str> {
     let may_open_body = line.ends_with('{') || (is_top_level && line.ends_with(')'));
     let (head, parameters) = may_open_body.then(|| line.split_once('('))??;

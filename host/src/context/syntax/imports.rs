@@ -188,7 +188,7 @@ impl<'a> Modules<'a> {
         let Some(wanted) = join(folder, relative) else {
             return Vec::new();
         };
-        self.namesakes(importer, &wanted)
+        self.same_name(importer, &wanted)
             .filter(|&(module, _)| module == wanted)
             .map(|(_, at)| at)
             .collect()
@@ -218,7 +218,7 @@ impl<'a> Modules<'a> {
             (shared, std::cmp::Reverse(module.matches('/').count()))
         };
         let found: Vec<_> = self
-            .namesakes(importer, wanted)
+            .same_name(importer, wanted)
             .filter(|&(module, at)| fits(module) && kinds(self.files[at].kind))
             .collect();
         let best = found.iter().map(|(module, _)| nearness(module)).max();
@@ -230,7 +230,7 @@ impl<'a> Modules<'a> {
     }
 
     /// The modules in the importer's language whose last name is that of `wanted`.
-    fn namesakes(&self, importer: &str, wanted: &str) -> impl Iterator<Item = (&'a str, usize)> {
+    fn same_name(&self, importer: &str, wanted: &str) -> impl Iterator<Item = (&'a str, usize)> {
         let modules = self
             .by_name
             .get(split(wanted).1)
@@ -263,7 +263,7 @@ fn is_barrel(path: &str) -> bool {
     FOLDER_STEMS.contains(&split(split_extension(path).0).1)
 }
 
-/// The same for all files that can import one another.
+/// A key that is equal for all files that can import one another.
 pub fn language(path: &str) -> &str {
     let extension = split_extension(path).1;
     if SCRIPT_EXTENSIONS.contains(&extension) {

@@ -11,7 +11,7 @@ use crate::context::files::walk::RepoFile;
 
 /// A name that fits more files than this says nothing about any of them.
 const MAX_FITS: usize = 12;
-/// How much is kept on each side of a path's end.
+/// The number of bytes that are kept on each side of a path's end.
 const SENTENCE_BYTES: usize = 300;
 const LIBRARY_FOLDERS: &[&str] = &[
     "node_modules/",
@@ -25,15 +25,15 @@ const LIBRARY_FOLDERS: &[&str] = &[
 
 #[derive(Debug)]
 pub struct Location {
-    /// A position in the list of files.
+    /// An index into the list of files.
     pub file: usize,
-    /// Counted from 1.
+    /// The line, counted from 1.
     pub line: Option<usize>,
     /// The line of text that names the place. It often names the function too.
     pub sentence: String,
-    /// Less than 1 when the name fits several files.
+    /// The certainty, which is less than 1 when the name fits several files.
     pub certainty: f32,
-    /// The path lies in an installed package, which may or may not be this project.
+    /// Whether the path lies in an installed package, which may or may not be this project.
     pub is_installed: bool,
 }
 
@@ -126,7 +126,7 @@ fn file_names(line: &str) -> impl Iterator<Item = (usize, &str)> {
 fn best_fits(
     text: &str,
     is_installed: bool,
-    namesakes: &[usize],
+    same_name: &[usize],
     reader: &Reader,
     files: &[RepoFile],
 ) -> Vec<usize> {
@@ -151,7 +151,7 @@ fn best_fits(
             at,
         ))
     };
-    let fits: Vec<_> = namesakes.iter().filter_map(fit).collect();
+    let fits: Vec<_> = same_name.iter().filter_map(fit).collect();
     let best = fits.iter().map(|&(quality, _)| quality).max();
     let best: Vec<usize> = fits
         .into_iter()

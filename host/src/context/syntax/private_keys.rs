@@ -4,7 +4,7 @@
 /// Follows a text line by line.
 #[derive(Default)]
 pub struct KeyBlocks {
-    /// Bounds the effect of code that only mentions the opening line.
+    /// This count bounds the effect of code that only mentions the opening line.
     lines_left: usize,
 }
 

@@ -97,8 +97,8 @@ pub fn pair(first: WordKey, second: WordKey) -> WordKey {
     first.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) ^ second
 }
 
-/// Whether a name mixes its cases as no word of prose does.
-pub fn has_hump(name: &str) -> bool {
+/// Whether a name is in camel case, which no word of prose is.
+pub fn is_camel_case(name: &str) -> bool {
     name.chars().skip(1).any(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 

@@ -1,8 +1,9 @@
-//! Which code the output of a failing check leads to.
+//! Tests of which code the output of a failing check leads to.
 
 use super::{BUDGET, PROJECTS, Repository, log};
 
-/// The faulty line is sent for `reason` within a small budget, also when the project is a nested package.
+/// Asserts that the faulty line is sent for `reason` within a small budget, also when the project is
+/// a nested package.
 fn assert_finds_the_fault(tool: &str, reason: &str) {
     for folder in ["", "packages/shop/"] {
         let repository = Repository::large(&[]);

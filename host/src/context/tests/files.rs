@@ -1,4 +1,4 @@
-//! Which files can be seen, and how they are read.
+//! Tests of which files can be seen, and how they are read.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -125,10 +125,10 @@ fn every_encoding_reads_like_a_clean_file() {
 #[test]
 fn files_are_sent_as_they_are_when_selected() {
     let repository = Repository::new(&[("a.js", "before();\n"), ("b.js", "gone();\n")]);
-    let survey = RepositoryScan::new(&repository.scope, "help").unwrap();
+    let scan = RepositoryScan::new(&repository.scope, "help").unwrap();
     repository.write("a.js", "after();\n");
     fs::remove_file(repository.top().join("b.js")).unwrap();
-    let selection = survey.select("", &[], BUDGET);
+    let selection = scan.select("", &[], BUDGET);
     assert!(selection.holds("after") && selection.paths() == ["a.js"]);
 }
 

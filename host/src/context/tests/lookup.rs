@@ -17,7 +17,7 @@ impl Repository {
         )
     }
 
-    /// What both a listing and a search say.
+    /// The result on which a listing and a search agree.
     #[track_caller]
     fn look(&self, glob: &str) -> Result<Vec<String>, String> {
         let listed = paths(&self.scope, glob, 99).map_err(|error| error.to_string());

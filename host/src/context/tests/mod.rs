@@ -47,7 +47,7 @@ fn open(workspace: &Workspace) -> Arc<Files> {
 
 struct Repository {
     scope: Scope,
-    /// Holds the repository, so that a test can put something outside it.
+    /// A folder that holds the repository, so that a test can put something outside it.
     outer: TempDir,
 }
 
@@ -71,7 +71,7 @@ impl Repository {
         repository
     }
 
-    /// Too large to be sent whole, and with other code that talks of failing tests.
+    /// A project too large to be sent whole, with other code that mentions failing tests.
     fn large(files: &[(&str, &str)]) -> Self {
         let repository = Self::new(files);
         for part in 0..30 {
@@ -127,7 +127,7 @@ impl Repository {
 }
 
 impl Selection {
-    /// In the order sent.
+    /// The paths, in the order sent.
     fn paths(&self) -> Vec<&str> {
         let mut paths: Vec<&str> = self
             .excerpts

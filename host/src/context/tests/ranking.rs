@@ -1,4 +1,4 @@
-//! What is sent for a goal, and in which order.
+//! Tests of what is sent for a goal, and in which order.
 
 use super::{Repository, log};
 

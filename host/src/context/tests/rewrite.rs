@@ -1,4 +1,4 @@
-//! What is sent for a goal that renames or removes an identifier.
+//! Tests of what is sent for a goal that renames or removes an identifier.
 
 use super::Repository;
 

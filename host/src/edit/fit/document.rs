@@ -18,7 +18,7 @@ pub struct Document<'a> {
 
 pub struct Line<'a> {
     pub bytes: &'a [u8],
-    /// Empty for a last line without a newline.
+    /// The line ending, which is empty for a last line without a newline.
     pub ending: &'a [u8],
     text: Cow<'a, str>,
 }

@@ -275,8 +275,8 @@ impl<'a> Search<'a> {
             .collect())
     }
 
-    /// Those `starts` of `length` lines that lie in the block which one of `headings` opens.
-    /// Where no block holds any, the first after each heading, as under `[section]`.
+    /// The `starts` of `length` lines that lie in the block which one of `headings` opens. Where no
+    /// block holds any, the first after each heading, as under `[section]`.
     fn under(
         &mut self,
         headings: &[usize],

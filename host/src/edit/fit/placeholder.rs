@@ -63,18 +63,18 @@ pub fn is_placeholder(line: &str, removed: usize, added: usize) -> bool {
     }
     let text = text.to_lowercase();
     let has_phrase = PHRASES.iter().any(|phrase| text.contains(phrase));
-    let is_stock = words(&text).all(|word| is_among(word, POINTERS) || is_among(word, FILLER));
+    let is_generic = words(&text).all(|word| is_among(word, POINTERS) || is_among(word, FILLER));
     let has_dots = after_dots.is_some() || text.ends_with("...") || text.ends_with('…');
     let is_marked = comment.is_some() || has_dots || line.starts_with(['[', '(', '<']);
     match (text_points_away(&text) || has_phrase, replaces_more) {
         (false, _) => replaces_more && after_dots.is_some(),
         (true, true) => {
-            (is_stock && (is_marked || has_phrase))
+            (is_generic && (is_marked || has_phrase))
                 || has_dots
                 || (is_marked && has_phrase && words(&text).count() <= 8)
         }
         (true, false) => {
-            is_marked && (after_dots.is_some() || (is_stock && (has_phrase || has_dots)))
+            is_marked && (after_dots.is_some() || (is_generic && (has_phrase || has_dots)))
         }
     }
 }

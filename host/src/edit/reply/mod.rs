@@ -48,7 +48,7 @@ struct Scanner<'a, 'e> {
     at: usize,
     fence: Option<Fence<'a>>,
     prose: Vec<&'a str>,
-    /// Where in `prose` the text after the latest edit starts.
+    /// The offset in `prose` of the text after the latest edit.
     prose_since_edit: usize,
     edits: Vec<FileEdit<'a>>,
     /// The paths that earlier edits write, which need not exist yet.
@@ -61,7 +61,7 @@ struct Scanner<'a, 'e> {
 pub struct Fence<'a> {
     marker: &'a str,
     pub info: &'a str,
-    /// Where in `prose` the opening line is.
+    /// The offset in `prose` of the opening line.
     opened_at: usize,
     holds_edit: bool,
 }

@@ -59,7 +59,7 @@ impl<'a> Scanner<'a, '_> {
         let last = body.iter().rfind(|line| !line.is_empty());
         let ends_in_change = last.is_some_and(|line| line.starts_with(['+', '-']));
 
-        // Empty lines at the end are context only as far as the counts vouch for them.
+        // Empty lines at the end are context only as far as the counts cover them.
         let empty = body.iter().rev().take_while(|line| line.is_empty()).count();
         let blanks = hunk.trim_blank_context();
         if let Some(left) = left.filter(|left| left.is_met(empty)) {
@@ -73,7 +73,7 @@ impl<'a> Scanner<'a, '_> {
             .map(|left| left.without(empty))
             .filter(|left| left.old >= 0 && left.new >= 0);
         match (self.lines.get(self.at), owed) {
-            (None, Some(Left { old, new })) => {
+            (None, Some(RemainingLines { old, new })) => {
                 if old != new && (ends_in_change || old == 0) {
                     return cut_off(path);
                 }
@@ -98,8 +98,8 @@ impl<'a> Scanner<'a, '_> {
     }
 
     /// Takes lines into `hunk` up to whatever follows it, and returns what is left of its counts.
-    fn take_lines(&mut self, hunk: &mut Hunk<'a>) -> Option<Left> {
-        let mut left = hunk.numbers.map(Left::new);
+    fn take_lines(&mut self, hunk: &mut Hunk<'a>) -> Option<RemainingLines> {
+        let mut left = hunk.numbers.map(RemainingLines::new);
         let mut empty = 0;
         // One search serves every line before the change that it finds.
         let mut next_change = 0;
@@ -125,7 +125,7 @@ impl<'a> Scanner<'a, '_> {
         left
     }
 
-    fn ends_hunk(&self, left: Option<Left>) -> bool {
+    fn ends_hunk(&self, left: Option<RemainingLines>) -> bool {
         let rest = &self.lines[self.at..];
         // A removed `-- x` and an added `++ y` look like a header, but they complete the counts.
         let completes = left.is_some_and(|left| (left.old, left.new) == (1, 1));
@@ -191,12 +191,12 @@ impl<'a> Scanner<'a, '_> {
 
 /// The lines that a hunk's counts still promise; negative once they are exceeded.
 #[derive(Clone, Copy)]
-struct Left {
+struct RemainingLines {
     old: isize,
     new: isize,
 }
 
-impl Left {
+impl RemainingLines {
     fn new(numbers: Numbers) -> Self {
         Self {
             old: numbers.old.count.cast_signed(),
@@ -213,7 +213,7 @@ impl Left {
         }
     }
 
-    /// What was left before the last `context` lines.
+    /// The counts that were left before the last `context` lines.
     fn without(self, context: usize) -> Self {
         Self {
             old: self.old + context.cast_signed(),

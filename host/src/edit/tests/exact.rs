@@ -1,4 +1,4 @@
-//! Patch files: little is forgiven.
+//! Tests of patch files, which are read strictly.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! What a reply may look like, what is forgiven, and what is kept.
+//! Tests of the forms that a reply may take, and of the mistakes that are tolerated.
 
 use super::*;
 

@@ -108,8 +108,8 @@ const CODE: &[&str] = &[
 
 /// A text and its edit. The last number of each line says whether it is removed, added or kept.
 fn versions(lines: &[(&str, usize, u8)]) -> (String, String) {
-    let without = |fate| {
-        let kept = lines.iter().filter(|line| line.2 != fate);
+    let without = |action| {
+        let kept = lines.iter().filter(|line| line.2 != action);
         let indent = |text: &str, depth| "    ".repeat(if text.is_empty() { 0 } else { depth + 1 });
         let body: String = kept
             .map(|&(text, depth, _)| format!("{}{text}\n", indent(text, depth)))

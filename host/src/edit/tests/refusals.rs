@@ -1,4 +1,4 @@
-//! Replies with no reading, or more than one.
+//! Tests of replies with no valid interpretation, or more than one.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! Working bytes as git would store them, and one change carried over to another version of a file.
+//! Converts working files to git's stored form, and applies one change to another version of a file.
 
 use std::fs;
 use std::path::Path;
@@ -58,7 +58,7 @@ impl<'a> Blobs<'a> {
         }))
     }
 
-    /// `target` with the change from `before` to `after` made to it, and no other.
+    /// Applies the change from `before` to `after`, and no other, to `target`.
     pub fn carry_over(
         &self,
         path: &str,
@@ -90,7 +90,7 @@ impl<'a> Blobs<'a> {
         })
     }
 
-    /// `None` when the two changes overlap.
+    /// Returns `None` when the two changes overlap.
     fn merge(&self, target: &str, before: &str, after: &str) -> Result<Option<String>> {
         if target == before || target == after {
             return Ok(Some(after.to_owned()));

@@ -1,7 +1,7 @@
 //! Commits some changes and nothing else, whatever else is staged or dirty.
 //!
-//! Each change is carried over to HEAD's version of its file, and to the index's, so that the
-//! user's own work in that file stays uncommitted. The working files are never written.
+//! Each change is applied to HEAD's version of its file, and to the index's, so that the user's own
+//! work in that file stays uncommitted. The working files are never written.
 
 mod blobs;
 mod readiness;
@@ -23,13 +23,13 @@ pub struct FileChange {
     pub path: RepoPath,
     pub before: Option<CommitContent>,
     pub after: Option<CommitContent>,
-    /// `after` takes the place of whatever is there, as a link does, which has no parts to merge.
+    /// Whether `after` replaces the file whole. A link does, since it has no parts to merge.
     pub is_whole: bool,
 }
 
 #[derive(Clone, PartialEq)]
 pub struct CommitContent {
-    /// For a link, where it leads.
+    /// The file's content, or a link's target.
     pub bytes: Vec<u8>,
     pub kind: FileKind,
 }
@@ -42,12 +42,13 @@ pub enum FileKind {
 }
 
 pub struct CommitPlan<'a> {
-    /// Oldest first.
+    /// The changes, oldest first.
     pub changes: &'a [FileChange],
     pub message: &'a str,
     /// A new branch to put the commit on, and to switch to.
     pub branch: Option<&'a str>,
-    /// Where the repository's filters run. Without it, a file that needs one is refused.
+    /// The sandbox in which the repository's filters run. Without it, a file that needs a filter is
+    /// refused.
     pub sandbox: Option<&'a Sandbox>,
     pub withheld_env: &'a [String],
 }
@@ -55,7 +56,8 @@ pub struct CommitPlan<'a> {
 /// What a tree or the index holds at some paths. `None` stands for no file.
 type Entries<'a> = BTreeMap<&'a str, Option<Blob>>;
 
-/// The new commit's id; `None` when HEAD holds the changes already. On an error nothing has moved.
+/// Returns the new commit's id, or `None` if HEAD holds the changes already. After an error nothing
+/// has changed.
 pub fn commit(git: &Git, plan: &CommitPlan) -> Result<Option<String>> {
     check_ready(git, plan.branch)?;
     let head = readiness::resolve(git, "HEAD")?;
@@ -150,7 +152,7 @@ fn entries<'a>(git: &Git, changes: &[&'a FileChange]) -> Result<Entries<'a>> {
 }
 
 fn set_entries(git: &Git, entries: &Entries) -> Result<()> {
-    // Removing a path takes an id of the repository's length, though any will do.
+    // Removing a path needs an id of the repository's hash length, and any id will do.
     let any_id = git.line(&["hash-object", "--stdin"], b"")?;
     let line = |(path, entry): (&&str, &Option<Blob>)| match entry {
         Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
@@ -196,7 +198,7 @@ fn move_head(git: &Git, id: &str, old: Option<&str>, plan: &CommitPlan) -> Resul
     );
     let name = format!("refs/heads/{branch}");
     git.output(&["update-ref", "-m", &reason, &name, id, ""])?;
-    // `git switch -` finds the way back by these words.
+    // `git switch -` finds the previous branch by this reflog message.
     let from = readiness::current_branch(git)?;
     let from = from.as_deref().or(old).unwrap_or_default();
     let reason = format!("checkout: moving from {from} to {branch}");

@@ -1,10 +1,10 @@
-//! Whether a repository can take a commit, which is worth knowing before a model is paid.
+//! Checks that a repository can take a commit, before any money is spent on a model.
 
 use anyhow::{Result, bail, ensure};
 
 use crate::effects::git::Git;
 
-/// What git keeps in its folder while an operation is unfinished, and that operation's command.
+/// The files that git keeps while an operation is unfinished, each with that operation's command.
 const UNFINISHED: [(&str, &str); 5] = [
     ("MERGE_HEAD", "merge"),
     ("CHERRY_PICK_HEAD", "cherry-pick"),
@@ -13,7 +13,7 @@ const UNFINISHED: [(&str, &str); 5] = [
     ("rebase-apply", "rebase"),
 ];
 
-/// `branch` is one that is to be made.
+/// Fails if a commit is impossible now. `branch` is a branch that is to be created.
 pub fn check(git: &Git, branch: Option<&str>) -> Result<()> {
     // A broken `.git` makes git look further up, at some other repository.
     let is_top = git.line(&["rev-parse", "--show-prefix"], b"")?.is_empty();
@@ -46,13 +46,13 @@ pub fn check(git: &Git, branch: Option<&str>) -> Result<()> {
     branch.map_or(Ok(()), |name| check_new_branch(git, name))
 }
 
-/// `None` when HEAD is detached.
+/// Returns `None` when HEAD is detached.
 pub fn current_branch(git: &Git) -> Result<Option<String>> {
     let name = git.line(&["branch", "--show-current"], b"")?;
     Ok(Some(name).filter(|name| !name.is_empty()))
 }
 
-/// `None` for a name that leads nowhere, as HEAD does before the first commit.
+/// Returns `None` for a name that does not resolve, as HEAD before the first commit.
 pub fn resolve(git: &Git, name: &str) -> Result<Option<String>> {
     let output = git.attempt(&["rev-parse", "--quiet", "--verify", name], b"")?;
     let id = String::from_utf8_lossy(&output.stdout);

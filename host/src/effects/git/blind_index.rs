@@ -1,4 +1,4 @@
-//! A copy of the index under which git does not look at some files.
+//! A copy of the index with which git does not read some files.
 
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -8,15 +8,15 @@ use gix_index::entry::Flags;
 use super::Repository;
 
 pub struct BlindIndex {
-    /// Where the real one is.
+    /// The path of the real index.
     pub path: PathBuf,
     pub bytes: Vec<u8>,
-    /// The real one's. Git reads again each file that is as new as its index.
+    /// The real index's modification time. Git re-reads each file that is as new as its index.
     pub modified: SystemTime,
 }
 
 impl Repository {
-    /// An index that takes `paths` to be unchanged. `None` when it tracks none of them.
+    /// Builds an index that marks `paths` as unchanged. Returns `None` if none of them is tracked.
     pub fn into_index_blind_to(self, paths: &[&[u8]]) -> Option<BlindIndex> {
         let mut index = self.index?;
         let tracked: Vec<_> = (paths.iter())

@@ -1,7 +1,7 @@
-//! Which files may differ from their blobs although git calls them unchanged.
+//! Finds the files that may differ from their blobs although git calls them unchanged.
 //!
 //! The answer errs toward "may", which only costs reading the file: a later line that unsets an
-//! attribute is not heeded.
+//! attribute is ignored.
 
 use bstr::ByteSlice;
 use gix_glob::Pattern;

@@ -1,4 +1,4 @@
-//! Git's ignore rules for a whole tree, as a value that outlasts changes to the files.
+//! A copy of git's ignore rules for a whole tree, which later changes to the files do not affect.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -11,15 +11,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Repository, read_text_file};
 
-/// Paths are relative to the tree's root, which is the empty path.
+/// The rules by folder. Paths are relative to the tree's root, which is the empty path.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct IgnoreRules(BTreeMap<Vec<u8>, FolderRules>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct FolderRules {
-    /// The contents of its ignore files, the weakest first.
+    /// The contents of the folder's ignore files, weakest first.
     files: Vec<Vec<u8>>,
-    /// The rules of the folders above a checkout do not reach into it.
+    /// Whether the folder is a checkout, to which the rules of parent folders do not apply.
     is_checkout: bool,
     folds_case: bool,
     #[serde(skip)]
@@ -27,7 +27,8 @@ struct FolderRules {
 }
 
 impl IgnoreRules {
-    /// Adds the user's global excludes and `info/exclude`. It comes before the folder's own file.
+    /// Adds the user's global excludes and `info/exclude`. Call it before adding the folder's own
+    /// file.
     pub fn add_checkout(&mut self, folder: &[u8], repository: &Repository) {
         let layout = &repository.layout;
         let rules = FolderRules {
@@ -63,8 +64,8 @@ impl IgnoreRules {
         checkout.map_or((b"", path), |(folder, inner, _)| (folder, inner))
     }
 
-    /// Whether git would ignore `path`, given that it is reached: a walk stops at ignored folders,
-    /// unless they hold tracked files. `repository` is that of [`Self::checkout_of`].
+    /// Whether git would ignore `path`, given that a walk reaches it: a walk stops at ignored
+    /// folders, unless they hold tracked files. `repository` is that of [`Self::checkout_of`].
     pub fn ignores(&self, path: &[u8], is_folder: bool, repository: &Repository) -> bool {
         let (_, inner) = self.checkout_of(path);
         let start = path.len() - inner.len();
@@ -112,7 +113,7 @@ impl FolderRules {
     }
 }
 
-/// `path` is relative to the folder of the pattern's file.
+/// Whether the pattern matches `path`, which is relative to the folder of the pattern's file.
 pub(super) fn fits(pattern: &Pattern, path: &[u8], is_folder: bool, folds_case: bool) -> bool {
     pattern.matches_repo_relative_path(
         path.as_bstr(),

@@ -14,7 +14,7 @@ pub struct Layout {
     pub is_checkout: bool,
     pub index: PathBuf,
     pub objects: PathBuf,
-    /// `None` for a kind that is unknown to us.
+    /// The object hash, or `None` for an unknown kind.
     pub hash: Option<gix_hash::Kind>,
     /// The ignore and attribute files outside the tree, the weakest first.
     pub excludes: [PathBuf; 2],
@@ -114,7 +114,7 @@ impl Layout {
     }
 }
 
-/// `None` when some of the file's settings stay unknown.
+/// Returns `None` when some of the file's settings cannot be determined.
 fn add_config(config: &mut File, path: &Path, follow: Option<includes::Options>) -> Option<()> {
     let mut text = read_text_file(path);
     if text.is_empty() {

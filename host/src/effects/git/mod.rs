@@ -1,4 +1,4 @@
-//! What git knows of a folder: which paths are tracked or ignored, and which contents it holds.
+//! Reads what git knows of a folder: which paths are tracked or ignored, and which contents it holds.
 //!
 //! [`Repository`] only reads git's files, since a stranger's repository can name programs in its
 //! config; [`Git`] starts git without those. Whatever is missing or broken reads as "git holds nothing".
@@ -38,12 +38,12 @@ pub struct Repository {
 /// A file's entry in the index, whose blob is in the object store.
 pub struct Staged {
     pub id: Vec<u8>,
-    /// The file's status when git last read it, if a change since would be sure to show in it.
+    /// The file's status when git last read it, if any later change is sure to alter that status.
     pub stat: Option<Stat>,
 }
 
 impl Repository {
-    /// A folder that is no checkout opens too, and has only the user's own ignore rules.
+    /// A folder that is not a checkout opens too, and has only the user's own ignore rules.
     pub fn open(folder: &Path) -> Self {
         let layout = Layout::of(folder);
         let file = layout.index.metadata().ok().filter(|file| file.is_file());
@@ -80,7 +80,7 @@ impl Repository {
         self.index_time
     }
 
-    /// The files that its answers were read from, or would be if they existed.
+    /// The files that this value was read from, or would be if they existed.
     pub fn sources(&self) -> &[PathBuf] {
         &self.layout.sources
     }
@@ -143,7 +143,7 @@ impl Repository {
         Some(self.entry(path)?.mode == Mode::FILE_EXECUTABLE)
     }
 
-    /// A regular file's, and none during a merge conflict.
+    /// The index entry of a regular file. A file with a merge conflict has none.
     fn entry(&self, path: &[u8]) -> Option<&gix_index::Entry> {
         let index = self.index.as_ref()?;
         let entries = index.entries();
@@ -179,7 +179,7 @@ fn blob_id(hash: gix_hash::Kind, bytes: &[u8]) -> Option<ObjectId> {
     gix_object::compute_hash(hash, gix_object::Kind::Blob, bytes).ok()
 }
 
-/// Git takes a file that it cannot read for an empty one.
+/// Reads a file as git does, which treats an unreadable file as empty.
 pub fn read_text_file(path: &Path) -> Vec<u8> {
     crate::base::decoding::read_regular_file(path).unwrap_or_default()
 }

@@ -10,7 +10,7 @@ use std::thread;
 use anyhow::{Result, anyhow, ensure};
 use bstr::ByteSlice;
 
-/// Set by git for its hooks, from which we may have been started.
+/// Git sets these variables for its hooks, from which brass-agent may have been started.
 const PLACE_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -20,7 +20,7 @@ const PLACE_VARIABLES: [&str; 6] = [
     "GIT_CONFIG_PARAMETERS",
 ];
 
-/// Each names a signing program, with git's default for it.
+/// The settings that name a signing program, each with git's default.
 const SIGNING_PROGRAMS: [(&str, &str); 5] = [
     ("gpg.program", "gpg"),
     ("gpg.openpgp.program", "gpg"),
@@ -32,7 +32,7 @@ const SIGNING_PROGRAMS: [(&str, &str); 5] = [
 #[derive(Clone)]
 pub struct Git {
     folder: PathBuf,
-    /// Settings that beat every config file.
+    /// Settings that override every config file.
     overrides: BTreeMap<String, String>,
     variables: Vec<(&'static str, PathBuf)>,
     /// The filter drivers that some config defines.
@@ -50,7 +50,7 @@ impl Git {
         git.set("core.hooksPath", "/dev/null");
         git.set("core.fsmonitor", "false");
         let listed = git.run(&["config", "--list", "--show-scope", "--null"], b"")?;
-        git.disarm(&listed.to_str_lossy());
+        git.disable_programs(&listed.to_str_lossy());
         Ok(git)
     }
 
@@ -69,7 +69,7 @@ impl Git {
         git
     }
 
-    /// What the command printed. A failure is told in git's words.
+    /// Returns what the command printed. The error is git's own message.
     pub fn run(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let output = self.attempt(args, input)?;
         let complaint = output.stderr.to_str_lossy();
@@ -77,7 +77,7 @@ impl Git {
         Ok(output.stdout)
     }
 
-    /// For a command without input. A diff also needs `--no-ext-diff` and `--no-textconv`.
+    /// Runs a command without input. A diff also needs `--no-ext-diff` and `--no-textconv`.
     pub fn output(&self, args: &[&str]) -> Result<Vec<u8>> {
         self.run(args, b"")
     }
@@ -91,7 +91,7 @@ impl Git {
             .into_owned())
     }
 
-    /// For commands whose status is an answer.
+    /// Runs a command whose exit status is the answer, and so not an error.
     pub fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Output> {
         let mut child = self
             .command(args)
@@ -121,7 +121,8 @@ impl Git {
         // A partial clone would fetch what it lacks, through a transport that its config names.
         command.env("GIT_ALLOW_PROTOCOL", "");
         command.envs(self.variables.iter().cloned());
-        // Variables, since `-c` cannot spell a key that holds `=`. The user's own come first.
+        // The overrides go in variables, since `-c` cannot spell a key that holds `=`. The user's own
+        // come first.
         let own = std::env::var("GIT_CONFIG_COUNT").ok();
         let first = own.and_then(|count| count.parse().ok()).unwrap_or(0);
         command.env(
@@ -139,8 +140,9 @@ impl Git {
         command
     }
 
-    /// `listed` holds a scope and then a key with its value, for each setting, weakest first.
-    fn disarm(&mut self, listed: &str) {
+    /// Overrides every setting that starts a program. `listed` holds a scope and then a key with its
+    /// value for each setting, weakest first.
+    fn disable_programs(&mut self, listed: &str) {
         let mut users = BTreeMap::from(SIGNING_PROGRAMS);
         let mut fields = listed.split('\0');
         while let (Some(scope), Some(setting)) = (fields.next(), fields.next()) {

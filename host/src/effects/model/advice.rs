@@ -1,4 +1,4 @@
-//! What to tell the user when a request gave no whole reply.
+//! Advice for the user when a request gave no complete reply.
 
 use std::time::Duration;
 

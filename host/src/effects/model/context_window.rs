@@ -4,12 +4,12 @@ use regex::Regex;
 
 use crate::contract::chat::{Conversation, Message};
 
-/// More than code or prose takes, so that a prompt which could fit is always tried.
+/// This is more than code or prose takes, so that a prompt which could fit is always tried.
 const MAX_BYTES_PER_TOKEN: u64 = 5;
 
 pub struct ContextWindow {
     pub tokens: u64,
-    /// The server's own words, which often say how to raise the limit.
+    /// The server's message, which often says how to raise the limit.
     message: String,
 }
 

@@ -22,12 +22,12 @@ use crate::contract::chat::{Conversation, Reply};
 use crate::contract::provider::{Auth, Delta, Failure, FailureKind, HttpRequest, Settings};
 use context_window::ContextWindow;
 
-/// A server that asks for a longer wait is out of quota in all but name.
+/// A server that asks for a longer wait is treated as out of quota.
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const RETRIES: u32 = 2;
 /// Overload lasts longer than a broken connection. These retries span about a minute.
 const OVERLOAD_RETRIES: u32 = 6;
-/// How often one request may be built differently at the provider's wish.
+/// The number of times that a provider may rebuild one request with a new hint.
 const MAX_HINTS: usize = 4;
 
 /// One vendor's wire format. `start` begins a fresh attempt, to which the other calls belong.
@@ -53,11 +53,11 @@ pub struct Model {
     room: Option<ContextWindow>,
 }
 
-/// What a person watching would want to see.
+/// The progress of a request, for display.
 pub enum Streaming<'a> {
     Text(&'a str),
     Reasoning(&'a str),
-    /// The reply so far is void.
+    /// The request is sent again, and the reply so far is discarded.
     Retrying {
         cause: &'a str,
         attempt: u32,
@@ -71,7 +71,7 @@ pub enum ModelError {
     ContextTooLong(String),
     /// The key is missing, wrong or not permitted, so no other request with it would pass.
     KeyRefused(String),
-    /// The vendor's words, and the setting to change.
+    /// The vendor's message, and the setting to change.
     Failed(String),
 }
 
@@ -93,7 +93,7 @@ impl Model {
         }
     }
 
-    /// `None` until the server has named the size of its context.
+    /// Returns `None` until the server has named the size of its context.
     pub fn context_tokens(&self) -> Option<u32> {
         self.room.as_ref()?.tokens.try_into().ok()
     }
@@ -195,7 +195,8 @@ impl Model {
     }
 }
 
-/// The contract has no kind for overload, so the vendor's status or word tells.
+/// The contract has no failure kind for overload, so it is recognised by the vendor's status or
+/// message.
 fn is_overload(failure: &Failure) -> bool {
     let words = failure.message.to_lowercase();
     failure.kind == FailureKind::Unavailable
@@ -207,8 +208,9 @@ fn is_crowded(failure: &Failure) -> bool {
     failure.kind == FailureKind::RateLimited || is_overload(failure)
 }
 
-/// What the server asks for. Else it doubles, from half a second to eight or under overload from
-/// one to 32, less up to a quarter so that a batch does not retry in step.
+/// Returns the wait that the server asks for. Otherwise the wait doubles from half a second to eight,
+/// or under overload from one to 32. Up to a quarter is taken off so that a batch does not retry in
+/// step.
 fn pause_after(failure: &Failure, retried: u32) -> Duration {
     let milliseconds = match failure.retry_after_ms {
         Some(asked) => return Duration::from_millis(asked.into()),

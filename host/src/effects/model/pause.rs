@@ -1,5 +1,5 @@
-//! When each server may be asked again. All the requests of a process share this, so that a rate
-//! limit slows every job and not only the one that met it.
+//! Tracks when each server may be asked again. All the requests of a process share this, so that a
+//! rate limit slows every job and not only the one that met it.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -21,7 +21,7 @@ impl Backoff {
         *known = end.max(*known);
     }
 
-    /// Waits out the server's pause and the caller's `own`, unless it is cancelled.
+    /// Waits for the server's pause and the caller's `own` to end, unless cancelled.
     pub(super) fn wait(&self, server: Option<&Url>, own: Duration, cancel: &Cancel) {
         let own_end = Instant::now() + own;
         while !cancel.is_set() {

@@ -38,7 +38,7 @@ fn under(base: &Url, path: &str) -> Option<Url> {
     let (path, query) = path
         .split_once('?')
         .map_or((path, None), |(path, query)| (path, Some(query)));
-    // A server may decode these before it resolves the path.
+    // A server may decode these escapes before it resolves the path.
     let decoded = path
         .to_ascii_lowercase()
         .replace("%2e", ".")

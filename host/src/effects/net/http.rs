@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, Request, redirect};
+use rustls::CertificateError;
 use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
 use url::{Host, Url};
 
 use crate::base::{Cancel, lock};
@@ -19,11 +21,11 @@ const LONGEST_DRAIN: Duration = Duration::from_millis(50);
 
 pub struct Http {
     client: Client,
-    /// Always present; an option so that `drop` can take it.
+    /// The runtime. It is an option only so that `drop` can take it.
     runtime: Option<Runtime>,
     silence: Duration,
-    /// A response whose end has to be read before its connection can serve again.
-    unfinished: Mutex<Option<reqwest::Response>>,
+    /// The task that reads the end of the last response, after which its connection can serve again.
+    draining: Mutex<Option<JoinHandle<()>>>,
     may_hold_connection: AtomicBool,
 }
 
@@ -55,7 +57,7 @@ impl Http {
             let mut builder = (builder.redirect(redirect::Policy::none()))
                 .pool_max_idle_per_host(1)
                 .pool_idle_timeout(LONGEST_IDLE);
-            // A proxy would take this machine's name for its own.
+            // A proxy would resolve `localhost` to itself.
             if is_loopback(address) {
                 builder = builder.no_proxy();
             }
@@ -83,21 +85,23 @@ impl Http {
             reason = "ring lacks post-quantum key exchange, but builds wherever Rust does"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let runtime = tokio::runtime::Builder::new_current_thread()
+        // Its thread looks after the kept connection between calls.
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
             .enable_all()
             .build()
             .map_err(|error| failed(&error))?;
         let builder = Client::builder()
             .user_agent(concat!("brass-agent/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(30))
-            // Only `post` is ready for a kept connection that has closed.
+            // Only `post` retries on a kept connection that has closed.
             .pool_max_idle_per_host(0);
         let client = adjust(builder).build().map_err(|error| failed(&error))?;
         Ok(Self {
             client,
             runtime: Some(runtime),
             silence,
-            unfinished: Mutex::default(),
+            draining: Mutex::default(),
             may_hold_connection: AtomicBool::new(false),
         })
     }
@@ -114,7 +118,11 @@ impl Http {
         let inner = self.wait(cancel, async {
             let request = self.client.post(url).headers(headers).body(body);
             if may_reuse && let Some(first) = request.try_clone() {
-                self.catch_up().await;
+                let draining = lock(&self.draining).take();
+                if let Some(mut draining) = draining {
+                    let _ = tokio::time::timeout(LONGEST_DRAIN, &mut draining).await;
+                    draining.abort();
+                }
                 match first.send().await {
                     Err(error) if !error.is_connect() => {}
                     settled => return settled,
@@ -130,7 +138,7 @@ impl Http {
         })
     }
 
-    /// For a library that sends its own requests, on its own runtime.
+    /// The client, for a library that sends its own requests on its own runtime.
     pub(super) fn client(&self) -> Client {
         self.client.clone()
     }
@@ -151,21 +159,6 @@ impl Http {
             cancel,
             inner,
         })
-    }
-
-    /// The runtime stands still between calls. This lets it take back the last connection, or
-    /// notice that it was closed.
-    async fn catch_up(&self) {
-        let unfinished = lock(&self.unfinished).take();
-        if let Some(mut response) = unfinished {
-            let drain = async { while let Ok(Some(_)) = response.chunk().await {} };
-            let _ = tokio::time::timeout(LONGEST_DRAIN, drain).await;
-        }
-        // A sleep would cost a whole tick of the timer. Each round polls the sockets and runs what
-        // they woke: the connection's task, and then the one that hands it to the pool.
-        for _ in 0..4 {
-            tokio::task::yield_now().await;
-        }
     }
 
     fn wait<T>(
@@ -205,9 +198,13 @@ impl Response<'_> {
         self.inner.headers()
     }
 
-    /// For a body of which only the closing bytes are unread. Dropping it would hang up.
+    /// Keeps a response of which only the closing bytes are unread. Dropping it would close the
+    /// connection.
     pub fn keep_connection(self) {
-        *lock(&self.http.unfinished) = Some(self.inner);
+        let mut response = self.inner;
+        let drain = async move { while let Ok(Some(_)) = response.chunk().await {} };
+        let runtime = self.http.runtime.as_ref();
+        *lock(&self.http.draining) = runtime.map(|runtime| runtime.spawn(drain));
     }
 
     /// The whole body; `None` as soon as it passes `max_bytes`.
@@ -237,29 +234,37 @@ pub(super) async fn cancelled(cancel: &Cancel) {
     }
 }
 
-/// The innermost cause is the one that says what happened.
+/// Reports the innermost cause, which says what happened.
 pub(super) fn failed(error: &(dyn Error + 'static)) -> HttpError {
-    let cause = std::iter::successors(Some(error), |error| (*error).source())
+    let cause = std::iter::successors(Some(error), |&error| cause_of(error))
         .last()
         .unwrap_or(error);
-    let cause = cause.to_string();
-    if cause.contains("CaUsedAsEndEntity") {
-        HttpError::Certificate(
+    let Some(rustls::Error::InvalidCertificate(fault)) = cause.downcast_ref() else {
+        return HttpError::Failed(cause.to_string());
+    };
+    HttpError::Certificate(match fault {
+        CertificateError::Other(other)
+            if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
+        {
             "the server presents the certificate of an authority (CA:TRUE) as its own. Make it \
              again with `openssl req -x509 … -addext basicConstraints=critical,CA:FALSE`, and \
              name that file in SSL_CERT_FILE."
-                .to_owned(),
-        )
-    } else if cause.contains("UnknownIssuer") {
-        HttpError::Certificate(
+                .to_owned()
+        }
+        CertificateError::UnknownIssuer => {
             "the server's certificate is signed by nobody whom this machine trusts. Name it, or \
              its authority's, in SSL_CERT_FILE."
-                .to_owned(),
-        )
-    } else if cause.contains("invalid peer certificate") {
-        HttpError::Certificate(cause)
-    } else {
-        HttpError::Failed(cause)
+                .to_owned()
+        }
+        _ => cause.to_string(),
+    })
+}
+
+/// `io::Error::source` skips the error that it wraps, which is where a TLS error lies.
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<std::io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
     }
 }
 

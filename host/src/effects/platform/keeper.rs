@@ -1,8 +1,8 @@
 //! The keeper: a small process between us and a command that ends all the command leaves behind.
 //!
-//! A process group is not enough, since a child can leave it. On Linux the keeper adopts every
-//! orphan below it, so each command's descendants stay apart from those of other commands. It
-//! watches a socket to us, the lifeline, which also closes when we are killed.
+//! A process group is not enough, since a child can leave it. On Linux the keeper adopts every orphan
+//! below it, so each command's descendants stay apart from those of other commands. It watches a
+//! control socket to the host, which also closes when the host is killed.
 //!
 //! This code runs between `fork` and `exec` in a process that had threads, so it makes system
 //! calls only: no allocation, no lock, no panic.
@@ -17,7 +17,7 @@ use libc::{c_int, pid_t};
 
 use super::system;
 
-/// How long a command has after SIGTERM to print its last words.
+/// The number of pauses that a command has after SIGTERM to print its last output.
 const GRACE_PAUSES: u32 = 250;
 /// Each round ends one generation. A process that cannot be killed must not hold the run.
 const KILL_ROUNDS: u32 = 2000;
@@ -27,8 +27,9 @@ const KILLED: c_int = 128 + libc::SIGKILL;
 
 /// Forks. Returns in the child, which is to become the command; the parent stays as its keeper
 /// and exits with the command's code.
-pub(super) fn split_off(lifeline: RawFd) -> io::Result<()> {
-    // Sessions of their own keep both from the terminal, and the keeper from a `kill 0`.
+pub(super) fn split_off(control_socket: RawFd) -> io::Result<()> {
+    // Separate sessions detach both processes from the terminal, and protect the keeper from a `kill
+    // 0`.
     rustix::process::setsid()?;
     system::adopt_orphans();
     // SAFETY: this process has one thread, and both sides go on with system calls only.
@@ -40,15 +41,15 @@ pub(super) fn split_off(lifeline: RawFd) -> io::Result<()> {
             Ok(())
         }
         command => {
-            let code = keep(command, lifeline);
+            let code = keep(command, control_socket);
             // SAFETY: `_exit` runs none of the handlers that belong to the original process.
             unsafe { libc::_exit(code) }
         }
     }
 }
 
-fn keep(command: pid_t, lifeline: RawFd) -> c_int {
-    let_go_of_all_but(lifeline);
+fn keep(command: pid_t, control_socket: RawFd) -> c_int {
+    let_go_of_all_but(control_socket);
     let code = wait_while_wanted(command).or_else(|| ask_to_end(command));
     signal(-command, libc::SIGKILL);
     for _ in 0..KILL_ROUNDS {
@@ -61,12 +62,13 @@ fn keep(command: pid_t, lifeline: RawFd) -> c_int {
     code.unwrap_or(KILLED)
 }
 
-/// Moves the lifeline to descriptor 0. Any other would keep a pipe, a lock or a folder busy.
-fn let_go_of_all_but(lifeline: RawFd) {
+/// Moves the control socket to descriptor 0 and closes the others, which would keep a pipe, a lock or
+/// a folder busy.
+fn let_go_of_all_but(control_socket: RawFd) {
     // SAFETY: the keeper never returns to the code that owns these descriptors.
     unsafe {
         libc::chdir(c"/".as_ptr());
-        libc::dup2(lifeline, 0);
+        libc::dup2(control_socket, 0);
         if !system::close_all_but_stdin() {
             for descriptor in 1..libc::sysconf(libc::_SC_OPEN_MAX).clamp(1024, MAX_DESCRIPTORS) {
                 libc::close(descriptor as c_int);
@@ -75,7 +77,7 @@ fn let_go_of_all_but(lifeline: RawFd) {
     }
 }
 
-/// The command's exit code, or `None` once the lifeline closes.
+/// The command's exit code, or `None` once the control socket closes.
 fn wait_while_wanted(command: pid_t) -> Option<c_int> {
     extern "C" fn wake(_signal: c_int) {}
 
@@ -118,7 +120,7 @@ fn ask_to_end(command: pid_t) -> Option<c_int> {
 }
 
 struct Reaped {
-    /// The command's exit code, if it was among the dead.
+    /// The command's exit code, if it was among the reaped processes.
     code: Option<c_int>,
     has_children: bool,
 }

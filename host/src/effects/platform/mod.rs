@@ -28,9 +28,9 @@ pub use user::{create_private_dir, is_private, read_answer};
 pub struct SandboxPaths {
     pub repository: PathBuf,
     pub writable: Vec<PathBuf>,
-    /// Not written, even below a writable folder.
+    /// Paths that cannot be written, even below a writable folder.
     pub read_only: Vec<PathBuf>,
-    /// Neither read nor written, even below a writable folder.
+    /// Paths that can be neither read nor written, even below a writable folder.
     pub hidden: Vec<PathBuf>,
     /// Files that read as something else, and cannot be changed.
     pub covers: Vec<Cover>,
@@ -41,6 +41,6 @@ pub struct SandboxPaths {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Cover {
     pub file: PathBuf,
-    /// What is read in its place. Without one the file reads as empty.
+    /// The file that is read instead. Without one, the covered file reads as empty.
     pub stand_in: Option<PathBuf>,
 }

@@ -18,7 +18,7 @@ impl Facilities {
         false
     }
 
-    /// What `reach` asks for and this system cannot enforce.
+    /// The parts of the sandbox that this system cannot enforce.
     pub fn gaps(self, _policy: &SandboxPaths) -> Vec<String> {
         let gap = "commands are not confined, and one that detaches outlives the run (the sandbox needs Linux)";
         vec![gap.to_owned()]

@@ -1,4 +1,4 @@
-//! A running command and everything that it starts, as seen from our side of its keeper.
+//! A running command and everything that it starts, as the host sees them through the keeper.
 
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -16,15 +16,15 @@ use rustix::io::Errno;
 use super::{Confinement, keeper};
 
 const READ_BYTES: usize = 64 * 1024;
-/// Enough to empty the largest pipe, and a limit on a writer that outlived its keeper.
+/// This many reads empty the largest pipe, and limit a writer that outlived its keeper.
 const FINAL_READS: usize = 32;
 /// A keeper that takes longer to end its tree was itself stopped.
-const KEEPER_PATIENCE: Duration = Duration::from_secs(5);
+const KEEPER_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A command under its keeper. Dropping it ends the whole tree.
 pub struct ProcessTree {
     keeper: Child,
-    lifeline: UnixStream,
+    control_socket: UnixStream,
     pipes: Vec<(Pipe, OwnedFd)>,
     buffer: Vec<u8>,
     stopped_at: Option<Instant>,
@@ -47,7 +47,7 @@ pub enum Activity {
 impl ProcessTree {
     /// Starts `command` with no terminal, and with the input that it was given.
     pub fn spawn(mut command: Command, confinement: Option<Confinement>) -> io::Result<Self> {
-        let (lifeline, far_end) = UnixStream::pair()?;
+        let (control_socket, far_end) = UnixStream::pair()?;
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
         let pipes = vec![(Pipe::Stdout, stdout.into()), (Pipe::Stderr, stderr.into())];
@@ -65,34 +65,34 @@ impl ProcessTree {
         let keeper = command.spawn()?;
         Ok(Self {
             keeper,
-            lifeline,
+            control_socket,
             pipes,
             buffer: vec![0; READ_BYTES],
             stopped_at: None,
         })
     }
 
-    /// From here on the caller reads it, and [`Self::wait`] hands on only stderr.
+    /// Takes stdout for the caller to read. [`Self::wait`] then passes on only stderr.
     pub fn take_stdout(&mut self) -> Option<OwnedFd> {
         let is_stdout = |(stream, _): &(Pipe, _)| matches!(stream, Pipe::Stdout);
         let place = self.pipes.iter().position(is_stdout)?;
         Some(self.pipes.remove(place).1)
     }
 
-    /// Waits until there is output, the tree ends or `patience` runs out, and hands on the output.
+    /// Waits until there is output, the tree ends or `timeout` runs out, and passes on the output.
     pub fn wait(
         &mut self,
-        patience: Duration,
+        timeout: Duration,
         output: &mut dyn FnMut(Pipe, &[u8]),
     ) -> io::Result<Activity> {
-        let mut watched = vec![PollFd::new(&self.lifeline, PollFlags::IN)];
+        let mut watched = vec![PollFd::new(&self.control_socket, PollFlags::IN)];
         watched.extend(
             self.pipes
                 .iter()
                 .map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)),
         );
-        let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
-        match poll(&mut watched, Some(&patience)) {
+        let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+        match poll(&mut watched, Some(&timeout)) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
@@ -100,7 +100,7 @@ impl ProcessTree {
             self.read_pipes(output);
             if self
                 .stopped_at
-                .is_none_or(|at| at.elapsed() < KEEPER_PATIENCE)
+                .is_none_or(|at| at.elapsed() < KEEPER_TIMEOUT)
             {
                 return Ok(Activity::Running);
             }
@@ -121,7 +121,7 @@ impl ProcessTree {
         if self.stopped_at.is_none() {
             self.stopped_at = Some(Instant::now());
             // This fails only when the keeper is gone already.
-            let _ = self.lifeline.shutdown(Shutdown::Write);
+            let _ = self.control_socket.shutdown(Shutdown::Write);
         }
     }
 

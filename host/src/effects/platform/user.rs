@@ -1,4 +1,4 @@
-//! What belongs to the user: private folders, and answers typed at the terminal.
+//! The user's private folders, and answers typed at the terminal.
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -32,10 +32,10 @@ pub fn read_answer(cancel: &Cancel) -> Option<String> {
 
 /// Reads byte by byte, because a buffer would hide the next answer from `poll`.
 fn read_line(input: BorrowedFd, cancel: &Cancel) -> Option<String> {
-    let patience = Timespec::try_from(Cancel::POLL_INTERVAL).ok()?;
+    let timeout = Timespec::try_from(Cancel::POLL_INTERVAL).ok()?;
     let mut line = Vec::new();
     while !cancel.is_set() {
-        match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&patience)) {
+        match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&timeout)) {
             Ok(0) | Err(Errno::INTR) => continue,
             Ok(_) => {}
             Err(_) => return None,

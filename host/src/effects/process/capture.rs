@@ -35,7 +35,7 @@ static SUSPECTS: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Capture {
     /// The start of the output and the errors after it, with a notice for each gap.
     kept: String,
-    /// What has not been judged yet. Its end is the end of the output.
+    /// The output that has not been examined yet, up to the latest byte.
     recent: Vec<u8>,
     starts_within_line: bool,
     omitted_bytes: u64,
@@ -120,7 +120,8 @@ impl Capture {
             .map_or((at, true), |newline| (from + newline + 1, false))
     }
 
-    /// The first new error line that is found in `range`; of a long line, the part around the find.
+    /// The first new error line in `range`. Of a long line, only the part around the match is
+    /// returned.
     fn next_error(&mut self, range: Range<usize>) -> Option<(Range<usize>, Cuts)> {
         let mut from = range.start;
         while let Some(suspect) = SUSPECTS.find(self.recent.get(from..range.end)?) {
@@ -183,7 +184,8 @@ impl Capture {
     }
 }
 
-/// How many bytes after the first `period` are whole copies of them, found in growing strides.
+/// Counts the bytes after the first `period` that are whole copies of them, comparing in growing
+/// strides.
 fn repeated_bytes(bytes: &[u8], period: usize) -> usize {
     let mut length = period;
     while bytes.get(length..2 * length) == Some(&bytes[..length]) {

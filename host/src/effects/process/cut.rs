@@ -8,7 +8,7 @@ use memchr::{memchr, memrchr};
 use crate::base::escapes::strip_escapes;
 use crate::redact::secret_ranges;
 
-/// This much is given up at a cut within a line: room to see what the cut runs through.
+/// The number of bytes that may be dropped at a cut within a line, to avoid splitting a token.
 pub(super) const MARGIN: usize = 256;
 /// A longer run without a separator is filler, of which only the outer end is kept.
 const LONGEST_SECRET: usize = 8 * 1024;

@@ -10,7 +10,7 @@ use crate::effects::platform::SandboxPaths;
 const KILLED_BY_FILTER: i32 = 159;
 
 const READ_ONLY_SIGNS: &[&str] = &["read-only file system", "erofs"];
-/// Git gives no cause with these.
+/// Git prints these messages without a cause.
 const GIT_SIGNS: &[&str] = &[
     "could not write index",
     "unable to write new index",
@@ -42,7 +42,7 @@ const NETWORK_SIGNS: &[&str] = &[
 
 pub(super) fn explain(
     finished: &ProcessOutput,
-    reach: &SandboxPaths,
+    allowed: &SandboxPaths,
     directory: &Path,
 ) -> Option<String> {
     if finished.exit_code == 0 {
@@ -57,7 +57,7 @@ pub(super) fn explain(
     };
     let read_only_line = line_with(READ_ONLY_SIGNS);
     let named_credential = || {
-        reach
+        allowed
             .hidden
             .iter()
             .find(|path| path.to_str().is_some_and(|path| output.contains(path)))
@@ -70,7 +70,7 @@ pub(super) fn explain(
             "it hides {}; naming a credential's path in sandbox.writable opens it",
             path.display()
         )
-    } else if let Some(git) = reach.read_only.last()
+    } else if let Some(git) = allowed.read_only.last()
         && (line_with(GIT_SIGNS).is_some()
             || read_only_line.is_some_and(|line| line.contains(".git")))
     {
@@ -78,7 +78,7 @@ pub(super) fn explain(
             "it keeps git's files read-only; add {} to sandbox.writable",
             git.display()
         )
-    } else if !reach.network && line_with(NETWORK_SIGNS).is_some() {
+    } else if !allowed.network && line_with(NETWORK_SIGNS).is_some() {
         "the network is off; set sandbox.network to true".to_owned()
     } else {
         let line = read_only_line.or_else(|| line_with(FILE_SIGNS))?;
@@ -88,10 +88,12 @@ pub(super) fn explain(
             .rsplit("error:")
             .next()
             .filter(|lead| lead.contains("Caused by") || line.contains("Caused by"));
-        let closed = |lines| closed_place(lines, reach, directory);
+        let closed = |lines| closed_place(lines, allowed, directory);
         match closed(line).or_else(|| closed(lead?)) {
             Some(place) => format!("add {place} to sandbox.writable"),
-            None if reach.network => "add the folder that it needs to sandbox.writable".to_owned(),
+            None if allowed.network => {
+                "add the folder that it needs to sandbox.writable".to_owned()
+            }
             None => {
                 "add the folder that it needs to sandbox.writable, or set sandbox.network to true"
                     .to_owned()
@@ -103,10 +105,10 @@ pub(super) fn explain(
     ))
 }
 
-/// What to open, going by the last path in `lines` that commands may not write to.
-fn closed_place(lines: &str, reach: &SandboxPaths, directory: &Path) -> Option<String> {
+/// The path to allow, judging by the last path in `lines` that commands may not write to.
+fn closed_place(lines: &str, allowed: &SandboxPaths, directory: &Path) -> Option<String> {
     const DELIMITERS: [char; 11] = [' ', '\n', '\'', '"', '`', '‘', '’', ':', ',', '(', ')'];
-    let is_open = |path: &Path| reach.writable.iter().any(|open| path.starts_with(open));
+    let is_open = |path: &Path| allowed.writable.iter().any(|open| path.starts_with(open));
     let mut paths =
         (lines.rsplit(DELIMITERS)).filter(|word| word.contains('/') && !word.starts_with("//"));
     paths.find_map(|word| {

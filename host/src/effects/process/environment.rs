@@ -47,7 +47,7 @@ impl Environment {
         self
     }
 
-    /// With `folders` first on PATH. One whose name holds the separator cannot be put there.
+    /// Puts `folders` first on PATH. A folder whose name holds the separator is left out.
     pub(super) fn with_programs(mut self, folders: &[PathBuf]) -> Self {
         let all = folders.iter().cloned().chain(self.program_folders());
         if let Some(path) = env::join_paths(all).ok().filter(|_| !folders.is_empty()) {

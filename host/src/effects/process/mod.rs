@@ -1,9 +1,9 @@
 //! Runs a project's command: as argv with no shell, inside the sandbox, with bounded output, and
 //! leaving no process behind.
 //!
-//! [`run`] is the entry. `reach` and `places` decide what a [`Sandbox`] permits, `secrets` what it
-//! covers, `capture` keeps what matters of the output, and `denial` and `git` write the notes of a
-//! [`ProcessOutput`] command.
+//! [`run`] is the entry point. `paths` and `places` decide what a [`Sandbox`] permits, `secrets`
+//! which files it hides, `capture` keeps what matters of the output, and `denial` and `git` write the
+//! notes of a [`ProcessOutput`].
 
 mod capture;
 mod cut;
@@ -19,7 +19,7 @@ mod server;
 mod tests;
 mod tool_settings;
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -46,7 +46,7 @@ pub struct CommandSpec<'a> {
     pub directory: &'a Path,
     pub timeout: Duration,
     pub sandbox: Option<&'a Sandbox>,
-    /// Set for the command. These never widen the sandbox.
+    /// More variables for the command. They never widen the sandbox.
     pub extra_env: &'a [(String, String)],
     /// The variables that hold provider keys.
     pub withheld_env: &'a [String],
@@ -60,7 +60,7 @@ pub struct CommandNeeds {
     /// Writable folders, each beginning with `~/`.
     pub caches: Vec<String>,
     pub variables: Vec<(String, String)>,
-    /// These go first on PATH.
+    /// Folders that go first on PATH.
     pub program_folders: Vec<PathBuf>,
 }
 
@@ -68,13 +68,14 @@ pub struct CommandNeeds {
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     pub repository: PathBuf,
-    /// Further absolute paths. Naming a credential or `.git` itself opens it.
+    /// Further writable paths, which are absolute. Naming a credential or `.git` itself opens it.
     pub writable: Vec<PathBuf>,
     pub network: bool,
     /// Our own folders, which are neither read nor written wherever they lie.
     pub hidden: Vec<PathBuf>,
     pub secrets: Arc<SecretFiles>,
-    /// Whether `secrets` read as empty. Checks need them; a command whose output a model chose does not.
+    /// Whether secret files read as empty. Checks need them; a command whose output a model chose
+    /// does not.
     pub hides_secrets: bool,
 }
 
@@ -85,7 +86,8 @@ pub struct ProcessOutput {
     pub stdout: String,
     pub stderr: String,
     pub timed_out: bool,
-    /// For the user: a likely sandbox denial with its setting, or a change to git's config or hooks.
+    /// Notes for the user: a likely sandbox denial with its setting, or a change to git's config or
+    /// hooks.
     pub notes: Vec<String>,
 }
 
@@ -112,7 +114,7 @@ pub fn run(
     Launcher::real().run(command, progress, translate)
 }
 
-/// What `sandbox` asks for and is not in force on this system, one clause each.
+/// The parts of `sandbox` that are not in force on this system, one clause each.
 pub fn sandbox_gaps(sandbox: &Sandbox) -> Vec<String> {
     Launcher::real().gaps(sandbox)
 }
@@ -138,9 +140,9 @@ impl Launcher {
     }
 
     fn gaps(&self, sandbox: &Sandbox) -> Vec<String> {
-        let reach = paths::resolve(sandbox, &[], &self.environment);
-        let mut gaps = (self.facilities)(&reach).gaps(&reach);
-        gaps.extend(paths::gaps(sandbox, &reach));
+        let allowed = paths::resolve(sandbox, &[], &self.environment);
+        let mut gaps = (self.facilities)(&allowed).gaps(&allowed);
+        gaps.extend(paths::gaps(sandbox, &allowed));
         gaps
     }
 
@@ -158,9 +160,9 @@ impl Launcher {
             .map(|sandbox| Prepared::new(self, sandbox, command, &mut process))
             .transpose()
             .map_err(|error| could_not_run(command, &error))?;
-        let reach = prepared.as_ref().map(|prepared| &prepared.reach);
+        let allowed = prepared.as_ref().map(|prepared| &prepared.allowed);
         let mut finished = self
-            .start(process, command.directory, reach)
+            .start(process, command.directory, allowed)
             .and_then(|tree| self.watch(tree, command, progress, translate))
             .map_err(|error| could_not_run(command, &error))?;
         if command.cancel.is_set() {
@@ -210,10 +212,10 @@ impl Launcher {
         &self,
         process: std::process::Command,
         directory: &Path,
-        reach: Option<&SandboxPaths>,
+        allowed: Option<&SandboxPaths>,
     ) -> io::Result<ProcessTree> {
-        let confinement =
-            reach.map(|reach| Confinement::prepare(reach, (self.facilities)(reach), directory));
+        let confinement = allowed
+            .map(|allowed| Confinement::prepare(allowed, (self.facilities)(allowed), directory));
         ProcessTree::spawn(process, confinement.transpose()?)
     }
 

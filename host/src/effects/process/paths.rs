@@ -10,7 +10,7 @@ use crate::base::normalized;
 use crate::effects::platform::{self, SandboxPaths};
 use crate::stacks;
 
-/// `environment` with what the user's own tool settings add to it.
+/// Returns `environment` with the variables that the user's own tool settings imply.
 pub(super) fn with_tool_settings(sandbox: &Sandbox, environment: &Environment) -> Environment {
     let scratch = places::scratch().filter_map(|place| places::locate(place, environment));
     let open = existing(scratch.chain([sandbox.repository.clone()]));
@@ -37,7 +37,7 @@ pub(super) fn resolve(
     let home = existing(environment.home());
     let holds_home = |cache: &Path| home.iter().any(|home| home.starts_with(cache));
     caches.retain(|cache| cache.canonicalize().is_ok_and(|cache| !holds_home(&cache)));
-    // What lies in an open folder needs no rule, and a command could have made it a link.
+    // A path in a writable folder needs no rule, and a command could have made it a link.
     let open = caches.iter().chain(&scratch).chain([&repository]);
     let open: HashSet<&Path> = open.map(PathBuf::as_path).collect();
     let is_outermost = |cache: &&PathBuf| !cache.ancestors().skip(1).any(|up| open.contains(up));
@@ -72,11 +72,11 @@ pub(super) fn resolve(
     }
 }
 
-/// What [`resolve`] had to leave out for a command to run at all.
-pub(super) fn gaps(sandbox: &Sandbox, reach: &SandboxPaths) -> Vec<String> {
+/// The rules that [`resolve`] had to leave out for a command to run at all.
+pub(super) fn gaps(sandbox: &Sandbox, allowed: &SandboxPaths) -> Vec<String> {
     let around = existing(sandbox.hidden.iter().cloned())
         .into_iter()
-        .filter(|path| reach.repository.starts_with(path));
+        .filter(|path| allowed.repository.starts_with(path));
     around
         .map(|path| {
             format!(
@@ -87,8 +87,8 @@ pub(super) fn gaps(sandbox: &Sandbox, reach: &SandboxPaths) -> Vec<String> {
         .collect()
 }
 
-/// A rule can name only what exists. A folder that cannot be made stays without one, and a command
-/// that needs it fails with a note.
+/// Creates missing cache folders, since a rule can name only what exists. If that fails, a command
+/// that needs the folder fails with a note.
 pub(super) fn create_folders(sandbox: &Sandbox, command: &CommandSpec, environment: &Environment) {
     for tool in stacks::each(|stack| stack.caches) {
         let missing: Vec<_> = places::caches_of(tool, environment)

@@ -9,7 +9,8 @@ use crate::stacks::{self, ToolCaches};
 
 const TEMPORARY_FOLDERS: &[&str] = &["/tmp", "/var/tmp", "$TMPDIR"];
 
-/// `~/.npmrc` and its like are missing on purpose: package managers need them to find a registry.
+/// `~/.npmrc` and similar files are left out on purpose: package managers need them to find a
+/// registry.
 const CREDENTIALS: &[&str] = &[
     "~/.ssh",
     "~/.gnupg",
@@ -47,7 +48,7 @@ const CREDENTIALS: &[&str] = &[
     "$XDG_DATA_HOME/keyrings",
 ];
 
-/// What tools assume for a variable that is not set.
+/// The values that tools assume for a variable that is not set.
 const DEFAULTS: &[(&str, &str)] = &[
     ("XDG_CACHE_HOME", "~/.cache"),
     ("XDG_CONFIG_HOME", "~/.config"),
@@ -55,7 +56,7 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("XDG_STATE_HOME", "~/.local/state"),
 ];
 
-/// Where our own folders lie, unless a variable moves them.
+/// The locations of brass-agent's own folders, unless a variable moves them.
 const OURS: &[&str] = &[
     "$XDG_CACHE_HOME/brass-agent",
     "$XDG_CONFIG_HOME/brass-agent",

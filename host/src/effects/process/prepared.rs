@@ -1,4 +1,4 @@
-//! What one command needs before it enters the sandbox, and what is said of it afterwards.
+//! Prepares one command for the sandbox, and writes the notes about it afterwards.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,9 +12,9 @@ use crate::effects::platform::{self, SandboxPaths};
 
 const RUNTIME_FOLDER: &str = "XDG_RUNTIME_DIR";
 
-/// Must outlive the command.
+/// A command's sandbox and temporary files. It must outlive the command.
 pub(super) struct Prepared {
-    pub(super) reach: SandboxPaths,
+    pub(super) allowed: SandboxPaths,
     git_before: git::GitConfigSnapshot,
     exposes_secrets: bool,
     _stand_ins: StandIns,
@@ -22,7 +22,8 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    /// Also gives `process` the variables that lead its tools to folders that they can write.
+    /// Prepares the sandbox, and gives `process` the variables that point its tools at writable
+    /// folders.
     pub(super) fn new(
         surroundings: &Launcher,
         sandbox: &Sandbox,
@@ -31,9 +32,9 @@ impl Prepared {
     ) -> io::Result<Self> {
         let environment = &paths::with_tool_settings(sandbox, &surroundings.environment);
         paths::create_folders(sandbox, command, environment);
-        let mut reach = paths::resolve(sandbox, &command.needs.caches, environment);
+        let mut allowed = paths::resolve(sandbox, &command.needs.caches, environment);
         let stand_ins = if sandbox.hides_secrets {
-            sandbox.secrets.cover(&mut reach)?
+            sandbox.secrets.cover(&mut allowed)?
         } else {
             StandIns::new()
         };
@@ -49,7 +50,7 @@ impl Prepared {
         {
             process.env("UV_TOOL_DIR", cache.join("sandboxed-tools"));
         }
-        // The real one holds the sockets of the user's session.
+        // The real runtime folder holds the sockets of the user's login session.
         let runtime = is_closed(environment.path(RUNTIME_FOLDER))
             .then(TempDir::new)
             .transpose()?;
@@ -60,10 +61,10 @@ impl Prepared {
         }
 
         Ok(Self {
-            git_before: git::GitConfigSnapshot::take(&reach.repository),
-            exposes_secrets: !reach.covers.is_empty()
-                && !(surroundings.facilities)(&reach).can_cover_files(),
-            reach,
+            git_before: git::GitConfigSnapshot::take(&allowed.repository),
+            exposes_secrets: !allowed.covers.is_empty()
+                && !(surroundings.facilities)(&allowed).can_cover_files(),
+            allowed,
             _stand_ins: stand_ins,
             _runtime: runtime,
         })
@@ -71,7 +72,7 @@ impl Prepared {
 
     pub(super) fn notes(self, finished: &ProcessOutput, directory: &Path) -> Vec<String> {
         static EXPOSURE: Once = Once::new();
-        let mut notes = Vec::from_iter(denial::explain(finished, &self.reach, directory));
+        let mut notes = Vec::from_iter(denial::explain(finished, &self.allowed, directory));
         notes.extend(self.git_before.report_changes());
         if self.exposes_secrets {
             EXPOSURE.call_once(|| {

@@ -18,10 +18,11 @@ use crate::effects::platform::{Cover, SandboxPaths};
 use crate::effects::secret_files::is_secret;
 
 /// Installed packages and build output hold none of the project's secrets, and need their own
-/// certificates. They go by these names, or have one of these marks.
+/// certificates. Their folders have these names, or hold one of these marker files.
 const FOREIGN_NAMES: [&str; 3] = [".git", "node_modules", "site-packages"];
 const FOREIGN_MARKS: [&str; 2] = ["CACHEDIR.TAG", "conda-meta"];
-/// Some file systems keep times this coarsely, so a change within it may not show in a folder's.
+/// Some file systems keep times this coarsely, so a change within this interval may not show in a
+/// folder's time.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
 /// Remembers each folder, so that a later search reads only those that have changed.
@@ -51,8 +52,8 @@ impl SecretFiles {
         }
     }
 
-    /// Adds a cover for each secret file to `reach`.
-    pub(super) fn cover(&self, reach: &mut SandboxPaths) -> io::Result<StandIns> {
+    /// Adds a cover for each secret file to `allowed`.
+    pub(super) fn cover(&self, allowed: &mut SandboxPaths) -> io::Result<StandIns> {
         let mut stand_ins = StandIns::new();
         let mut stand_in = |bytes: &[u8], modified| {
             let mut file = NamedTempFile::new()?;
@@ -62,7 +63,7 @@ impl SecretFiles {
             stand_ins.push(file);
             io::Result::Ok(Some(path))
         };
-        for file in self.find(&reach.repository) {
+        for file in self.find(&allowed.repository) {
             let settings = file.ends_with(".npmrc").then(|| read_regular_file(&file));
             let stand_in = match settings.flatten() {
                 Some(text) => {
@@ -71,19 +72,19 @@ impl SecretFiles {
                 }
                 None => None,
             };
-            reach.covers.push(Cover { file, stand_in });
+            allowed.covers.push(Cover { file, stand_in });
         }
 
         // Otherwise `git diff` would stop at a covered file that it tracks.
-        let covered: Vec<_> = (reach.covers.iter())
-            .filter_map(|cover| cover.file.strip_prefix(&reach.repository).ok())
+        let covered: Vec<_> = (allowed.covers.iter())
+            .filter_map(|cover| cover.file.strip_prefix(&allowed.repository).ok())
             .map(|path| path.as_os_str().as_bytes())
             .collect();
         if !covered.is_empty()
-            && let Some(index) = Repository::open(&reach.repository).into_index_blind_to(&covered)
-            && (reach.read_only.iter()).any(|git| index.path.starts_with(git))
+            && let Some(index) = Repository::open(&allowed.repository).into_index_blind_to(&covered)
+            && (allowed.read_only.iter()).any(|git| index.path.starts_with(git))
         {
-            reach.covers.push(Cover {
+            allowed.covers.push(Cover {
                 stand_in: stand_in(&index.bytes, index.modified)?,
                 file: index.path,
             });
@@ -91,7 +92,7 @@ impl SecretFiles {
         Ok(stand_ins)
     }
 
-    /// Where a secret file is a link, its target.
+    /// The secret files. For a link, its target is returned.
     fn find(&self, repository: &Path) -> BTreeSet<PathBuf> {
         let mut listings = lock(&self.listings);
         let mut found = self.named.clone();

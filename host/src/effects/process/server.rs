@@ -10,8 +10,8 @@ use super::ProcessError;
 use super::environment::Environment;
 use crate::effects::platform::ProcessTree;
 
-/// It gets our environment without `withheld_env`, and then `env`, in which it may have a key of
-/// its own under the name of a provider's.
+/// Starts the server with the host's environment minus `withheld_env`, plus `env`. So `env` may give
+/// it a key of its own under the name of a provider's.
 pub fn start_server(
     argv: &[String],
     directory: &Path,

@@ -14,7 +14,7 @@ use crate::stacks::{self, Syntax};
 const CARGO_BUILD_FOLDER: &str = "CARGO_BUILD_BUILD_DIR";
 
 /// `environment`, with a variable for each setting that it does not override. A file in one of the
-/// `open` folders is passed over, since a command could have written it.
+/// `open` folders is ignored, since a command could have written it.
 pub(super) fn overlay(environment: &Environment, open: &[PathBuf]) -> Environment {
     let mut overlaid = environment.clone();
     if let Some(value) = environment.text(CARGO_BUILD_FOLDER)
@@ -83,7 +83,7 @@ fn in_toml(text: &str, key: &str) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-/// The last of `key=value`, `key: value` or `key value`.
+/// The value of the last `key=value`, `key: value` or `key value` line.
 fn in_lines(text: &str, key: &str) -> Option<String> {
     const SEPARATORS: [char; 4] = ['=', ':', ' ', '\t'];
     let mut values = text.lines().filter_map(|line| line.strip_prefix(key));

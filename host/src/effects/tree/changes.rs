@@ -10,7 +10,8 @@ use super::journal::{
 use crate::base::{RepoPath, Workspace};
 use crate::edit::{Change, File};
 
-/// The host cannot see who wrote a file, only what was going on when it changed.
+/// The presumed author of a change. The host cannot see who wrote a file, only what was running when
+/// it changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
     /// A patch, or a command or tool call that the model asked for.
@@ -23,7 +24,7 @@ pub enum Author {
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub files: Vec<Changed>,
-    /// What could not be watched, each as a sentence for the user.
+    /// A sentence for the user on each thing that could not be watched.
     pub uncovered: Vec<String>,
 }
 
@@ -31,16 +32,16 @@ pub struct Changes {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Changed {
     pub path: RepoPath,
-    /// Whether it was there at the checkpoint.
+    /// Whether the path existed at the checkpoint.
     pub existed: bool,
     pub exists: bool,
-    /// Whether the run itself changed it, whatever happened to it afterwards.
+    /// Whether the run itself changed the path, whatever happened to it afterwards.
     pub is_by_run: bool,
     pub last_author: Author,
 }
 
 impl Changes {
-    /// The files that a check changed last, other than its own litter.
+    /// The files that a check changed last, other than those that checks generated.
     pub fn by_checks(&self) -> impl Iterator<Item = &Changed> {
         (self.files.iter())
             .filter(|file| file.last_author == Author::Check && (file.existed || file.is_by_run))
@@ -52,18 +53,22 @@ impl Changes {
     }
 }
 
-/// The journaled changes from step `since` on, then `litter`.
+/// The journaled changes from step `since` on, followed by `generated`.
 pub fn changed<'a>(
     recording: &Recording,
     since: usize,
-    litter: impl Iterator<Item = &'a RawPath>,
+    generated: impl Iterator<Item = &'a RawPath>,
 ) -> Vec<Changed> {
-    let chains = chains(recording.applied().filter(|noted| noted.step >= since));
+    let chains = chains(
+        recording
+            .applied()
+            .filter(|recorded| recorded.step >= since),
+    );
     let paths = BTreeSet::from_iter(chains.iter().map(|chain| &chain[0].entry.path));
     let above = BTreeSet::from_iter(paths.iter().flat_map(|path| folders_of(&path.0)));
     let summary = |chain: &Vec<&RecordedChange>| {
         let net = net(chain)?;
-        let is_by_run = chain.iter().any(|noted| noted.by != Cause::Check);
+        let is_by_run = chain.iter().any(|recorded| recorded.by != Cause::Check);
         let last_author = match chain.last()?.by {
             Cause::Check => Author::Check,
             Cause::Patch | Cause::Command | Cause::Trial => Author::Run,
@@ -88,13 +93,15 @@ pub fn changed<'a>(
             last_author: Author::Check,
         })
     };
-    let litter = litter.filter(|path| !paths.contains(path)).filter_map(made);
-    chains.iter().filter_map(summary).chain(litter).collect()
+    let generated = generated
+        .filter(|path| !paths.contains(path))
+        .filter_map(made);
+    chains.iter().filter_map(summary).chain(generated).collect()
 }
 
 /// The run's own changes to regular files from step `since` on, with paths from the workspace.
 pub fn of_run(recording: &Recording, since: usize, workspace: &Workspace) -> Result<Vec<Change>> {
-    let is_own = |noted: &&RecordedChange| noted.step >= since && noted.by != Cause::Check;
+    let is_own = |recorded: &&RecordedChange| recorded.step >= since && recorded.by != Cause::Check;
     let mut changes = Vec::new();
     for net in chains(recording.applied().filter(is_own))
         .iter()
@@ -134,10 +141,10 @@ pub fn chains<'a>(
     changes: impl Iterator<Item = &'a RecordedChange>,
 ) -> Vec<Vec<&'a RecordedChange>> {
     let (mut places, mut chains) = (HashMap::new(), Vec::<Vec<&RecordedChange>>::new());
-    for noted in changes {
-        let at = *places.entry(&noted.entry.path).or_insert(chains.len());
+    for recorded in changes {
+        let at = *places.entry(&recorded.entry.path).or_insert(chains.len());
         chains.resize_with(chains.len().max(at + 1), Vec::new);
-        chains[at].push(noted);
+        chains[at].push(recorded);
     }
     chains
 }

@@ -1,4 +1,4 @@
-//! Reading the repository. Every path that a plugin or a patch names is resolved here.
+//! Reads the repository. Every path that a plugin or a patch names is resolved here.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -109,7 +109,7 @@ impl Files {
 
     /// The bytes of a file, and whether it is executable.
     pub fn read(&self, path: &Resolved) -> Result<(Vec<u8>, bool), FileError> {
-        // Looked at before opening, because opening a named pipe would wait for its writer.
+        // The metadata is checked first, because opening a named pipe would wait for its writer.
         let metadata = self.repository.metadata(path.in_dir())?;
         if !metadata.is_file() {
             return Err(FileError::NotAFile);
@@ -172,7 +172,7 @@ impl Files {
 }
 
 impl Resolved {
-    /// As [`Files::directory`] takes it.
+    /// The path in the form that [`Files::directory`] takes.
     pub fn in_dir(&self) -> &Path {
         if self.0.as_os_str().is_empty() {
             Path::new(".")

@@ -26,17 +26,17 @@ pub use trial::{Trial, Versions};
 
 use crate::base::Workspace;
 use crate::edit::Patch;
-use checkpoint::after::{CommandChanges, Litter};
-use checkpoint::slot::{Running, Slot};
+use checkpoint::after::{CommandChanges, GeneratedFiles};
+use checkpoint::slot::{RunningCommand, Slot};
 use checkpoint::snapshot::Root;
 use checkpoint::{before, gaps};
 use journal::{Cause, RawPath, Recording, Restored, Writer};
 
-/// Lives as long as a session. Between [`Self::begin`] and [`Self::end`] it records one run.
+/// The files that a session changes. Between [`Self::begin`] and [`Self::end`] it records one run.
 pub struct WorkTree {
     workspace: Workspace,
     state: PathBuf,
-    /// From the session's first command on.
+    /// The slot, which is taken at the session's first command.
     slot: Option<Slot>,
     run: CurrentRun,
 }
@@ -44,13 +44,13 @@ pub struct WorkTree {
 struct CurrentRun {
     recording: Recording,
     writer: Option<Writer>,
-    /// How often the files have changed.
+    /// The number of times that the files have changed.
     moment: usize,
     /// The newest patch, with its step.
     last_patch: Option<(usize, Arc<Patch>)>,
-    litter: Litter,
-    /// The moment at which each file of `litter` last changed.
-    littered: BTreeMap<RawPath, usize>,
+    generated: GeneratedFiles,
+    /// The value of `moment` at which each generated file last changed.
+    generated_at: BTreeMap<RawPath, usize>,
     /// What the latest checkpoint leaves out, and what went unrecorded in the whole run.
     gaps: Vec<String>,
     losses: Vec<String>,
@@ -74,8 +74,8 @@ impl WorkTree {
         }
     }
 
-    /// Starts a run. One that `writes` becomes the repository's only writer, and first restores
-    /// what a dead run left behind.
+    /// Starts a run. One that `writes` becomes the repository's only writer, and first restores what
+    /// a crashed run left behind.
     pub fn begin(&mut self, goal: &str, writes: bool) -> Result<Option<Restored>> {
         self.run = CurrentRun::new(&self.state, &self.workspace, goal);
         if writes {
@@ -120,7 +120,7 @@ impl WorkTree {
             Author::Run => Cause::Command,
             Author::Check => Cause::Check,
         };
-        // A writer has the files to itself. Beside any other run, one may be at work.
+        // A run that writes is the only writer. Any other run may have a writer working beside it.
         let times = self
             .run
             .writer
@@ -137,18 +137,19 @@ impl WorkTree {
         Ok(value)
     }
 
-    /// What patches and commands changed and is still so. A person's edits between them are left out.
+    /// The changes by patches and commands that are still in place. A person's edits between them are
+    /// left out.
     pub fn changes_since(&self, checkpoint: Checkpoint) -> Changes {
         let run = &self.run;
-        let litter = run
-            .littered
+        let generated = run
+            .generated_at
             .iter()
             .filter(|(_, moment)| **moment > checkpoint.moment);
         Changes {
             files: changes::changed(
                 &run.recording,
                 checkpoint.step,
-                litter.map(|(path, _)| path),
+                generated.map(|(path, _)| path),
             ),
             uncovered: [&run.gaps[..], &run.losses].concat(),
         }
@@ -158,11 +159,13 @@ impl WorkTree {
     /// those files after the run's last change is no part of it, nor are links and folders.
     pub fn patch_since(&self, checkpoint: Checkpoint) -> Result<Arc<Patch>> {
         let recording = &self.run.recording;
-        let own = recording.applied().filter(|noted| noted.by != Cause::Check);
+        let own = recording
+            .applied()
+            .filter(|recorded| recorded.by != Cause::Check);
         let (mut steps, mut files) = (HashSet::new(), 0);
-        for noted in own.filter(|noted| noted.step >= checkpoint.step) {
-            steps.insert(noted.step);
-            files += usize::from(!noted.entry.is_only_folder());
+        for recorded in own.filter(|recorded| recorded.step >= checkpoint.step) {
+            steps.insert(recorded.step);
+            files += usize::from(!recorded.entry.is_only_folder());
         }
         Ok(match &self.run.last_patch {
             Some((step, only)) if steps == [*step].into() && files == only.changes.len() => {
@@ -202,15 +205,15 @@ impl WorkTree {
         Ok(id)
     }
 
-    /// The slot leaves `self` until the command is recorded. So a failure on the way frees it, with
-    /// whatever it holds for a later process to adopt.
+    /// The slot is moved out of `self` until the command is recorded. A failure on the way then
+    /// unlocks it, so that a later process can adopt what it holds.
     fn start(&mut self, by: Cause) -> Result<(Slot, Root)> {
         let repository = &self.workspace.checkout;
         let mut slot = match self.slot.take() {
             Some(slot) => slot,
             None => {
-                // The sooner this is done, the less of a person's work is mixed in. A writer or
-                // an undo reports a failure.
+                // The sooner killed commands are adopted, the less of a person's work is mixed in. An
+                // error is ignored here, since a writer or an undo reports it.
                 let _ = adopt_killed_commands(&self.state, repository);
                 Slot::take(&self.state)?
             }
@@ -221,7 +224,7 @@ impl WorkTree {
         self.run.gaps = gaps::in_snapshot(&slot.snapshot, &self.workspace.folder());
         let recording = &self.run.recording;
         let (goal, run) = (recording.goal.clone(), recording.id());
-        slot.start(Running { goal, by, run })
+        slot.start(RunningCommand { goal, by, run })
             .with_context(cannot_write)?;
         Ok((slot, root))
     }
@@ -239,20 +242,20 @@ impl WorkTree {
             slot: &slot,
             root,
             by,
-            litter: &run.litter,
+            generated: &run.generated,
             of_others,
         };
         let rest = aftermath.record(&mut run.recording)?;
-        if run.recording.steps() > steps || !rest.litter.is_empty() || !rest.lost.is_empty() {
+        if run.recording.steps() > steps || !rest.generated.is_empty() || !rest.lost.is_empty() {
             run.moment += 1;
         }
-        for (path, stamp) in rest.litter {
-            run.littered.remove(&path);
-            run.litter.remove(&path);
-            if let Some(stamp) = stamp {
-                run.littered
-                    .extend((!stamp.is_folder()).then(|| (path.clone(), run.moment)));
-                run.litter.insert(path, stamp);
+        for (path, stat) in rest.generated {
+            run.generated_at.remove(&path);
+            run.generated.remove(&path);
+            if let Some(stat) = stat {
+                run.generated_at
+                    .extend((!stat.is_folder()).then(|| (path.clone(), run.moment)));
+                run.generated.insert(path, stat);
             }
         }
         if !rest.lost.is_empty() {
@@ -283,8 +286,8 @@ impl CurrentRun {
             writer: None,
             moment: 0,
             last_patch: None,
-            litter: Litter::new(),
-            littered: BTreeMap::new(),
+            generated: GeneratedFiles::new(),
+            generated_at: BTreeMap::new(),
             gaps: Vec::new(),
             losses: Vec::new(),
         }
@@ -310,7 +313,7 @@ pub fn become_writer(
     Ok((writer, recovered))
 }
 
-/// Nobody saw the end of such a command, so all that has changed up to now counts as its doing.
+/// Nothing recorded the end of such a command, so all that has changed up to now is attributed to it.
 fn adopt_killed_commands(state: &Path, repository: &Path) -> Result<()> {
     for abandoned in Slot::abandoned(state) {
         let (mut slot, running) = abandoned?;
@@ -320,7 +323,7 @@ fn adopt_killed_commands(state: &Path, repository: &Path) -> Result<()> {
             slot: &slot,
             root: &Root::open(repository, state)?,
             by: running.by,
-            litter: &Litter::new(),
+            generated: &GeneratedFiles::new(),
             of_others: HashSet::new(),
         };
         aftermath.record(&mut recording)?;

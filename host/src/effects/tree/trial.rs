@@ -1,11 +1,11 @@
-//! Putting other versions of the run's files in place for a while, so that checks can run on them.
+//! Puts other versions of the run's files in place for a while, so that checks can run on them.
 //!
-//! It goes through the journal like a patch that is rolled back, so a kill at any point is recovered
-//! from, and `undo` sees nothing of it.
+//! A trial goes through the journal like a patch that is rolled back, so a kill at any point is
+//! recovered from, and `undo` sees nothing of it.
 
 use anyhow::{Context, Result, ensure};
 
-use super::journal::{Cause, Content, Disk, Found, RawPath, Restored, Version};
+use super::journal::{Cause, Content, Disk, DiskEntry, RawPath, Restored, Version};
 use super::{WorkTree, changes};
 use crate::base::RepoPath;
 
@@ -14,12 +14,12 @@ pub struct Versions {
     pub path: RepoPath,
     pub is_by_run: bool,
     pub before: Option<Content>,
-    /// As the run itself left it, or else `before`.
+    /// The file as the run itself left it, or else `before`.
     pub written: Option<Content>,
     pub now: Option<Content>,
 }
 
-/// Must be ended.
+/// A trial in progress, which the caller must end.
 #[must_use]
 pub struct Trial {
     first_step: usize,
@@ -27,15 +27,17 @@ pub struct Trial {
 }
 
 impl WorkTree {
-    /// Leaves out the litter of checks, and files too large to keep.
+    /// The changed files, without those that checks generated and those too large to keep.
     pub fn versions(&self) -> Result<Vec<Versions>> {
         let recording = &self.run.recording;
         let disk = Disk::open(&self.workspace.checkout)?;
         let mut found = Vec::new();
         for chain in changes::chains(recording.applied()) {
-            let own = Vec::from_iter(chain.iter().filter(|noted| noted.by != Cause::Check));
+            let own = Vec::from_iter(chain.iter().filter(|recorded| recorded.by != Cause::Check));
             let first = &own.first().copied().unwrap_or(&chain[0]).entry;
-            let last = own.last().map_or(&first.before, |noted| &noted.entry.after);
+            let last = own
+                .last()
+                .map_or(&first.before, |recorded| &recorded.entry.after);
             let is_unkept = |it: &Version| !it.is_folder() && !it.has_content();
             let path = str::from_utf8(&first.path.0).ok().and_then(RepoPath::new);
             let Some(path) = path.filter(|_| !first.before.iter().chain(last).any(is_unkept))
@@ -56,9 +58,11 @@ impl WorkTree {
                     .transpose()
             };
             let now = match disk.read(&first.path)? {
-                Found::Present(now, bytes) if !now.is_folder() => Some(Content::new(now, bytes)),
-                Found::Present(..) | Found::Nothing => None,
-                Found::Other => continue,
+                DiskEntry::Present(now, bytes) if !now.is_folder() => {
+                    Some(Content::new(now, bytes))
+                }
+                DiskEntry::Present(..) | DiskEntry::Nothing => None,
+                DiskEntry::Other => continue,
             };
             let (before, written) = (kept(&first.before)?, kept(last)?);
             found.extend((before != written || before != now).then_some(Versions {

@@ -11,7 +11,8 @@ use crate::frontends::attachments::check_size;
 use crate::frontends::mentions::is_sent_along;
 use crate::session::Prompt;
 
-/// A mention stands in the goal where the person put it, as a path if it is one of ours.
+/// Builds the prompt. A mention stays where the person put it in the goal, as a path if it is in the
+/// repository.
 pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Result<Prompt> {
     let mut prompt = template.clone();
     for block in blocks {
@@ -68,7 +69,7 @@ fn title_of(uri: &str, files: &Files) -> Result<String> {
     })
 }
 
-/// `None` outside the repository.
+/// Returns `None` outside the repository.
 fn path_of(uri: &str, files: &Files) -> Option<WorkspacePath> {
     let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
     let named = url.to_file_path().ok()?;

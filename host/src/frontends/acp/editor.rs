@@ -39,7 +39,7 @@ impl Editor {
             .for_each(|it| self.update(it));
     }
 
-    /// A path from the workspace, as the editor would spell it.
+    /// Spells a path that is relative to the workspace as the editor would.
     pub fn place(&self, path: &str) -> PathBuf {
         let real = normalized(&self.workspace.root.join(path));
         (real.strip_prefix(&self.workspace.start)).map_or(real.clone(), |rest| self.cwd.join(rest))

@@ -1,7 +1,7 @@
 //! `brass-agent acp`: the Agent Client Protocol, version 1, on stdio.
 //!
-//! This thread answers the editor's requests over the `rpc`, and never waits for a turn. Each
-//! session is a `queue` with a thread of its own, which tells the editor of a turn in `updates`.
+//! This thread answers the editor's requests through `rpc`, and never waits for a turn. Each session
+//! has a `queue` with a thread of its own, which reports a turn to the editor through `updates`.
 
 mod content;
 mod editor;
@@ -27,12 +27,12 @@ use serde_json::{Value, json};
 
 use super::invocation::Cli;
 use super::{signals, view};
-use open::{OpenRequest, Past};
+use open::{OpenMode, OpenRequest};
 use queue::PromptQueue;
 use rpc::{Incoming, Rpc};
 
 /// How soon an idle process notices a signal.
-const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
+const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 struct Server<'scope, 'env> {
     cli: &'env Cli,
@@ -58,7 +58,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
             queues: HashMap::new(),
         };
         while !stop.is_set() {
-            match messages.recv_timeout(SIGNAL_PATIENCE) {
+            match messages.recv_timeout(SIGNAL_POLL_INTERVAL) {
                 Ok(message) => server.handle(message),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
@@ -82,7 +82,7 @@ impl Server<'_, '_> {
         }
     }
 
-    /// On success the response is sent, or left to a queue.
+    /// Handles a request. On success the response has been sent, or a queue will send it.
     fn answer(&mut self, id: &acp::RequestId, method: &str, params: Value) -> acp::Result<()> {
         let rpc = Arc::clone(&self.rpc);
         match method {
@@ -94,17 +94,17 @@ impl Server<'_, '_> {
                 let asked: acp::NewSessionRequest = read(params)?;
                 self.open(
                     id,
-                    OpenRequest::new(asked.cwd, asked.mcp_servers, Past::None),
+                    OpenRequest::new(asked.cwd, asked.mcp_servers, OpenMode::None),
                 )?;
             }
             "session/load" => {
                 let asked: acp::LoadSessionRequest = read(params)?;
-                let past = Past::Replayed(asked.session_id);
+                let past = OpenMode::Replayed(asked.session_id);
                 self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
             }
             "session/resume" => {
                 let asked: acp::ResumeSessionRequest = read(params)?;
-                let past = Past::Resumed(asked.session_id);
+                let past = OpenMode::Resumed(asked.session_id);
                 self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
             }
             "session/list" => rpc.respond(id, open::list(self.cli, read(params)?)?),
@@ -153,7 +153,7 @@ impl Server<'_, '_> {
     }
 
     fn open(&mut self, id: &acp::RequestId, opening: OpenRequest) -> acp::Result<()> {
-        // An editor may load what it has open, and a conversation can be open only once.
+        // An editor may load a session that it has open, and a conversation can be open only once.
         if let Some(earlier) = opening.past.id() {
             self.close(earlier);
         }

@@ -1,4 +1,4 @@
-//! Starts, loads and lists an editor's sessions. They are the conversations that chat has too.
+//! Starts, loads and lists an editor's sessions. They are the same conversations as the chat's.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use crate::session::{
 pub struct OpenRequest {
     cwd: PathBuf,
     servers: Vec<acp::McpServer>,
-    pub past: Past,
+    pub past: OpenMode,
 }
 
-pub enum Past {
+pub enum OpenMode {
     None,
     Replayed(acp::SessionId),
-    /// The editor still shows it.
+    /// The editor still shows this session, so it needs no replay.
     Resumed(acp::SessionId),
 }
 
-impl Past {
+impl OpenMode {
     pub fn id(&self) -> Option<&acp::SessionId> {
         match self {
             Self::None => None,
@@ -38,11 +38,11 @@ impl Past {
 }
 
 impl OpenRequest {
-    pub fn new(cwd: PathBuf, servers: Vec<acp::McpServer>, past: Past) -> Self {
+    pub fn new(cwd: PathBuf, servers: Vec<acp::McpServer>, past: OpenMode) -> Self {
         Self { cwd, servers, past }
     }
 
-    /// Also responds to `request`, unless it fails.
+    /// Opens the session and, on success, responds to `request`.
     pub fn carry_out(
         self,
         cli: &Cli,
@@ -70,12 +70,12 @@ impl OpenRequest {
             project.settings.workspace.clone(),
         );
         let editor = Editor::new(Arc::clone(rpc), id.clone(), self.cwd, workspace);
-        if let Past::Replayed(_) = self.past {
+        if let OpenMode::Replayed(_) = self.past {
             let updates = replay::updates(&session.history());
             updates.into_iter().for_each(|update| editor.update(update));
         }
         let (list, options) = (modes::list(mode), modes::options(mode));
-        if let Past::None = self.past {
+        if let OpenMode::None = self.past {
             let response = acp::NewSessionResponse::new(id);
             rpc.respond(request, response.modes(list).config_options(options));
         } else {
@@ -93,7 +93,7 @@ impl OpenRequest {
     }
 }
 
-/// One page holds them all, since a workspace keeps few.
+/// Lists the sessions on one page, since a workspace keeps few.
 pub fn list(cli: &Cli, asked: acp::ListSessionsRequest) -> acp::Result<acp::ListSessionsResponse> {
     let stored = match &asked.cwd {
         Some(cwd) => {
@@ -115,7 +115,7 @@ pub fn list(cli: &Cli, asked: acp::ListSessionsRequest) -> acp::Result<acp::List
     ))
 }
 
-/// The error is a warning.
+/// Converts an editor's MCP server. The error is shown as a warning.
 fn server(named: acp::McpServer) -> Result<McpServer, String> {
     let (name, transport) = match named {
         acp::McpServer::Stdio(server) => {

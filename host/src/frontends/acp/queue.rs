@@ -28,9 +28,9 @@ pub struct OpenSession {
     pub editor: Arc<Editor>,
     pub session: Arc<Session>,
     pub project: Project,
-    /// What the flags say of every prompt.
+    /// The flags' choices for every prompt.
     pub template: Prompt,
-    /// About the settings. An editor has no place for them before the first turn.
+    /// Warnings about the settings. An editor has no place for them before the first turn.
     pub warnings: Vec<String>,
 }
 
@@ -104,7 +104,7 @@ impl<'scope> PromptQueue<'scope> {
         found.for_each(|(_, cancel)| cancel.set());
     }
 
-    /// Returns once its commands and servers have ended, and its conversation is free.
+    /// Returns once the session's commands and servers have ended, and its conversation is unlocked.
     pub fn finish(self) {
         self.cancel();
         drop(self.prompts);

@@ -28,7 +28,7 @@ pub fn updates(items: &[DisplayItem]) -> Vec<SessionUpdate> {
     items.iter().enumerate().filter_map(update).collect()
 }
 
-/// A model may use an id twice, so the call gets one of ours, and the first result that fits.
+/// A model may use an id twice, so the call gets a new id and the first result that matches.
 fn past_call(index: usize, call: &ToolCall, later: &[DisplayItem]) -> acp::ToolCall {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let subject = ["path", "command", "query", "glob"]

@@ -20,7 +20,7 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 #[derive(Default)]
 pub struct Rpc {
     asked: AtomicI64,
-    /// Those who wait for the editor's response to a request of ours.
+    /// The senders that wait for the editor's response, by request id.
     waiting: Mutex<HashMap<RequestId, Sender<Value>>>,
 }
 
@@ -121,12 +121,12 @@ impl Rpc {
     }
 }
 
-/// The editor's mistake.
+/// An error in the editor's request.
 pub fn invalid(why: impl Display) -> Error {
     failure(ErrorCode::InvalidParams, why)
 }
 
-/// Ours, the model's or that of the settings.
+/// An error of brass-agent, the model or the settings.
 pub fn failed(why: impl Display) -> Error {
     failure(ErrorCode::InternalError, why)
 }
@@ -135,7 +135,7 @@ pub fn failure(code: ErrorCode, why: impl Display) -> Error {
     Error::new(code.into(), format!("{why:#}"))
 }
 
-/// `None` at the end of the input.
+/// Returns `None` at the end of the input.
 fn next_line(input: &mut impl BufRead) -> Option<Result<Vec<u8>, Error>> {
     let mut line = Vec::new();
     let count = (input.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)).ok()?;

@@ -1,4 +1,4 @@
-//! Those of chat's commands for which an editor has no button of its own.
+//! The slash commands for which an editor has no button of its own.
 
 use agent_client_protocol_schema::v1 as acp;
 use anyhow::Result;
@@ -31,7 +31,7 @@ pub fn offer() -> acp::SessionUpdate {
     acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))
 }
 
-/// `None` when `prompt` is a message for the model.
+/// Returns `None` when `prompt` is a message for the model.
 pub fn parse(prompt: &Prompt) -> Option<SessionCommand> {
     let (command, words) = Slash::parse(&prompt.goal)?.ok()?;
     OFFERED

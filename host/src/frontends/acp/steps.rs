@@ -9,10 +9,10 @@ use crate::base::escapes::{reveal, strip_escapes};
 use crate::frontends::view::step::{self, Description, Mark, StepKind, StepResult};
 use crate::gate::{Action, Edit, Step, ToolUse};
 
-/// Of a command's output, the end is shown.
+/// The number of bytes that are shown from the end of a command's output.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;
 
-/// `None` for a step that a person has no use for. `place` makes a path absolute.
+/// Returns `None` for a step that is not worth showing. `place` makes a path absolute.
 pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<acp::ToolCall> {
     let Description { kind, title } = step::describe(step).filter(|_| !step.is_routine)?;
     let kind = match kind {
@@ -82,7 +82,7 @@ pub fn finished(
     }
 }
 
-/// Without `text`, the call keeps its content, such as a diff.
+/// Marks a call as ended. Without `text`, the call keeps its content, such as a diff.
 pub fn ended(is_done: bool, text: &str) -> acp::ToolCallUpdateFields {
     let status = if is_done {
         acp::ToolCallStatus::Completed
@@ -106,7 +106,7 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{text}\n{fence}")
 }
 
-/// From 1.
+/// The first changed line, counted from 1.
 fn first_changed_line(edit: &Edit) -> Option<u32> {
     let lines = edit.old.as_ref()?.lines().zip(edit.new.as_ref()?.lines());
     u32::try_from(lines.take_while(|(old, new)| old == new).count() + 1).ok()

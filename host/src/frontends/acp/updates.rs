@@ -1,4 +1,4 @@
-//! What an editor is told of a turn, and asked.
+//! The updates and questions that an editor gets during a turn.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -20,7 +20,7 @@ const ALWAYS: &str = "always";
 
 pub struct TurnView {
     editor: Arc<Editor>,
-    /// Sets its calls apart from those of other turns, also in other processes.
+    /// A number that keeps this turn's call ids apart from those of other turns and processes.
     mark: u32,
     state: Mutex<ViewState>,
 }
@@ -47,7 +47,7 @@ impl TurnView {
         }
     }
 
-    /// A paragraph of ours, in Markdown.
+    /// Sends a paragraph of the host's own Markdown.
     pub fn remark(&self, text: &str) {
         self.set_off();
         self.say(text);
@@ -61,7 +61,7 @@ impl TurnView {
         lock(&self.state).follows_text = false;
     }
 
-    /// Tells the outcome. A turn that failed and changed nothing is an error of its request.
+    /// Reports the outcome. A turn that failed and changed nothing is an error of its request.
     pub fn close(&self, report: &Report) -> acp::Result<acp::StopReason> {
         let (has_replied, fault) = {
             let state = lock(&self.state);
@@ -143,7 +143,7 @@ impl TurnView {
         }
     }
 
-    /// Shows a call that no step tells the end of, such as one with bad arguments.
+    /// Shows a call that no step has reported the end of, such as one with bad arguments.
     fn show_result(&self, number: u64, result: &ToolResult) {
         let why = if result.is_error { &result.content } else { "" };
         let mut call = acp::ToolCall::new(self.call_id(number), reveal(&result.name));

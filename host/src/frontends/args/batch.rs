@@ -24,13 +24,13 @@ pub struct BatchFlags {
     /// Run share I of N, counted from 1
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
-    /// Record each finished item here, and skip those that it has
+    /// Record each finished item here, and skip the items already recorded
     #[arg(long, value_name = "FILE")]
     pub batch_log: Option<PathBuf>,
     /// Send no further request once all items together have used this many tokens
     #[arg(long, value_name = "N")]
     pub batch_max_tokens: Option<u64>,
-    /// The same for their cost, at llm.prices
+    /// Send no further request once all items together have cost this much, by llm.prices
     #[arg(long, value_name = "AMOUNT", value_parser = amount)]
     pub batch_max_cost: Option<f64>,
     /// Run the checks first, and ask no model if they pass; works for one goal too

@@ -48,7 +48,7 @@ pub struct Flags {
     pub goal: Vec<String>,
     /// The subcommand whose name the goal begins with.
     #[arg(skip)]
-    pub namesake: Option<String>,
+    pub similar_subcommand: Option<String>,
     #[command(flatten)]
     pub task: task::TaskFlags,
     #[command(flatten)]

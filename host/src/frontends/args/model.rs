@@ -10,7 +10,7 @@ pub struct ModelFlags {
     /// anthropic, openai, openai-compatible, openai-responses, google, ollama, fake, or a plugin
     #[arg(long, global = true, value_name = "NAME")]
     pub provider: Option<String>,
-    /// The model's name at that provider
+    /// The model's name at the provider
     #[arg(long, global = true, value_name = "NAME")]
     pub model: Option<String>,
     /// pipeline (the default), explore, agent, or a plugin

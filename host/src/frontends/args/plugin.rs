@@ -13,10 +13,10 @@ pub enum PluginCommand {
     Add {
         /// A .wasm file, an HTTPS address, or oci://HOST/NAME:TAG
         source: String,
-        /// The digest that it must have; required for an HTTPS address
+        /// The digest that the component must have; required for an HTTPS address
         #[arg(long, value_name = "DIGEST")]
         sha256: Option<String>,
-        /// Let it take the name of a built-in plugin
+        /// Let the plugin take the name of a built-in one
         #[arg(long)]
         replace: bool,
     },
@@ -29,7 +29,7 @@ pub enum PluginCommand {
     Push {
         /// The .wasm file
         file: PathBuf,
-        /// Where to put it: oci://HOST/NAME:TAG
+        /// The destination: oci://HOST/NAME:TAG
         address: String,
     },
     /// List the plugins, built-in ones included
@@ -38,7 +38,7 @@ pub enum PluginCommand {
     Remove {
         /// The plugin's name
         name: String,
-        /// Which one, when several kinds share the name
+        /// The plugin's kind, when several kinds share the name
         #[arg(long)]
         kind: Option<Kind>,
     },
@@ -46,9 +46,9 @@ pub enum PluginCommand {
     New {
         /// The kind of plugin
         kind: Kind,
-        /// Its name, and that of the new folder
+        /// The name of the plugin and its new folder
         name: String,
-        /// The language to write it in
+        /// The language of the plugin
         #[arg(long, default_value = "rust")]
         lang: PluginLanguage,
     },
@@ -62,7 +62,7 @@ pub enum PluginCommand {
         /// For a tool plugin, the tool to call
         #[arg(long, value_name = "TOOL")]
         call: Option<String>,
-        /// That tool's arguments
+        /// The tool's arguments
         #[arg(long, value_name = "JSON", default_value = "{}", requires = "call")]
         arguments: String,
     },

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-/// Every `count`-th item, from the `number`-th on.
+/// A share of a batch: every `count`-th item, starting at item `number`.
 #[derive(Clone, Copy)]
 pub struct Shard {
     number: usize,

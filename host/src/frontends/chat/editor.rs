@@ -55,7 +55,7 @@ impl LineEditor {
         Ok(editor)
     }
 
-    /// The next message, or `None` at the end of input. Ctrl-C only discards what was typed.
+    /// Reads the next message, or `None` at the end of input. Ctrl-C only discards what was typed.
     pub fn read(&mut self) -> Result<Option<String>> {
         let styled = console::style(PROMPT).cyan().bold().to_string();
         view::say("");

@@ -28,7 +28,8 @@ struct Chat<'a> {
     cli: &'a Cli,
     project: Project,
     session: Session,
-    /// What the flags say of every prompt. Its files and attachments go with the first alone.
+    /// The flags' choices for every prompt. Their files and attachments go with the first prompt
+    /// alone.
     template: Prompt,
     /// What was typed during a turn and is still to be acted on.
     queue: VecDeque<String>,
@@ -163,7 +164,7 @@ impl Chat<'_> {
         has_input
     }
 
-    /// Such as "qwen3 at ollama".
+    /// Describes the model, as in "qwen3 at ollama".
     fn model(&self) -> Result<String> {
         let project = self
             .project

@@ -19,7 +19,7 @@ use crate::session::{Client, DisplayItem, Outcome, Report, UndoPreview};
 
 pub const PROMPT: &str = "› ";
 
-/// How much of an unfinished paragraph, table or line of code is in view.
+/// The number of lines of an unfinished paragraph, table or code block that are in view.
 const LIVE_LINES: usize = 8;
 const RECALLED_TURNS: usize = 3;
 const OUT: Stream = Stream::Out;
@@ -33,7 +33,7 @@ pub struct ChatScreen<'a> {
 
 #[derive(Default)]
 struct ScreenState {
-    /// Present while the model is asked.
+    /// The live line, while a model request is under way.
     live: Option<LiveLine>,
     reply: Markdown,
     has_replied: bool,
@@ -63,7 +63,7 @@ impl<'a> ChatScreen<'a> {
         }
         let is_quiet = report.outcome == Outcome::Answered && report.notes.is_empty();
         if !is_quiet && (state.has_replied || state.has_shown_step) {
-            self.console.aside("");
+            self.console.print_line("");
         }
         match (&report.patch, &report.error) {
             (None, _) if report.was_cancelled => note("Interrupted. The turn changed no file."),
@@ -94,10 +94,10 @@ impl<'a> ChatScreen<'a> {
     pub fn show_typed(&self, text: &str) {
         let waiting = OUT.style().dim().apply_to("(waiting)");
         let line = format!("{}{}  {waiting}", styled_prompt(), strip_escapes(text));
-        lock(&self.state).above_live(|| self.console.aside(&line));
+        lock(&self.state).above_live(|| self.console.print_line(&line));
     }
 
-    /// Its end often names the fix, so it gets several lines.
+    /// Prints a problem on several lines, since its end often names the fix.
     fn mark_problem(&self, state: &mut ScreenState, text: &str) {
         self.begin_step(state);
         let text = strip_escapes(text);
@@ -113,7 +113,7 @@ impl<'a> ChatScreen<'a> {
 
     fn begin_step(&self, state: &mut ScreenState) {
         if std::mem::take(&mut state.follows_text) {
-            self.console.aside("");
+            self.console.print_line("");
         }
         state.has_shown_step = true;
     }
@@ -222,7 +222,7 @@ pub fn greet(workspace: &Workspace, model: &str, mode: Mode) {
     note("/help lists the commands, and Ctrl-D leaves.");
 }
 
-/// The last turns of a conversation that is resumed.
+/// Prints the last turns of a resumed conversation.
 pub fn recall(items: &[DisplayItem]) {
     let prompts = (0..items.len()).filter(|&index| matches!(items[index], DisplayItem::Prompt(_)));
     let prompts: Vec<_> = prompts.collect();

@@ -1,4 +1,4 @@
-//! Runs a goal, a patch file or a kept proposal, and hands batches on.
+//! Runs a goal, a patch file or a stored proposal, and passes batches to `batch`.
 
 use std::io::Read;
 
@@ -21,7 +21,7 @@ const MAX_GOAL_BYTES: u64 = 1 << 20;
 pub fn run(cli: &Cli) -> Result<u8> {
     if let Some(name) = cli
         .args
-        .namesake
+        .similar_subcommand
         .as_ref()
         .filter(|_| !cli.args.output.quiet)
     {
@@ -66,7 +66,8 @@ pub fn run(cli: &Cli) -> Result<u8> {
         .unwrap_or(cli.args.output.ci);
     let mut share = Vec::new();
     for (index, item) in batch.goals.iter().enumerate() {
-        // Another shard's item is made too, to be counted among equal ones, but it may fail.
+        // Another shard's item is built too, so that duplicates are numbered alike, but its errors
+        // are ignored.
         let made = items.make(index + 1, &item.0);
         if flags.shard.is_none_or(|shard| shard.holds(index)) {
             share.push(made.with_context(|| format!("batch item {}", index + 1))?);

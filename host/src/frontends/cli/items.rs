@@ -1,4 +1,4 @@
-//! From the items of a batch file, or from the flags alone, to jobs.
+//! Builds jobs from the items of a batch file, or from the flags alone.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::job::Job;
 use crate::base::{Workspace, decoding, stored};
 use crate::config::{ItemFields, Mode, PatchFileMode, Preset, Settings};
-use crate::gate::Supplied;
+use crate::gate::SuppliedPatch;
 use crate::session::{PatchSource, Prompt};
 
 const MAX_PATCH_FILE_BYTES: u64 = 64 << 20;
@@ -17,17 +17,17 @@ pub struct Item {
     pub job: Job,
     /// Whether the item or a flag chose the mode, and not a config.
     pub has_own_mode: bool,
-    /// Names it in the batch's log.
+    /// The item's key in the batch's log.
     pub key: String,
 }
 
 /// Makes items in the order of their list.
 pub struct Items<'a> {
     settings: &'a Settings,
-    /// What the flags say, for the fields that an item lacks.
+    /// The flags' values, for the fields that an item lacks.
     flags: &'a ItemFields,
     template: &'a Job,
-    /// How often each request has come up.
+    /// How often each distinct request has occurred.
     seen: HashMap<String, usize>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Items<'a> {
     }
 
     fn goal(&self, item: &ItemFields, source: &PatchSource) -> Result<String> {
-        let about_patch = |supplied: &Supplied| {
+        let about_patch = |supplied: &SuppliedPatch| {
             if supplied.is_reversed {
                 "Revert the supplied patch."
             } else {
@@ -86,7 +86,7 @@ impl<'a> Items<'a> {
             return Ok(PatchSource::Planner);
         };
         let mode = item.patch_file_mode.or(self.flags.patch_file_mode);
-        Ok(PatchSource::File(Supplied {
+        Ok(PatchSource::File(SuppliedPatch {
             diff: read_patch_file(&self.in_root(path))?,
             is_reversed: mode == Some(PatchFileMode::Rollback),
         }))
@@ -102,7 +102,7 @@ impl<'a> Items<'a> {
         })
     }
 
-    /// Leaves out the item's place, so that a list may be edited between two runs.
+    /// The key leaves out the item's position, so that a list may be edited between two runs.
     fn key(&mut self, job: &Job, mode: Option<Mode>) -> String {
         let patch = job.prompt.source.supplied();
         let request = serde_json::json!([

@@ -18,7 +18,7 @@ use crate::session::{
 
 #[derive(Clone)]
 pub struct Job {
-    /// Its place in a batch, from 1.
+    /// The job's position in a batch, from 1.
     pub number: usize,
     pub prompt: Prompt,
     pub mode: Mode,
@@ -33,7 +33,7 @@ pub struct JobResult {
 }
 
 impl Job {
-    /// A job in the starting workspace, with all that the flags say of one.
+    /// Creates a job in the starting workspace from the flags.
     pub fn new(cli: &Cli, project: &Project, goal: &str) -> Result<Self> {
         let workspace = project.settings.workspace.clone();
         let save_folder = cli.args.output.save_run.as_ref();
@@ -52,14 +52,14 @@ impl Job {
     }
 
     pub fn printer(&self, output_options: OutputOptions, project: &Project, sink: Sink) -> Printer {
-        let subject = RunInfo {
+        let info = RunInfo {
             number: self.number,
             prompt: &self.prompt,
             mode: self.mode,
             workspace: &self.workspace,
             is_saved: self.save_folder.is_some(),
         };
-        Printer::new(output_options, &subject, project, sink)
+        Printer::new(output_options, &info, project, sink)
     }
 
     pub fn needs_model(&self) -> bool {
@@ -105,7 +105,7 @@ impl Job {
         Session::open(project, options)
     }
 
-    /// For a job whose turn could not begin. `error` is masked.
+    /// Reports a job whose turn could not begin. `error` is masked.
     pub fn give_up(&self, cli: &Cli, printer: &Printer, error: String) -> JobResult {
         let mut report = Report::default();
         report.fail(error);
@@ -138,7 +138,8 @@ fn exit_code(report: &Report, job: &Job, flags: &OutputFlags) -> u8 {
     if let Some(requirement) = prompt.requirement {
         return u8::from(!report.meets(requirement));
     }
-    // A patch file is meant to stay. An error beside it says that its rollback fell short.
+    // A patch file is meant to stay applied. An error beside it means that its rollback was
+    // incomplete.
     let stays = matches!(prompt.source, PatchSource::File(_)) && report.error.is_none();
     match report.outcome {
         _ if flags.ci && report.checks_fail() => 1,

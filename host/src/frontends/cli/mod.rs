@@ -30,7 +30,7 @@ pub fn main() -> ExitCode {
             view::error(error.to_string().trim_start_matches("error: ").trim_end());
             1
         }
-        // Help or the version; a closed pipe is the reader's choice.
+        // clap prints help or the version. A closed pipe is not an error.
         Err(shown) => shown.print().map_or(0, |()| 0),
     };
     if let Err(error) = view::finish() {

@@ -1,4 +1,4 @@
-//! Tells a subcommand from a goal that begins with the same word, and flags from goal text.
+//! Distinguishes a subcommand from a goal that begins with the same word, and flags from goal text.
 
 use std::ffi::OsString;
 
@@ -52,7 +52,7 @@ const CONVERSATION_FLAGS: &[&str] = &[
     "trust",
 ];
 
-/// What people call a subcommand of `plugin` by mistake.
+/// Names that people give the subcommands of `plugin` by mistake.
 const PLUGIN_SYNONYMS: &[(&str, &[&str])] = &[
     ("add", &["install", "get", "pull"]),
     ("remove", &["uninstall", "delete", "rm"]),
@@ -61,7 +61,7 @@ const PLUGIN_SYNONYMS: &[(&str, &[&str])] = &[
     ("list", &["show", "info", "ls"]),
 ];
 
-/// `words` leaves out the program's name.
+/// Parses the arguments, which do not include the program's name.
 pub fn parse(words: Vec<OsString>) -> Result<Flags, clap::Error> {
     let command = Flags::command();
     let (place, rest) = words.split_at(leading_cwd(&words));
@@ -82,16 +82,17 @@ pub fn parse(words: Vec<OsString>) -> Result<Flags, clap::Error> {
     let (flags, goal) = separate(&command, &words);
     let is_marked = words.iter().any(|word| word == "--");
     let opens_line = goal.first().is_some_and(|word| word == first);
-    if let Some(hint) = slip(&command, &goal).filter(|_| opens_line && !is_marked) {
+    if let Some(hint) = mistyped_command_hint(&command, &goal).filter(|_| opens_line && !is_marked)
+    {
         return Err(clap::Error::raw(ErrorKind::InvalidSubcommand, hint));
     }
-    let namesake = goal.first().and_then(|word| command.find_subcommand(word));
-    let namesake = namesake.map(|command| command.get_name().to_owned());
+    let similar_subcommand = goal.first().and_then(|word| command.find_subcommand(word));
+    let similar_subcommand = similar_subcommand.map(|command| command.get_name().to_owned());
     // No subcommand can follow `--`, and clap would copy every global flag into each.
     let command = command.mut_args(|arg| arg.global(false));
     let parsed = parse_with(command, [flags, vec!["--".into()], goal].concat())?;
     Ok(Flags {
-        namesake: namesake.filter(|_| !is_marked),
+        similar_subcommand: similar_subcommand.filter(|_| !is_marked),
         ..parsed
     })
 }
@@ -106,7 +107,7 @@ fn leading_cwd(words: &[OsString]) -> usize {
 }
 
 /// The hint for words that were more likely meant as a command than as a goal.
-fn slip(command: &clap::Command, goal: &[OsString]) -> Option<String> {
+fn mistyped_command_hint(command: &clap::Command, goal: &[OsString]) -> Option<String> {
     let words: Vec<_> = goal
         .iter()
         .map(|word| word.to_str())
@@ -176,7 +177,8 @@ fn parse_with(command: clap::Command, words: Vec<OsString>) -> Result<Flags, cla
     )
 }
 
-/// A missing argument, a wrong flag or a wrong choice is a slip in a command; a word too many makes a sentence.
+/// A missing argument, a wrong flag or a wrong choice suggests a mistyped command. An extra word
+/// suggests a goal.
 fn reads_as_goal(error: &clap::Error, words: &[OsString]) -> bool {
     let is_choice =
         words.len() <= 2 || words[0] == "plugin" || words[1].as_encoded_bytes().starts_with(b"-");
@@ -226,7 +228,7 @@ fn separate(command: &clap::Command, words: &[OsString]) -> (Vec<OsString>, Vec<
                     word.extend(["=".into(), value]);
                 }
                 flags.push(word);
-                // These set the mode where they stand, so that the last word on it wins.
+                // These flags set the mode at their position, so that the last mode flag wins.
                 if matches!(name, "apply-patch-file" | "rollback-patch-file") {
                     flags.push("--apply".into());
                 }
@@ -247,7 +249,7 @@ fn near_miss<'a>(command: &'a clap::Command, word: &str) -> Option<&'a str> {
         strsim::damerau_levenshtein(&word.to_lowercase(), name.trim_start_matches('-'))
     };
     names
-        // The word may be a whole quoted goal, and its distance takes time to work out.
+        // The word may be a whole quoted goal, whose edit distance would be slow to compute.
         .filter(|name| word.chars().count() <= name.len() + 2)
         .filter(|name| *name != word && distance(name) <= if name.len() > 6 { 2 } else { 1 })
         .min_by_key(|name| distance(name))
@@ -293,7 +295,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_get_a_hint_instead_of_a_run() {
+    fn a_mistyped_command_gets_a_hint_instead_of_a_run() {
         for (line, hint) in [
             ("udno", "brass-agent undo"),
             ("help", "--help"),
@@ -326,7 +328,7 @@ mod tests {
                 (true, Some("x".into()))
             );
         }
-        for (line, namesake) in [
+        for (line, similar_subcommand) in [
             ("--cwd x --json undo", Some("undo")),
             ("--json --cwd x undo", Some("undo")),
             ("--cwd x undo the rename", Some("undo")),
@@ -335,8 +337,8 @@ mod tests {
         ] {
             let flags = parsed(line).unwrap();
             assert_eq!(
-                (flags.command.is_none(), flags.namesake.as_deref()),
-                (true, namesake)
+                (flags.command.is_none(), flags.similar_subcommand.as_deref()),
+                (true, similar_subcommand)
             );
         }
     }

@@ -21,19 +21,19 @@ use crate::session::{Client, Project, Report};
 pub struct Printer {
     pub console: Console,
     output_options: OutputOptions,
-    /// Kept only when something will read it.
+    /// The record for JSON output, kept only when something will read it.
     record: Option<Mutex<RunRecord>>,
 }
 
 impl Printer {
     pub fn new(
         output_options: OutputOptions,
-        subject: &RunInfo,
+        info: &RunInfo,
         project: &Project,
         sink: Sink,
     ) -> Self {
-        let record = (output_options.format != Format::Human || subject.is_saved)
-            .then(|| RunRecord::new(subject, project, output_options.keeps_patches_whole));
+        let record = (output_options.format != Format::Human || info.is_saved)
+            .then(|| RunRecord::new(info, project, output_options.keeps_patches_whole));
         Self {
             console: Console::new(output_options.progress(), sink),
             output_options,
@@ -56,7 +56,8 @@ impl Printer {
         }
     }
 
-    /// `--json` is printed by the caller, since a batch gathers its runs into one object.
+    /// Prints the end of a turn. The caller prints `--json`, since a batch gathers its runs into one
+    /// object.
     pub fn report(&self, report: &Report, workspace: &Workspace) {
         match self.output_options.format {
             Format::Human => return summary::print(&self.console, report, workspace),
@@ -72,7 +73,7 @@ impl Printer {
         }
     }
 
-    /// With `shortens`, long fields are cut.
+    /// The run's state as JSON. With `shortens`, long fields are cut.
     pub fn state(&self, report: &Report, shortens: bool) -> Value {
         let record = self.record.as_ref();
         record.map_or(Value::Null, |record| lock(record).state(report, shortens))
@@ -110,7 +111,8 @@ impl Client for Printer {}
 impl Frontend for Printer {
     fn event(&self, event: Event) {
         self.update(|record| record.take_in(&event));
-        // A program may not look for this among the events, and there is no summary to say it.
+        // A program may not look for a failure among the events, and JSON output has no summary that
+        // names it.
         if let EventKind::Failed { step, fault, .. } = &event.kind
             && let Action::Run(command) = &step.action
             && self.output_options.format != Format::Human

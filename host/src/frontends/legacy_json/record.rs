@@ -1,4 +1,4 @@
-//! Follows one turn as the original program told it: a stream of events, and a state at the end.
+//! Records one turn in the original program's form: a stream of events, and a state at the end.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use crate::gate::{
 use crate::redact::Redactor;
 use crate::session::{Outcome, Project, Prompt, Report};
 
-/// A long run reads and prints far more than anyone wants in one object.
+/// The size limit of the record. A long run reads and prints far more than anyone wants in one
+/// object.
 const MAX_WHOLE_BYTES: usize = 32 << 20;
 /// The sections of the config that the goal repeats.
 const ECHOED_SECTIONS: [&str; 6] = [
@@ -25,9 +26,9 @@ const ECHOED_SECTIONS: [&str; 6] = [
     "language",
 ];
 
-/// What a turn is about.
+/// The goal and settings of a turn.
 pub struct RunInfo<'a> {
-    /// Its place in a batch, from 1.
+    /// The run's position in a batch, from 1.
     pub number: usize,
     pub prompt: &'a Prompt,
     pub mode: Mode,
@@ -35,15 +36,15 @@ pub struct RunInfo<'a> {
     pub is_saved: bool,
 }
 
-/// Each method that takes in news returns the events to print for it.
+/// The record of one turn. Each method that adds to it returns the events to print.
 pub struct RunRecord {
-    /// Masked, with its patch uncut.
+    /// The goal object, masked, with its patch uncut.
     goal: Value,
     shapes: Shapes,
     redactor: Arc<Redactor>,
     phase: Phase,
     entries: Vec<RecordedStep>,
-    /// The text in those entries that are kept whole.
+    /// The size of the text in the entries that are kept whole.
     whole_bytes: usize,
 }
 
@@ -57,7 +58,8 @@ enum RecordedStep {
 }
 
 impl RecordedStep {
-    /// The text that a read, a search, a command or a request holds. A patch is always kept whole.
+    /// The size of the text that a read, a search, a command or a request holds. A patch is always
+    /// kept whole.
     fn bulk(&self) -> usize {
         let Self::Completed(step, observation) = self else {
             return 0;
@@ -75,9 +77,9 @@ impl RecordedStep {
 }
 
 impl RunRecord {
-    pub fn new(subject: &RunInfo, project: &Project, keeps_patches_whole: bool) -> Self {
+    pub fn new(info: &RunInfo, project: &Project, keeps_patches_whole: bool) -> Self {
         Self {
-            goal: goal(subject, project, keeps_patches_whole),
+            goal: goal(info, project, keeps_patches_whole),
             shapes: Shapes {
                 shortens: true,
                 keeps_patches_whole,
@@ -166,7 +168,7 @@ impl RunRecord {
         events
     }
 
-    /// For a turn whose workspace could not be opened.
+    /// Records a turn whose workspace could not be opened.
     pub fn never_began(&mut self, report: &Report) {
         let fault = FaultKind::Workspace.because(report.error.clone().unwrap_or_default());
         self.entries = vec![
@@ -178,7 +180,7 @@ impl RunRecord {
 
     /// The object that `--json` prints.
     pub fn state(&mut self, report: &Report, shortens: bool) -> Value {
-        // A value that was found to be a secret later in the turn may stand bare in an earlier step.
+        // A value that was found to be a secret later in the turn may be unmasked in an earlier step.
         for entry in &mut self.entries {
             let masker = Masker::new(&self.redactor);
             match entry {
@@ -312,19 +314,19 @@ impl RunRecord {
     }
 }
 
-/// The time as events give it.
+/// The current time in milliseconds since the epoch.
 pub fn epoch_ms() -> u64 {
     let elapsed = std::time::UNIX_EPOCH.elapsed();
     elapsed.map_or(0, |elapsed| elapsed.as_millis() as u64)
 }
 
-fn goal(subject: &RunInfo, project: &Project, keeps_patches_whole: bool) -> Value {
-    let (prompt, masker) = (subject.prompt, project.masker());
+fn goal(info: &RunInfo, project: &Project, keeps_patches_whole: bool) -> Value {
+    let (prompt, masker) = (info.prompt, project.masker());
     let mut goal = json!({
-        "id": format!("agent-{}-{}", epoch_ms(), subject.number),
-        "cwd": masker.text(&subject.workspace.root.to_string_lossy()),
+        "id": format!("agent-{}-{}", epoch_ms(), info.number),
+        "cwd": masker.text(&info.workspace.root.to_string_lossy()),
         "text": masker.text(&prompt.goal),
-        "mode": subject.mode,
+        "mode": info.mode,
         "llmAvailable": project.settings.choose_provider(&project.options.model).is_some(),
     });
     if let Some(supplied) = prompt.source.supplied() {

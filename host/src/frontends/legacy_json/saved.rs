@@ -12,7 +12,7 @@ use crate::base::escapes::strip_escapes;
 use crate::edit::{Change, Patch};
 use crate::session::Report;
 
-/// With a workspace, the patch is saved too, unmasked.
+/// Writes the files. With a workspace, the patch is saved too, unmasked.
 pub fn write(
     folder: &Path,
     state: &Value,

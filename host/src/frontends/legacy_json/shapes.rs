@@ -26,11 +26,11 @@ pub enum Phase {
     Failed,
 }
 
-/// How much of the long fields is printed.
+/// Options for how much of the long fields is printed.
 #[derive(Clone, Copy)]
 pub struct Shapes {
     pub shortens: bool,
-    /// Patches are then neither cut nor masked.
+    /// Whether patches are neither cut nor masked.
     pub keeps_patches_whole: bool,
 }
 
@@ -144,7 +144,7 @@ impl Shapes {
         }
     }
 
-    /// `cwd` is the workspace.
+    /// The JSON of an error. `cwd` is the workspace.
     pub fn error(self, action: Option<&Action>, fault: &Fault, cwd: &Value) -> Value {
         let (action, text) = (
             action.map(|it| self.action(it)).unwrap_or_default(),

@@ -50,7 +50,7 @@ struct Screen {
 }
 
 impl Screen {
-    /// The same errors after a patch or a rollback need no second showing.
+    /// Whether the output differs from the last failure's. The same errors are not shown twice.
     fn is_new_failure(&mut self, output: &str) -> bool {
         let errors = distinct_errors(output);
         let is_new = errors.is_empty() || errors != self.shown_errors;
@@ -100,22 +100,22 @@ impl Console {
     pub fn heading(&self, text: &str) {
         if self.shows_steps() {
             let text = Stream::Err.style().bold().apply_to(strip_escapes(text));
-            self.aside(&format!("\n{text}"));
+            self.print_line(&format!("\n{text}"));
         }
     }
 
     pub fn remark(&self, text: &str) {
         if self.shows_steps() {
-            self.aside_dimly(text);
+            self.print_dim_line(text);
         }
     }
 
     pub fn warn(&self, text: &str) {
-        self.aside(&warning_line(&strip_escapes(text)));
+        self.print_line(&warning_line(&strip_escapes(text)));
     }
 
     pub fn error(&self, text: &str) {
-        self.aside(&error_line(&strip_escapes(text)));
+        self.print_line(&error_line(&strip_escapes(text)));
     }
 
     /// Prints what was held back.
@@ -125,7 +125,7 @@ impl Console {
 
     pub fn begin(&self, mode: Mode, workspace: &Workspace) {
         if self.shows_steps() {
-            self.aside_dimly(&format!("{mode} mode in {}", from_home(&workspace.root)));
+            self.print_dim_line(&format!("{mode} mode in {}", from_home(&workspace.root)));
         }
     }
 
@@ -140,8 +140,8 @@ impl Console {
             .is_some_and(|shown| shown.diff == patch.unmasked().diff)
     }
 
-    /// A line on stderr, above the live one.
-    pub fn aside(&self, line: &str) {
+    /// Prints a line on stderr, above the live line.
+    pub fn print_line(&self, line: &str) {
         match &lock(&self.screen).live {
             Some(live) => live.suspend(|| self.sink.line(Stream::Err, line)),
             None => self.sink.line(Stream::Err, line),
@@ -167,9 +167,9 @@ impl Console {
                 self.end_step();
                 self.failed(&step, &fault);
             }
-            EventKind::Notice(text) => self.aside_dimly(&Stream::Err.wrapped(&text, "")),
+            EventKind::Notice(text) => self.print_dim_line(&Stream::Err.wrapped(&text, "")),
             EventKind::Detail(text) if self.verbosity == Verbosity::Verbose => {
-                self.aside_dimly(&text)
+                self.print_dim_line(&text)
             }
             EventKind::Output(line) => {
                 if let Some(live) = &lock(&self.screen).live {
@@ -235,9 +235,9 @@ impl Console {
         }
     }
 
-    fn aside_dimly(&self, text: &str) {
+    fn print_dim_line(&self, text: &str) {
         let line = Stream::Err.style().dim().apply_to(strip_escapes(text));
-        self.aside(&line.to_string());
+        self.print_line(&line.to_string());
     }
 
     fn is_live(&self) -> bool {
@@ -254,7 +254,7 @@ impl Console {
                 .live
                 .get_or_insert_with(|| LiveLine::start(&label));
         } else {
-            self.aside(&format!("→ {label}"));
+            self.print_line(&format!("→ {label}"));
         }
     }
 
@@ -279,7 +279,7 @@ impl Console {
         match kind {
             StepKind::Propose => {}
             StepKind::Read if step.is_routine && is_verbose => {
-                self.aside_dimly(format!("  {title}  {}", result.detail).trim_end());
+                self.print_dim_line(format!("  {title}  {}", result.detail).trim_end());
             }
             StepKind::Read if step.is_routine => {}
             _ => self.mark(result.mark, &title.replace('\n', " "), &result.detail),
@@ -292,7 +292,7 @@ impl Console {
         }
     }
 
-    /// At a terminal, `text` is cut so that the line does not break.
+    /// Prints a step's line. At a terminal, `text` is cut so that the line does not wrap.
     pub fn mark(&self, mark: Mark, text: &str, detail: &str) {
         let room = Stream::Err.width().map_or(usize::MAX, |width| {
             width.saturating_sub(detail.len() + 4).max(20)
@@ -316,21 +316,23 @@ impl Console {
         } else {
             format!("  {}", style.dim().apply_to(detail))
         };
-        self.aside(&format!(
+        self.print_line(&format!(
             "{} {}{detail}",
             colour.apply_to(sign),
             strip_escapes(text)
         ));
     }
 
-    /// Someone else's lines, set off from ours.
+    /// Prints outside text, set off from the host's own lines.
     fn quote(&self, text: &str, most: usize) {
         let width = Stream::Err
             .width()
             .filter(|_| most != usize::MAX)
             .map_or(usize::MAX, |width| width.saturating_sub(4).max(4));
         for line in strip_escapes(text).lines().take(most) {
-            self.aside_dimly(format!("  │ {}", console::truncate_str(line, width, "…")).trim_end());
+            self.print_dim_line(
+                format!("  │ {}", console::truncate_str(line, width, "…")).trim_end(),
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A unified diff for the eye: coloured, with the changed words marked.
+//! A unified diff for a person: coloured, with the changed words marked.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -10,8 +10,8 @@ use super::stream::Stream;
 use crate::base::escapes::{reveal, strip_escapes};
 use crate::edit::FileCounts;
 
-/// With `reveals`, characters that would not be seen are spelled out. Without it a pipe gets the
-/// diff as `git apply` takes it, less any escapes.
+/// With `reveals`, characters that would not be seen are spelled out. Without it a pipe gets the diff
+/// as `git apply` takes it, without escapes.
 pub(super) fn render(diff: &str, stream: Stream, reveals: bool) -> String {
     let lines: Vec<Cow<str>> = (diff.split('\n'))
         .map(|line| match line.strip_suffix('\r') {
@@ -47,7 +47,7 @@ pub(super) fn render(diff: &str, stream: Stream, reveals: bool) -> String {
         };
         let (removed, after) = rest.split_at(run(rest, '-'));
         let (added, after) = after.split_at(run(after, '+'));
-        // Lines pair up only when as many go as come.
+        // Lines are paired only when as many are removed as added.
         let partner = |lines: &'_ [Cow<str>], index: usize| {
             (removed.len() == added.len()).then(|| lines[index].to_string())
         };
@@ -119,7 +119,7 @@ fn marked(line: &str, partner: Option<String>, style: Style) -> String {
         .collect()
 }
 
-/// Runs of letters and digits, and every other character by itself.
+/// Splits text into runs of letters and digits, and single other characters.
 fn words(text: &str) -> Vec<&str> {
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let mut words = Vec::new();

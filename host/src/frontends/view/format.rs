@@ -19,7 +19,7 @@ pub enum Format {
 }
 
 impl OutputOptions {
-    /// Beside JSON, progress is shown only when it is asked for.
+    /// With JSON output, progress is shown only on request.
     pub fn progress(self) -> Verbosity {
         match self.verbosity {
             Verbosity::Normal if self.format != Format::Human => Verbosity::Quiet,

@@ -6,7 +6,7 @@ use rustix::termios::{
     LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr,
 };
 
-/// While it lives, they wait for the next prompt unseen, and so cannot break a live line.
+/// Turns the terminal's echo off until it is dropped, so that typed keys cannot break a live line.
 pub struct EchoOff(Termios);
 
 impl EchoOff {
@@ -25,7 +25,7 @@ impl Drop for EchoOff {
     }
 }
 
-/// What was typed before a question was shown is no answer to it.
+/// Discards pending input, since keys typed before a question was shown are not an answer to it.
 pub fn discard_typed() {
     let _ = tcflush(stdin(), QueueSelector::IFlush);
 }

@@ -10,7 +10,7 @@ use super::stream::Stream;
 const TEXT_BELOW: &str = "{spinner:.cyan} {prefix}  {clock:.dim}{msg}";
 const TEXT_ABOVE: &str = "{msg}{spinner:.cyan} {prefix:.dim}  {clock:.dim}";
 
-/// A bar and its template. Leaves the screen when it is dropped.
+/// A progress bar and its template. It is erased when it is dropped.
 pub struct LiveLine(ProgressBar, &'static str);
 
 impl LiveLine {
@@ -18,7 +18,7 @@ impl LiveLine {
         Self::laid_out(label, TEXT_BELOW)
     }
 
-    /// For [`Self::show_above`].
+    /// Creates a line for use with [`Self::show_above`].
     pub fn under_text(label: &str) -> Self {
         Self::laid_out(label, TEXT_ABOVE)
     }
@@ -60,7 +60,7 @@ impl LiveLine {
         );
     }
 
-    /// Takes the line away while `print` writes.
+    /// Hides the line while `print` writes.
     pub fn suspend(&self, print: impl FnOnce()) {
         self.0.suspend(print);
     }

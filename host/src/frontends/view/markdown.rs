@@ -9,14 +9,14 @@ use crate::base::escapes::strip_escapes;
 /// A reply that is arriving.
 #[derive(Default)]
 pub struct Markdown {
-    /// From the start of the last block on, since the blocks before it are done with.
+    /// The source from the start of the last block, since earlier blocks are finished.
     source: String,
-    /// How many lines of its rendering have been handed out.
+    /// The number of rendered lines of `source` that have been returned.
     settled: usize,
 }
 
 impl Markdown {
-    /// The lines that `text` completes. Each block begins with an empty one.
+    /// Returns the lines that `text` completes. Each block begins with an empty line.
     pub fn push(&mut self, text: &str, width: usize) -> Vec<String> {
         self.source.push_str(text);
         if !text.contains('\n') {
@@ -50,7 +50,7 @@ struct Page {
     last_block: (usize, usize),
     /// The styled text of the line or the cell that is being read.
     text: String,
-    /// One for each open tag.
+    /// The style of each open tag.
     styles: Vec<Style>,
     margins: Vec<Margin>,
     /// The next number of each open list that has numbers.
@@ -60,7 +60,7 @@ struct Page {
     is_in_code: bool,
 }
 
-/// What a list item or a quotation puts before its lines.
+/// The prefix that a list item or a quotation puts before its lines.
 struct Margin {
     first: Option<String>,
     rest: String,
@@ -90,7 +90,7 @@ impl Page {
             Event::End(tag) => self.close(tag),
             Event::Text(text) if self.is_in_code => self.add_code(&text),
             Event::Html(text) => self.add_code(&text),
-            // What passes for HTML in a reply is mostly a type such as Vec<String>.
+            // What the parser takes for HTML in a reply is mostly a type such as Vec<String>.
             Event::Text(text) | Event::InlineHtml(text) => self.add(&text, self.style()),
             Event::Code(text) if console::colors_enabled() => self.add(&text, self.style().cyan()),
             Event::Code(text) => self.add(&format!("`{text}`"), self.style()),
@@ -187,8 +187,8 @@ impl Page {
         (self.styles.last().cloned()).unwrap_or_else(|| Stream::Out.style())
     }
 
-    /// Word by word, so that no style runs on into the next line's margin. Escapes are dropped
-    /// only now, since the parser makes one of `&#27;`.
+    /// Styles each word separately, so that no style runs into the next line's margin. Escapes are
+    /// dropped only here, since the parser turns `&#27;` into one.
     fn add(&mut self, text: &str, style: Style) {
         let text = strip_escapes(text).replace(['\n', '\t'], " ");
         let styled = |word: &str| match word {
@@ -198,7 +198,7 @@ impl Page {
         self.text += &Vec::from_iter(text.split(' ').map(styled)).join(" ");
     }
 
-    /// Never wrapped, so that it can be copied.
+    /// Code is never wrapped, so that it can be copied.
     fn add_code(&mut self, text: &str) {
         for line in strip_escapes(text).lines() {
             let (margin, _) = self.take_margins();
@@ -251,7 +251,7 @@ impl Page {
         }
     }
 
-    /// For the next line, and for those after it.
+    /// Returns the margin of the next line, and that of the lines after it.
     fn take_margins(&mut self) -> (String, String) {
         let both = |margin: &mut Margin| {
             let first = margin.first.take().unwrap_or_else(|| margin.rest.clone());

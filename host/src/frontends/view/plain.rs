@@ -17,7 +17,7 @@ pub fn say(text: &str) {
     Sink::Direct.line(Stream::Out, &strip_escapes(text));
 }
 
-/// For prose, which may be broken to fit the terminal.
+/// Prints prose, wrapped to fit the terminal.
 pub fn say_wrapped(text: &str) {
     Sink::Direct.line(
         Stream::Out,
@@ -29,7 +29,7 @@ pub fn say_diff(text: &str) {
     Sink::Direct.line(Stream::Out, &diff::render(text, Stream::Out, true));
 }
 
-/// The diff, and then its files.
+/// Prints the diff, and then its files.
 pub fn say_patch(patch: &ShownPatch) {
     say_diff(&patch.diff);
     say(&format!("\n{}", diff::counts(&patch.files).join("\n")));
@@ -67,7 +67,7 @@ pub fn confirm(question: &str, default: bool, cancel: &Cancel) -> bool {
     }
 }
 
-/// The answer without the space around it.
+/// Asks on stderr, and returns the trimmed answer.
 pub(super) fn ask(question: &str, choices: &str, cancel: &Cancel) -> Option<String> {
     let question = style(strip_escapes(question)).for_stderr().bold();
     Stream::Err.write(&format!("{question} {choices} "));
@@ -146,7 +146,7 @@ pub(super) fn error_line(text: &str) -> String {
     )
 }
 
-/// JSON lets the C1 controls stand as they are, and some terminals obey them.
+/// Escapes the C1 controls, which JSON allows as they are and some terminals obey.
 pub fn harmless(json: &str) -> Cow<'_, str> {
     let is_raw_control = |character| matches!(character, '\u{7f}'..='\u{9f}');
     if !json.contains(is_raw_control) {

@@ -1,4 +1,4 @@
-//! Puts a step to a person: all that it would do, then the question.
+//! Asks a person to approve a step: shows all that it would do, then the question.
 
 use super::plain::{self, confirm, is_yes, note};
 use super::stream::Stream;

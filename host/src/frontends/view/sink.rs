@@ -1,4 +1,4 @@
-//! Where lines go: straight out, or held back so that runs side by side do not mix.
+//! Prints lines at once, or holds them back so that parallel runs do not mix.
 
 use std::sync::{Mutex, MutexGuard};
 

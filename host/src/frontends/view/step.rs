@@ -53,7 +53,7 @@ impl Description {
     }
 }
 
-/// `None` for a step of the host's own bookkeeping.
+/// Returns `None` for a step of the host's own bookkeeping.
 pub fn describe(step: &Step) -> Option<Description> {
     let (kind, title) = match &step.action {
         Action::ReadFile(path) => (StepKind::Read, format!("read {path}")),
@@ -141,7 +141,7 @@ pub fn failed(step: &Step, fault: &Fault) -> StepResult {
     };
     let detail = match fault.kind {
         FaultKind::NotApproved => "not approved".to_owned(),
-        _ => edit::gist(&fault.text)
+        _ => edit::short_reason(&fault.text)
             .lines()
             .next()
             .unwrap_or_default()

@@ -14,7 +14,7 @@ use crate::base::{Cancel, lock};
 use crate::frontends::signals;
 
 /// How long the last output of a signalled process waits for a reader.
-const LAST_PATIENCE: Duration = Duration::from_secs(2);
+const FINAL_WRITE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stream {
@@ -34,11 +34,11 @@ static BACKLOGS: [Mutex<Backlog>; 2] = [const {
     })
 }; 2];
 
-/// Writes what a signal left waiting, and fails if any of the result was lost. A closed pipe is
-/// the reader's choice.
+/// Writes the output that a signal left pending, and fails if any of the result was lost. A closed
+/// pipe is not an error.
 pub fn finish() -> io::Result<()> {
     for stream in [Stream::Err, Stream::Out] {
-        stream.drain(&mut lock(&BACKLOGS[stream as usize]), LAST_PATIENCE);
+        stream.drain(&mut lock(&BACKLOGS[stream as usize]), FINAL_WRITE_TIMEOUT);
     }
     match lock(&BACKLOGS[Stream::Out as usize]).failure {
         None | Some(Errno::PIPE) => Ok(()),
@@ -55,7 +55,7 @@ impl Stream {
         self.drain(&mut backlog, Duration::ZERO);
     }
 
-    fn drain(self, backlog: &mut Backlog, patience_after_signal: Duration) {
+    fn drain(self, backlog: &mut Backlog, timeout_after_signal: Duration) {
         let fd = match self {
             Self::Out => rustix::stdio::stdout(),
             Self::Err => rustix::stdio::stderr(),
@@ -65,7 +65,7 @@ impl Stream {
                 if !has_room(fd, Cancel::POLL_INTERVAL) {
                     continue;
                 }
-            } else if !has_room(fd, patience_after_signal) {
+            } else if !has_room(fd, timeout_after_signal) {
                 return;
             }
             // A pipe that has room takes this much without blocking.
@@ -87,7 +87,7 @@ impl Stream {
         })
     }
 
-    /// Colours only where this stream shows them.
+    /// The style, with colours only if this stream shows them.
     pub fn style(self) -> Style {
         match self {
             Self::Out => Style::new().for_stdout(),
@@ -95,7 +95,7 @@ impl Stream {
         }
     }
 
-    /// `None` for a pipe or a file.
+    /// The terminal's width, or `None` for a pipe or a file.
     pub fn width(self) -> Option<usize> {
         let terminal = self.is_terminal().then(|| match self {
             Self::Out => Term::stdout(),
@@ -104,7 +104,7 @@ impl Stream {
         terminal.size_checked().map(|(_, columns)| columns.into())
     }
 
-    /// Breaks long lines between words at a terminal, so that it does not break them within one.
+    /// Wraps long lines between words at a terminal, which would otherwise break them within a word.
     pub fn wrapped(self, text: &str, indent: &str) -> String {
         let Some(width) = self.width() else {
             return text.to_owned();
@@ -127,9 +127,9 @@ pub fn wrap(line: &str, width: usize, first_indent: &str, indent: &str) -> Vec<S
     lines.into_iter().map(String::from).collect()
 }
 
-/// Also true when writing would fail at once.
-fn has_room(fd: BorrowedFd, patience: Duration) -> bool {
-    let patience = Timespec::try_from(patience).ok();
-    let ready = poll(&mut [PollFd::new(&fd, PollFlags::OUT)], patience.as_ref());
+/// Whether a write would not block, which includes a write that would fail at once.
+fn has_room(fd: BorrowedFd, timeout: Duration) -> bool {
+    let timeout = Timespec::try_from(timeout).ok();
+    let ready = poll(&mut [PollFd::new(&fd, PollFlags::OUT)], timeout.as_ref());
     !matches!(ready, Ok(0) | Err(Errno::INTR))
 }

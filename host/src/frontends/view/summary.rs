@@ -13,7 +13,7 @@ const OUT: Stream = Stream::Out;
 
 pub fn print(console: &Console, report: &Report, workspace: &Workspace) {
     if console.shows_steps() {
-        console.aside("");
+        console.print_line("");
     }
     for block in blocks(console, report) {
         console.sink.line(OUT, &format!("{block}\n"));
@@ -35,7 +35,7 @@ pub fn summarise(console: &Console, report: &Report, next: Option<String>) {
     }
 }
 
-/// What stands below the outcome, each with a label of at most five letters.
+/// The rows below the outcome, each with a label of at most five letters.
 pub fn summary_rows(
     report: &Report,
     is_verbose: bool,
@@ -49,8 +49,8 @@ pub fn summary_rows(
         let more = files.split_off(MAX_LISTED_FILES).len();
         files.push(format!("and {more} more"));
     }
-    let note = |note: &Note| match &note.gist {
-        Some(gist) if !is_verbose => gist.clone(),
+    let note = |note: &Note| match &note.short_reason {
+        Some(short_reason) if !is_verbose => short_reason.clone(),
         _ => note.text.clone(),
     };
     let rows = [
@@ -72,7 +72,7 @@ pub fn summary_rows(
     rows.into_iter().flat_map(each).collect()
 }
 
-/// The answer and the diff, less what a question has just put on the same screen.
+/// The answer and the diff, unless a question has just shown them on the same screen.
 fn blocks(console: &Console, report: &Report) -> Vec<String> {
     let patch = report.patch.as_ref().filter(|patch| !patch.diff.is_empty());
     let shown = patch.filter(|patch| OUT.is_terminal() && console.has_shown(patch));

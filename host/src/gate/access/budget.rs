@@ -1,4 +1,4 @@
-//! What the turns of a batch may spend together, however many run at once.
+//! The budget that the turns of a batch share, however many run at once.
 
 use std::collections::HashSet;
 use std::sync::{Condvar, Mutex};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::base::{Cancel, lock};
 use crate::config::ModelSettings;
 
-/// A server refuses a key at once, so the other turns wait no longer than this to hear of it.
+/// The longest time that other turns wait for the first answer. A server refuses a bad key at once.
 const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -22,7 +22,8 @@ pub struct SharedBudget {
 struct Spent {
     tokens: u64,
     cost: f64,
-    /// An item may bring a key of its own, whose refusal says nothing of the others'.
+    /// The keys that a server refused. An item may have a key of its own, whose refusal does not
+    /// affect the others.
     refused_keys: HashSet<Option<String>>,
     first_request: Option<Instant>,
     has_answer: bool,
@@ -37,7 +38,7 @@ impl SharedBudget {
         }
     }
 
-    /// A limit on a cost that cannot be counted would never be met.
+    /// Fails if there is a cost limit but no prices to count with.
     pub fn require_prices(&self, model: &ModelSettings) -> anyhow::Result<()> {
         anyhow::ensure!(
             self.max_cost.is_none() || model.prices.is_some(),
@@ -47,8 +48,8 @@ impl SharedBudget {
         Ok(())
     }
 
-    /// Why no further request may be sent with this key.
-    pub fn obstacle(&self, key: &Option<String>) -> Option<String> {
+    /// The reason why no further request may be sent with this key, if there is one.
+    pub fn stop_reason(&self, key: &Option<String>) -> Option<String> {
         let spent = lock(&self.spent);
         let (tokens, cost) = (spent.tokens, spent.cost);
         if spent.refused_keys.contains(key) {
@@ -81,7 +82,7 @@ impl SharedBudget {
         lock(&self.spent).refused_keys.insert(key);
     }
 
-    /// Counts a request that has ended, well or not.
+    /// Counts a finished request, successful or not.
     pub(super) fn spend(&self, tokens: u64, cost: f64) {
         let mut spent = lock(&self.spent);
         spent.tokens = spent.tokens.saturating_add(tokens);

@@ -1,4 +1,4 @@
-//! Putting a change into git's history.
+//! Commits a change to git.
 
 use crate::effects::commit::{self, CommitPlan};
 use crate::effects::git::Git;
@@ -7,7 +7,7 @@ use crate::gate::protocol::action::{Action, Observation};
 use crate::gate::protocol::fault::{Fault, FaultKind};
 
 impl Gate {
-    /// The new commit's id; `None` when HEAD holds the changes already.
+    /// Returns the new commit's id, or `None` if HEAD holds the changes already.
     pub fn commit(&self, git: &Git, plan: &CommitPlan) -> Result<Option<String>, Fault> {
         self.perform(Action::Commit, |_| match commit::commit(git, plan) {
             Ok(id) => Ok((id, Observation::Done)),

@@ -1,5 +1,5 @@
-//! Asking the model: the prompt is masked on its way out, and a reply that was cut off never
-//! comes back in.
+//! Asks the model. The prompt is masked before it is sent, and a reply that was cut off is never
+//! returned.
 
 use std::sync::Arc;
 
@@ -21,17 +21,18 @@ pub struct ModelAccess {
     limits: Limits,
     budget: Arc<SharedBudget>,
     usage: Usage,
-    /// What counts against the token limit: the vendor's figures, or a guess where it gave none.
+    /// The tokens that count against the limit: the vendor's figures, or an estimate where it gave
+    /// none.
     spent: u64,
     masked: MaskedMessages,
 }
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// `None` leaves it to the planner's kind.
+    /// The request limit. With `None`, it depends on the planner's kind.
     pub requests: Option<u32>,
     pub tokens: Option<u64>,
-    /// In the currency of `llm.prices`.
+    /// The cost limit, in the currency of `llm.prices`.
     pub cost: Option<f64>,
 }
 
@@ -45,7 +46,7 @@ impl Limits {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub requests: u32,
-    /// Includes the two counts below.
+    /// All input tokens, including the two counts below.
     pub input_tokens: u64,
     pub cached_input_tokens: u64,
     pub cache_write_tokens: u64,
@@ -56,7 +57,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// `None` when no model was asked.
+    /// Returns `None` when no model was asked.
     pub fn describe(self) -> Option<String> {
         let Self {
             requests,
@@ -204,11 +205,11 @@ impl ModelAccess {
         let (budget, settings) = (&self.budget, &self.model.settings);
         let unpriced = budget.require_prices(settings).err();
         budget.await_first_answer(self.gate.cancel());
-        let obstacle = unpriced
+        let stop_reason = unpriced
             .map(|error| error.to_string())
-            .or(budget.obstacle(&settings.key));
-        self.usage.was_cut_off |= obstacle.is_some();
-        obstacle.map_or(Ok(()), |why| Err(FaultKind::OverBudget.because(why)))
+            .or(budget.stop_reason(&settings.key));
+        self.usage.was_cut_off |= stop_reason.is_some();
+        stop_reason.map_or(Ok(()), |why| Err(FaultKind::OverBudget.because(why)))
     }
 
     fn count(&mut self, conversation: &Conversation, reply: Option<&Reply>) {
@@ -245,7 +246,7 @@ impl Usage {
     }
 
     fn cost_at(&self, prices: Prices) -> f64 {
-        /// What vendors that count cache writes charge for them, against plain input.
+        /// The usual price of a cache write, relative to plain input.
         const CACHE_WRITE_FACTOR: f64 = 1.25;
         let (read, written) = (self.cached_input_tokens, self.cache_write_tokens);
         let fresh = (self.input_tokens.saturating_sub(read)).saturating_sub(written);

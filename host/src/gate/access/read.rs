@@ -1,4 +1,4 @@
-//! Reading and searching the repository.
+//! Reads and searches the repository.
 
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -20,11 +20,11 @@ const SHOWN_BYTES: usize = 64 << 10;
 pub struct ReadAccess {
     gate: Arc<Gate>,
     scope: Scope,
-    /// Without it, only files that the user named are chosen for a prompt.
+    /// Whether code is chosen for a prompt. Otherwise only files that the user named are sent.
     chooses_code: bool,
     max_bytes: usize,
     /// The walk of the repository, with the goal that it was made for.
-    survey: Mutex<Option<(String, JoinHandle<anyhow::Result<RepositoryScan>>)>>,
+    scan_thread: Mutex<Option<(String, JoinHandle<anyhow::Result<RepositoryScan>>)>>,
 }
 
 /// The outer error is a refusal; the inner one says what is wrong with a file that may be read.
@@ -37,7 +37,7 @@ impl ReadAccess {
             scope: Scope::new(files, settings),
             chooses_code: settings.enabled,
             max_bytes: settings.max_bytes.into(),
-            survey: Mutex::default(),
+            scan_thread: Mutex::default(),
         }
     }
 
@@ -53,7 +53,7 @@ impl ReadAccess {
         &self.scope
     }
 
-    /// What is wrong with a file, for a model: one that is missing comes with the nearest real paths.
+    /// Explains a file error to a model. The error for a missing file lists the nearest real paths.
     pub fn explain(&self, path: &str, error: &FileError) -> String {
         format!(
             "{path} {}",
@@ -61,7 +61,7 @@ impl ReadAccess {
         )
     }
 
-    /// What may not be read does not exist.
+    /// A file that may not be read counts as missing.
     pub fn exists(&self, path: &WorkspacePath) -> bool {
         let files = &self.scope.files;
         let checked = self.gate.perform(Action::Exists(path.clone()), |_| {
@@ -88,7 +88,8 @@ impl ReadAccess {
         })
     }
 
-    /// The host's own look for manifests. Nothing of it reaches a plugin, so it is no step.
+    /// Lists a folder for the host's own search for manifests. No plugin sees the result, so it is
+    /// not a step.
     pub fn scan(&self, folder: &RepoPath) -> Vec<(String, bool)> {
         let files = &self.scope.files;
         (files.resolve(&self.workspace().seen_from_root(folder)))
@@ -122,11 +123,11 @@ impl ReadAccess {
     }
 
     /// Starts the walk for [`Self::relevant`], so that it overlaps with the checks.
-    pub fn begin_survey(&self, goal: &str) {
+    pub fn begin_scan(&self, goal: &str) {
         if self.chooses_code {
             let (scope, text) = (self.scope.clone(), goal.to_owned());
             let walk = thread::Builder::new().spawn(move || RepositoryScan::new(&scope, &text));
-            *lock(&self.survey) = walk.ok().map(|walk| (goal.to_owned(), walk));
+            *lock(&self.scan_thread) = walk.ok().map(|walk| (goal.to_owned(), walk));
         }
     }
 
@@ -146,8 +147,9 @@ impl ReadAccess {
             globs: self.scope.globs.clone(),
         };
         self.gate.perform(action, |_| {
-            let survey = self.survey_for(goal).map_err(search_fault)?;
-            let mut selection = survey.select(failures, named, budget_bytes.min(self.max_bytes));
+            let scan_thread = self.scan_for(goal).map_err(search_fault)?;
+            let mut selection =
+                scan_thread.select(failures, named, budget_bytes.min(self.max_bytes));
             if !self.chooses_code {
                 let is_named = |path: &str| named.iter().any(|name| name.as_str() == path);
                 selection.excerpts.retain(|excerpt| is_named(&excerpt.path));
@@ -169,10 +171,10 @@ impl ReadAccess {
         })
     }
 
-    fn survey_for(&self, goal: &str) -> anyhow::Result<RepositoryScan> {
-        // Used once: by the next call, a patch may have added files.
-        let begun = lock(&self.survey).take();
-        match begun.filter(|(surveyed, _)| surveyed == goal) {
+    fn scan_for(&self, goal: &str) -> anyhow::Result<RepositoryScan> {
+        // The walk is used once, since by the next call a patch may have added files.
+        let begun = lock(&self.scan_thread).take();
+        match begun.filter(|(scanned, _)| scanned == goal) {
             Some((_, walk)) => walk
                 .join()
                 .unwrap_or_else(|_| Err(anyhow!("the search for code failed"))),

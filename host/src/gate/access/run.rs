@@ -1,4 +1,4 @@
-//! Running a command, with the files under watch.
+//! Runs a command, and records the files that it changes.
 
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
@@ -23,7 +23,7 @@ pub struct RunAccess {
     rules: Arc<CommandRules>,
 }
 
-/// What holds for every command of a session.
+/// The rules for every command of a project.
 pub struct CommandRules {
     pub timeout: Duration,
     pub sandbox: Option<Sandbox>,
@@ -31,12 +31,13 @@ pub struct CommandRules {
     pub withheld_env: Vec<String>,
 }
 
-/// What the host adds to a check so that its test runners report. Rules and events see none of it.
+/// What the host adds to a check so that its test runners report. Rules and events do not see these
+/// additions.
 #[derive(Default)]
 pub struct Reporting<'a> {
-    /// Goes after the subcommand.
+    /// A flag that goes after the subcommand.
     pub flag: Option<&'static str>,
-    /// Each is added to the value that the variable has.
+    /// Values that are appended to those of the variables.
     pub variables: Vec<(&'static str, String)>,
     pub translate: Option<Translate<'a>>,
 }
@@ -46,9 +47,9 @@ pub struct CommandResult {
     pub exit_code: i32,
     /// Both streams, bounded but not yet masked.
     pub output: String,
-    /// The files as the command found them.
+    /// The checkpoint of the files as the command found them.
     pub saw: Checkpoint,
-    /// What the user was warned of, such as a write that the sandbox denied.
+    /// Warnings for the user, such as a write that the sandbox denied.
     pub notes: Vec<String>,
 }
 
@@ -119,7 +120,7 @@ impl RunAccess {
         self.run(command, Author::Check, reporting)
     }
 
-    /// What a model's command changes is the run's own work.
+    /// Runs a model's command, whose changes count as the run's own.
     pub fn run_for_model(&self, command: Command) -> Result<CommandResult, Fault> {
         self.run(command, Author::Run, Reporting::default())
     }

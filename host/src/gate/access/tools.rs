@@ -1,4 +1,4 @@
-//! Calling the user's own tools. Every result leaves here masked and bounded.
+//! Calls the user's own tools. Every result is masked and limited in size.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::gate::protocol::fault::{Fault, FaultKind};
 use crate::gate::protocol::tool_use::{ToolName, ToolUse};
 
 const MAX_RESULT_BYTES: usize = 32 << 10;
-/// Instructions are of no use with their middle left out.
+/// A skill has a larger limit, since instructions are useless without their middle.
 const MAX_SKILL_BYTES: usize = 128 << 10;
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl ToolAccess {
         &self.gate
     }
 
-    /// What each server offers, in their order.
+    /// Starts the servers, and returns the tools of each in the same order.
     pub fn start(
         &self,
         servers: &mut Servers,
@@ -57,8 +57,8 @@ impl ToolAccess {
         })
     }
 
-    /// Calls the tool that server number `server` knows as `own_name`. What changes meanwhile is
-    /// the run's.
+    /// Calls the tool that server number `server` knows as `own_name`. Files that change meanwhile
+    /// count as the run's changes.
     pub fn call_server(
         &self,
         tool: &ToolName,
@@ -80,7 +80,7 @@ impl ToolAccess {
         })
     }
 
-    /// For a tool whose own effects are further steps. Its error is a fault too.
+    /// Calls a tool whose own effects are further steps. The tool's error is returned as a fault.
     pub fn call(
         &self,
         tool: &ToolName,
@@ -132,13 +132,13 @@ impl ToolAccess {
     }
 
     /// Records that a plugin asked for more than it declared.
-    pub fn refuse(&self, plugin: &str, wish: &str) -> Fault {
-        let (plugin, wish) = (plugin.to_owned(), wish.to_owned());
+    pub fn refuse(&self, plugin: &str, request: &str) -> Fault {
+        let (plugin, request) = (plugin.to_owned(), request.to_owned());
         self.gate
-            .refuse(ToolUse::Undeclared { plugin, wish }.into())
+            .refuse(ToolUse::Undeclared { plugin, request }.into())
     }
 
-    /// Masked before it is cut, since half a secret would not be recognised.
+    /// Masks the text and then cuts it, since half a secret would not be recognised.
     fn presentable(&self, text: &str, limit: usize) -> String {
         if text.contains('\0') {
             return format!("[binary data, {} bytes, left out]", text.len());

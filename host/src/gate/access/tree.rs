@@ -1,5 +1,5 @@
-//! What the host itself does to judge a change: looking at its files, and trying earlier versions of
-//! them. Nothing of it reaches a plugin or stays in the files, so it is no step and asks nobody.
+//! The host's own access for judging a change: it reads the changed files, and tries earlier versions
+//! of them. No plugin sees the results and no change stays, so there is no step and no question.
 
 use std::sync::{Arc, Mutex};
 
@@ -33,7 +33,7 @@ impl TreeAccess {
         self.files.read_text(&self.resolve(path)?).ok()
     }
 
-    /// Where a path leads through links.
+    /// Resolves a path through links.
     pub fn target(&self, path: &RepoPath) -> Option<RepoPath> {
         let target = self.files.absolute(&self.resolve(path)?);
         let inside = target.strip_prefix(&self.files.workspace().checkout);
@@ -60,7 +60,7 @@ impl TreeAccess {
     }
 
     pub fn end(&self, trial: Trial) -> Result<()> {
-        for copy in lock(&self.tree).end_trial(trial)?.set_aside {
+        for copy in lock(&self.tree).end_trial(trial)?.saved_copies {
             self.gate.warn(format!(
                 "a file of this run changed while checks ran on an earlier version of it, and was \
                  put back. That change is kept in {}",

@@ -28,7 +28,7 @@ pub struct WriteAccess {
 
 /// A diff that the user handed over, to be used exactly as it is.
 #[derive(Clone)]
-pub struct Supplied {
+pub struct SuppliedPatch {
     pub diff: Vec<u8>,
     pub is_reversed: bool,
 }
@@ -64,8 +64,8 @@ impl WriteAccess {
         }
     }
 
-    /// Opens the turn's record. In a mode that writes, this takes the writer's lock and restores
-    /// what a dead run left behind, for which nobody is asked.
+    /// Opens the turn's record. In a mode that writes, this takes the writer's lock and restores a
+    /// crashed run's files without asking.
     pub fn begin(&self, goal: &str) -> anyhow::Result<()> {
         self.awaits_edit
             .store(!context::is_question(goal), Ordering::Relaxed);
@@ -123,7 +123,7 @@ impl WriteAccess {
         })
     }
 
-    pub fn read_supplied(&self, supplied: &Supplied) -> Result<Patch, EditError> {
+    pub fn read_supplied(&self, supplied: &SuppliedPatch) -> Result<Patch, EditError> {
         let (stage, direction) = if supplied.is_reversed {
             (PatchStage::ReadingReversedFile, Direction::Reverse)
         } else {
@@ -170,13 +170,13 @@ impl WriteAccess {
         self.gate.perform(action, |_| self.restore(checkpoint))
     }
 
-    /// A rollback that asks nobody, as that of a cancelled turn.
+    /// Rolls back without asking, as for a cancelled turn.
     pub fn abandon(&self, checkpoint: Checkpoint, reason: &str) -> Result<Restored, Fault> {
         let action = self.rollback_to(checkpoint, reason.to_owned())?;
         self.gate.observe(&action, |_| self.restore(checkpoint))
     }
 
-    /// [`without_masks`], for a model, which may also copy a mask without its label.
+    /// Like [`without_masks`], for a model, which may also copy a mask without its label.
     fn keeping_secrets(&self, patch: Patch) -> Result<Patch, EditError> {
         let diff = diff_text(&patch);
         let lines = |sign| diff.lines().filter_map(move |line| line.strip_prefix(sign));
@@ -198,7 +198,7 @@ impl WriteAccess {
         without_masks(patch)
     }
 
-    /// A refusal quotes real lines, so it is masked.
+    /// Prepares a patch. An error quotes real lines, so it is masked.
     fn prepare(
         &self,
         stage: PatchStage,

@@ -10,7 +10,7 @@ pub struct MaskedMessages(Vec<Text>);
 
 struct Text {
     given: String,
-    /// `None` if masking changed nothing.
+    /// The masked text, or `None` if masking changed nothing.
     masked: Option<String>,
 }
 

@@ -27,7 +27,7 @@ impl<'a> Masker<'a> {
         }
     }
 
-    /// For what a person is asked to approve, which a repository's own patterns must not hide.
+    /// A masker for approval questions, whose text a repository's own patterns must not hide.
     pub fn for_approval(redactor: &'a Redactor) -> Self {
         Self {
             redactor,
@@ -64,7 +64,7 @@ impl Mask for WorkspacePath {
     }
 }
 
-/// Every string at any depth, whatever its key.
+/// Masks every string at any depth, whatever its key.
 impl Mask for serde_json::Value {
     fn mask(&mut self, masker: Masker) {
         match self {

@@ -1,20 +1,21 @@
-//! Passes a reply on as it arrives, in pieces that never part a secret from what marks it as one.
+//! Masks a reply as it arrives, in pieces that never separate a secret from the text that identifies
+//! it.
 
 use super::Masker;
 
-/// Each piece masks its line anew, so a longer line waits for its end.
+/// A longer line waits for its end, since each piece masks the whole line again.
 const MAX_STREAMED_LINE_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub struct ReplyStream {
     /// The unfinished line, or all of an unfinished key block.
     pending: String,
-    /// How much of `pending` was passed on. That part holds no secret.
+    /// The number of bytes of `pending` that were passed on. They hold no secret.
     passed: usize,
 }
 
 impl ReplyStream {
-    /// What may be shown now, masked.
+    /// Returns the masked text that may be shown now.
     pub fn push(&mut self, text: &str, masker: Masker) -> String {
         self.pending.push_str(text);
         let mut ready = String::new();
@@ -32,7 +33,7 @@ impl ReplyStream {
         ready
     }
 
-    /// What was held back.
+    /// Returns the text that was held back, masked.
     pub fn finish(&mut self, masker: Masker) -> String {
         self.take(self.pending.len(), masker)
     }
@@ -59,7 +60,7 @@ impl ReplyStream {
     }
 }
 
-/// A quoted value and a key block hold spaces, and are known for secrets only at their ends.
+/// Quoted values and key blocks contain spaces, and are recognised as secrets only at their ends.
 fn may_open_secret(line: &str) -> bool {
     let is_quoted = |(_, value): (&str, &str)| value.contains(['"', '\'', '`']);
     line.contains("-----") || line.split_once(['=', ':']).is_some_and(is_quoted)

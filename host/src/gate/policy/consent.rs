@@ -1,4 +1,4 @@
-//! What "always" covers, and what a conversation has been allowed so far.
+//! Works out what the answer "always" covers, and keeps a conversation's consents.
 
 use std::sync::Mutex;
 
@@ -8,11 +8,11 @@ use crate::gate::protocol::action::{Action, Command};
 use crate::gate::protocol::consent::Consent;
 use crate::gate::protocol::tool_use::ToolUse;
 
-/// After one of these, the next word says what is run.
+/// After one of these words, the next word names what is run.
 const LAUNCHING_WORDS: [&str; 5] = ["run", "exec", "dlx", "x", "tool"];
 
-/// Each with the rule that had asked, so that allowing `git push *` does not silence a rule of
-/// its own about `git push --force`.
+/// The consents, each with the rule that asked, so that allowing `git push *` does not silence a
+/// separate rule about `git push --force`.
 #[derive(Default)]
 pub struct Consents(Mutex<Vec<(Consent, Option<String>)>>);
 
@@ -63,8 +63,9 @@ impl Consents {
     }
 }
 
-/// The program and its subcommand, and then anything. With an option in that place, as in `sh -c`
-/// or `rm -rf`, the words that follow may mean anything, so all of them are part of the pattern.
+/// The pattern is the program, its subcommand and `*`. With an option in the subcommand's place, as
+/// in `sh -c` or `rm -rf`, the words that follow may mean anything, so all of them are part of the
+/// pattern.
 fn pattern(argv: &[String]) -> String {
     let quoted = |words: &[String]| {
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| format!("{words:?}"))

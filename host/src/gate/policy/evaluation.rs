@@ -1,6 +1,6 @@
 //! The policy's answer to one action: allow, ask or deny, with the rule that decided it.
 
-use crate::config::{AskRule, Decision, Wording};
+use crate::config::{ApprovalText, AskRule, Decision};
 
 pub struct Evaluation {
     pub decision: Decision,
@@ -10,7 +10,7 @@ pub struct Evaluation {
     pub ask_rule: Option<String>,
     /// Whether the only reason to ask is that no rule lists this one command.
     pub is_only_unlisted: bool,
-    pub wording: Wording,
+    pub wording: ApprovalText,
 }
 
 impl Evaluation {
@@ -20,7 +20,7 @@ impl Evaluation {
             rule: rule.into(),
             ask_rule: None,
             is_only_unlisted: false,
-            wording: Wording::default(),
+            wording: ApprovalText::default(),
         }
     }
 

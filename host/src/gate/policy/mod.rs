@@ -123,7 +123,7 @@ impl Policy {
         evaluation.is_some_and(|evaluation| evaluation.decision != Decision::Deny)
     }
 
-    /// `None` for a check.
+    /// Returns `None` for a check.
     fn judge_shell(&self, mode: Mode, command: &Command) -> Option<Evaluation> {
         let judge = |scope: &ShellScope, typed: &[Vec<String>], text: &str| {
             let (rules, defaults) = (&self.permissions.shell, &self.defaults);

@@ -33,7 +33,7 @@ impl ModeSwitch {
         self.is_made.load(Ordering::SeqCst)
     }
 
-    /// Takes the writer's lock, and returns what was restored of a dead run.
+    /// Takes the writer's lock, and returns the files that were restored from a crashed run.
     pub fn make(&self) -> anyhow::Result<Option<Restored>> {
         let recovered = lock(&self.tree).start_writing()?;
         self.is_made.store(true, Ordering::SeqCst);

@@ -2,10 +2,10 @@
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Star {
-    /// For allow rules: `npm run *check*` must not admit `npm run deploy -- --check`.
-    /// A star that ends the pattern still takes all that is left.
+    /// Allow rules use this, since `npm run *check*` must not admit `npm run deploy -- --check`. A
+    /// star that ends the pattern still matches all the rest.
     WithinArgument,
-    /// For deny and ask rules, which should catch as much as they can.
+    /// Deny and ask rules use this, since they should catch as much as they can.
     AcrossArguments,
 }
 

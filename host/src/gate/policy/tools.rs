@@ -6,7 +6,7 @@ use crate::config::{Decision, ToolRules};
 use crate::gate::protocol::tool_use::{ToolName, ToolUse};
 
 impl ToolUse {
-    /// `may_ask` is false where `--yes` would answer, and may not.
+    /// `may_ask` is false where `--yes` would answer a question that only a person may answer.
     pub(super) fn judge(&self, rules: &ToolRules, may_ask: bool) -> Evaluation {
         match self {
             Self::Start(_) | Self::Fetch { .. } => Evaluation::new(Decision::Allow, ""),
@@ -21,9 +21,9 @@ impl ToolUse {
                     ),
                 ),
             },
-            Self::Undeclared { plugin, wish } => Evaluation::new(
+            Self::Undeclared { plugin, request } => Evaluation::new(
                 Decision::Deny,
-                format!("the tool plugin {plugin} did not declare that it would {wish}."),
+                format!("the tool plugin {plugin} did not declare that it would {request}."),
             ),
         }
     }

@@ -1,4 +1,4 @@
-//! What a turn may ask for, and what comes of it.
+//! The actions that a turn may ask for, and their results.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub enum Action {
     Apply(ShownPatch),
     RollBack {
         patch: ShownPatch,
-        /// Present when the host, not the user, asked for it.
+        /// The reason, if the host and not the user asked for the rollback.
         reason: Option<String>,
     },
 }
@@ -49,23 +49,23 @@ pub struct Command {
     pub directory: WorkspacePath,
     pub grant: Option<Grant>,
     pub needs: CommandNeeds,
-    /// Present for shell text that a model wrote, which is then the last of `argv`.
+    /// The scope, for shell text that a model wrote. That text is the last of `argv`.
     pub shell: Option<Arc<ShellScope>>,
 }
 
-/// What a plugin's command has in its favour, from when the plugin was added.
+/// The permission that a plugin's command was granted when the plugin was added.
 #[derive(Clone, Debug)]
 pub enum Grant {
-    /// Its commands get no patterns but these.
+    /// A detector's commands may match only these patterns.
     Detector { name: String, patterns: Vec<String> },
     /// A tool plugin declared this command. A model chose it, so it is judged in that scope.
     Tool(Arc<ShellScope>),
 }
 
-/// What a model's commands are judged by, beside the rules for checks.
+/// The rules for a model's commands, in addition to the rules for checks.
 pub struct ShellScope {
     pub files: Arc<Files>,
-    /// Without the rules of an untrusted repository, which may only forbid.
+    /// The rules without those of an untrusted repository, which may only forbid.
     pub trusted: ShellRules,
     /// Whether a command that walks a folder is kept from the secret files in it.
     pub hides_secrets: bool,
@@ -81,17 +81,17 @@ impl std::fmt::Debug for ShellScope {
 #[derive(Clone, Debug)]
 pub struct ShownPatch {
     pub diff: String,
-    /// The model's words about it.
+    /// The model's explanation of the patch.
     pub explanation: String,
     pub paths: Vec<String>,
     pub files: Vec<FileCounts>,
     original: Arc<Patch>,
 }
 
-/// What came of an action.
+/// The result of an action.
 #[derive(Clone, Debug)]
 pub enum Observation {
-    /// The action says all that there is to say.
+    /// The action succeeded, and has no further result.
     Done,
     Content(String),
     Exists(bool),
@@ -138,14 +138,14 @@ impl ShownPatch {
         }
     }
 
-    /// Only for a user who asked for patches that can be applied, secrets and all.
+    /// The patch with its secrets, only for a user who asked for whole patches.
     pub fn unmasked(&self) -> &Arc<Patch> {
         &self.original
     }
 }
 
 impl Command {
-    /// A model's text, for `sh` in the workspace.
+    /// A command that runs a model's text with `sh` in the workspace.
     pub fn of_model(text: &str, scope: ShellScope) -> Self {
         Self {
             argv: ["sh", "-c", text].map(str::to_owned).into(),
@@ -156,12 +156,12 @@ impl Command {
         }
     }
 
-    /// Whether a model chose it, and will see all of its output.
+    /// Whether a model chose the command, and will see all of its output.
     pub(in crate::gate) fn is_models(&self) -> bool {
         self.shell.is_some() || matches!(self.grant, Some(Grant::Tool(_)))
     }
 
-    /// `None` for a check.
+    /// The model's shell text, or `None` for a check.
     pub fn shell_text(&self) -> Option<&str> {
         self.shell
             .as_ref()
@@ -170,10 +170,10 @@ impl Command {
 }
 
 impl std::fmt::Display for Command {
-    /// The words, with the folder when that is not the workspace.
+    /// Writes the arguments, and the folder if that is not the workspace.
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         if let Some(text) = self.shell_text() {
-            // One line: a question, or the JSON, has the whole text.
+            // One line is enough here, since a question or the JSON has the whole text.
             let (first, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
             return write!(
                 formatter,

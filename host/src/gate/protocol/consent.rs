@@ -8,7 +8,7 @@ use crate::gate::masking::{Mask, Masker};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Consent {
     Edits,
-    /// Patterns such as `npm install *`, each of which holds by itself.
+    /// Patterns such as `npm install *`, each of which is allowed separately.
     Commands(Vec<String>),
     /// This shell text and no other.
     Text(String),
@@ -17,7 +17,7 @@ pub enum Consent {
 }
 
 impl fmt::Display for Consent {
-    /// Completes "always allow".
+    /// Writes the words that follow "always allow".
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Edits => formatter.write_str("edits"),

@@ -27,7 +27,7 @@ pub trait Frontend: Send + Sync {
 
 #[derive(Clone, Debug)]
 pub struct Event {
-    /// Counts a turn's events from 1.
+    /// The event's number within its turn, from 1.
     pub number: u64,
     pub source: EventSource,
     pub kind: EventKind,
@@ -56,7 +56,7 @@ impl Default for EventSource {
 
 #[derive(Clone, Debug)]
 pub enum EventKind {
-    /// Followed in the end by `Completed` or `Failed`.
+    /// A step has begun. `Completed` or `Failed` follows.
     Started(Arc<Step>),
     ApprovalRequested(Question),
     ApprovalResolved {
@@ -83,10 +83,10 @@ pub enum EventKind {
     },
     /// A fault that belongs to no step.
     Fault(Fault),
-    /// The writes of a run that died were taken back.
+    /// The writes of a crashed run were taken back.
     Recovered {
         goal: String,
-        /// What was restored, then a line for each file that was not.
+        /// A line on what was restored, then a line for each file that was not.
         lines: Vec<String>,
     },
     /// A yes to [`Question::switches_to`] has taken effect.
@@ -98,17 +98,17 @@ pub enum EventKind {
         is_shown_by_steps: bool,
     },
     Warning(String),
-    /// What the steps that follow are for.
+    /// The purpose of the steps that follow.
     Notice(String),
-    /// For those who debug a plugin.
+    /// A note for debugging a plugin.
     Detail(String),
     /// The latest line of the running command.
     Output(String),
     /// The next piece of the model's reply.
     Reply(String),
-    /// The next piece of its reasoning.
+    /// The next piece of the model's reasoning.
     Reasoning(String),
-    /// The reply so far is void.
+    /// The request is sent again, and the reply so far is discarded.
     Retrying {
         cause: String,
         attempt: u32,

@@ -3,7 +3,7 @@
 use crate::contract::gate::Refusal;
 use crate::gate::masking::{Mask, Masker};
 
-/// Its text is fit for a person or a model.
+/// The reason why an action did not happen, in words for a person or a model.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{text}")]
 pub struct Fault {
@@ -25,7 +25,7 @@ pub enum FaultKind {
     ContextTooLong,
     ReplyCutOff,
     ModelDeclined,
-    /// The server does not take the key, so no other request with it would pass.
+    /// The server refused the key, so no other request with it would pass.
     KeyRefused,
     ModelFailed,
     OverBudget,

@@ -6,7 +6,7 @@ use super::consent::Consent;
 use super::step::Step;
 use crate::config::{Answer, Mode, Risk};
 
-/// May this step go ahead?
+/// A request to approve a step.
 #[derive(Clone, Debug)]
 pub struct Question {
     pub step: Arc<Step>,
@@ -27,6 +27,6 @@ pub enum Choice {
     Once,
     /// Also allows [`Question::always`] for the rest of the conversation.
     Always,
-    /// With words for the model.
+    /// A no, with optional words for the model.
     Reject(Option<String>),
 }

@@ -8,10 +8,10 @@ use crate::gate::masking::Masker;
 /// One action on its way through the gate.
 #[derive(Debug)]
 pub struct Step {
-    /// The number of its first event.
+    /// The number of the step's first event.
     pub id: u64,
     pub action: Action,
-    /// Whether it is reading that no tool call asked for, such as a detector's.
+    /// Whether the step is a read that no tool call asked for, such as a detector's.
     pub is_routine: bool,
     /// The files of a patch, for a front end that [`Frontend::shows_whole_files`].
     pub edits: Vec<Edit>,
@@ -20,7 +20,7 @@ pub struct Step {
 /// One file's whole text before and after a patch. A side is `None` if it is absent or no text.
 #[derive(Debug)]
 pub struct Edit {
-    /// Relative to the workspace.
+    /// The path relative to the workspace.
     pub path: String,
     pub old: Option<String>,
     pub new: Option<String>,

@@ -1,4 +1,4 @@
-//! What may be asked for on behalf of the user's own tools, and the ruling on it.
+//! The actions for the user's own tools, and the rulings on them.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ pub enum ToolUse {
     Start(Vec<String>),
     Call {
         tool: ToolName,
-        /// An object.
+        /// The arguments, as a JSON object.
         arguments: Value,
     },
     /// A tool plugin's request to a host that it declared.
@@ -20,23 +20,23 @@ pub enum ToolUse {
     /// A tool plugin asks for what it did not declare, which is always denied.
     Undeclared {
         plugin: String,
-        /// Such as "read the repository".
-        wish: String,
+        /// The request in words, such as "read the repository".
+        request: String,
     },
 }
 
 #[derive(Clone, Debug)]
 pub struct ToolName {
-    /// As the model knows it.
+    /// The name that the model is offered.
     pub offered: String,
-    /// Before it was made acceptable to vendors. A rule may have either.
+    /// The name before it was made acceptable to vendors. A rule may use either name.
     pub full: String,
-    /// Whether all that it does passes the gate. What an MCP server does, does not.
+    /// Whether all of the tool's effects pass the gate. An MCP server's do not.
     pub is_confined: bool,
 }
 
 impl ToolName {
-    /// For a name that every vendor takes as it is.
+    /// Creates a name that every vendor accepts as it is.
     pub fn confined(name: &str) -> Self {
         Self {
             offered: name.to_owned(),
@@ -52,7 +52,7 @@ impl fmt::Display for ToolUse {
             Self::Start(names) => write!(formatter, "start MCP: {}", names.join(", ")),
             Self::Call { tool, .. } => formatter.write_str(&tool.offered),
             Self::Fetch { method, url } => write!(formatter, "{method} {url}"),
-            Self::Undeclared { wish, .. } => formatter.write_str(wish),
+            Self::Undeclared { request, .. } => formatter.write_str(request),
         }
     }
 }
@@ -65,7 +65,7 @@ impl Mask for ToolUse {
                 ((&mut tool.offered, &mut tool.full), arguments).mask(masker)
             }
             Self::Fetch { method, url } => (method, url).mask(masker),
-            Self::Undeclared { plugin, wish } => (plugin, wish).mask(masker),
+            Self::Undeclared { plugin, request } => (plugin, request).mask(masker),
         }
     }
 }

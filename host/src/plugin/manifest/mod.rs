@@ -49,7 +49,7 @@ pub enum Role {
     Detector {
         markers: Vec<String>,
         command_patterns: Vec<String>,
-        /// Present for one that exports `stack`.
+        /// The stack's needs, for a detector that exports `stack`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         needs: Option<Needs>,
     },
@@ -110,7 +110,7 @@ impl Manifest {
         }
     }
 
-    /// Empty for any kind but a tool plugin.
+    /// The plugin's tools. Only a tool plugin has any.
     pub fn tools(&self) -> &[ToolDefinition] {
         match &self.role {
             Role::Tool(set) => &set.tools,
@@ -180,7 +180,7 @@ impl Manifest {
         }
     }
 
-    /// Empty for any other kind.
+    /// The plugin's powers. Only a planner has any.
     pub fn planner_powers(&self) -> &[Power] {
         match &self.role {
             Role::Planner { powers } => powers,

@@ -9,7 +9,7 @@ use crate::effects::process;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Needs {
-    /// Each begins with `~/`.
+    /// Cache folders, each beginning with `~/`.
     pub caches: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub is_task_runner: bool,

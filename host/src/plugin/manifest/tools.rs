@@ -24,7 +24,7 @@ pub struct ToolDefinition {
 }
 
 impl ToolSet {
-    /// A line each.
+    /// Describes the powers, one per line.
     pub fn powers(&self) -> Vec<String> {
         let names: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
         let mut powers = vec![format!("offer the model these tools: {}", names.join(", "))];
@@ -60,7 +60,7 @@ impl ToolSet {
         }
     }
 
-    /// The error is a sentence about "it".
+    /// The error is a sentence about the plugin, which it calls "it".
     pub fn check(&self) -> Result<()> {
         ensure!(!self.tools.is_empty(), "it defines no tool.");
         for (index, ToolDefinition { name, schema, .. }) in self.tools.iter().enumerate() {

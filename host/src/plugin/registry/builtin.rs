@@ -16,7 +16,7 @@ macro_rules! components {
     };
 }
 
-/// Detectors stand in the order in which they are tried.
+/// Detectors are listed in the order in which they are tried.
 static COMPONENTS: &[BuiltIn] = components![
     "detector-node",
     "detector-deno",
@@ -38,8 +38,8 @@ static COMPONENTS: &[BuiltIn] = components![
     "planner-agent",
 ];
 
-/// What each component says about itself, in the same order, so that a run compiles only those
-/// that it uses.
+/// The manifest of each component, in the same order, so that a run compiles only the components that
+/// it uses.
 const MANIFESTS: &str = include_str!("../../../builtin/manifests.json");
 
 pub fn all() -> anyhow::Result<impl Iterator<Item = (Manifest, &'static BuiltIn)>> {

@@ -12,7 +12,8 @@ use crate::plugin::{Kind, Manifest, Role, Runtime};
 
 pub const MAX_COMPONENT_BYTES: u64 = 128 << 20;
 const PACKAGE: &str = "brass:agent/";
-/// What the agent world adds to the planner world, with the minor version that added each.
+/// The interfaces that the agent world adds to the planner world, with the minor version that added
+/// each.
 #[rustfmt::skip]
 const AGENT_INTERFACES: [(&str, u64); 9] = [
     ("situation", 1), ("review", 1), ("edits", 1), ("shell", 1), ("tools", 1), ("transcript", 1),
@@ -26,7 +27,7 @@ const PREVIEW_INTERFACES: [&str; 10] = [
 ];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
-/// The error is a sentence about "it", for the caller to put a file name before.
+/// The error calls the plugin "it", and the caller puts a file name before that.
 pub fn inspect(runtime: &Runtime, bytes: &[u8]) -> Result<Manifest> {
     match bytes {
         [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
@@ -87,7 +88,7 @@ fn check_imports(component: &Component, kind: Kind) -> Result<()> {
     let world: &[&str] = match kind {
         Kind::Detector => &["log", "project", "repository"],
         Kind::Provider => &["log", "chat"],
-        // The last four only lend it their types.
+        // The last four interfaces only supply types to this world.
         Kind::Tool => &[
             "log",
             "files",

@@ -19,7 +19,7 @@ pub struct Installed {
 pub struct Installation {
     pub manifest: Manifest,
     pub sha256: String,
-    /// Where in a registry it came from, if it did.
+    /// The registry address that the plugin came from, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
 }

@@ -22,7 +22,7 @@ use inspect::inspect;
 
 pub struct Registry {
     pub runtime: Runtime,
-    /// The strongest first; of two with one kind and name, only the first is here.
+    /// The plugins, strongest source first. Of two with one kind and name, only the first is kept.
     plugins: Vec<Arc<Plugin>>,
 }
 
@@ -46,7 +46,7 @@ enum ComponentSource {
     Installed,
     Registry(String),
     Pinned,
-    /// Named to `plugin test`.
+    /// The plugin was passed to `plugin test`.
     Given,
 }
 
@@ -207,7 +207,7 @@ impl Plugin {
         }
     }
 
-    /// Checks that its file is still the one that was agreed to.
+    /// Checks that the plugin's file is still the one that the user agreed to.
     pub fn verify(&self) -> Result<()> {
         match &self.origin {
             Origin::BuiltIn(_) => Ok(()),
@@ -234,13 +234,13 @@ impl Plugin {
         }
     }
 
-    /// Whether it is a planner that can do more than one of the first release.
+    /// Whether the plugin is a planner that imports more than the first release's contract.
     pub fn has_powers(&self) -> bool {
         !self.manifest.planner_powers().is_empty()
     }
 
-    /// Whether only trust that the first release stored admits it. That release refused tool
-    /// plugins and planners with powers, so such trust does not cover them.
+    /// Whether the plugin is admitted only by trust that the first release stored. That release
+    /// refused tool plugins and planners with powers, so such trust does not cover them.
     pub fn is_unreviewed(&self, settings: &Settings) -> bool {
         let mut agreed = settings.for_models.plugins.iter();
         matches!(
@@ -256,7 +256,7 @@ impl Plugin {
         matches!(self.origin, Origin::BuiltIn(_))
     }
 
-    /// For a detector's commands.
+    /// The grant for a detector's commands.
     pub fn grant(&self) -> Grant {
         Grant::Detector {
             name: self.manifest.name.clone(),

@@ -61,7 +61,8 @@ impl Cache {
     }
 }
 
-/// Reads through one small buffer, since fresh memory for the whole file costs more than the sum.
+/// Checks the CRC through one small buffer, since allocating for the whole file costs more than the
+/// checksum.
 fn is_whole(path: &Path, sha256: &str) -> bool {
     let Ok(mut file) = File::open(path) else {
         return false;
@@ -73,7 +74,7 @@ fn is_whole(path: &Path, sha256: &str) -> bool {
     checksum.finalize() == WHOLE
 }
 
-/// It covers the digest too, so that one plugin's entry cannot stand in for another's.
+/// The checksum covers the digest too, so that one plugin's entry cannot replace another's.
 fn checksum_for(sha256: &str) -> crc32fast::Hasher {
     let mut checksum = crc32fast::Hasher::new();
     checksum.update(sha256.as_bytes());

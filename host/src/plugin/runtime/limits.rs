@@ -14,11 +14,12 @@ const MAX_HOST_CALLS: u32 = 10_000;
 pub const MAX_NOTE_BYTES: usize = 4096;
 const TICK: Duration = Duration::from_millis(10);
 
-/// What an instance has used. It is not charged for the time that the host spends on its calls.
+/// The resources that an instance has used. It is not charged for the time that the host spends on
+/// its calls.
 pub struct Meter {
     time_limit: Duration,
     time: Duration,
-    /// The last tick, moved on by the time spent in the host since.
+    /// The time of the last tick, plus the time spent in the host since.
     sampled: Instant,
     cancel: Cancel,
     memory: usize,
@@ -133,14 +134,14 @@ pub fn start_clock(engine: &Engine) -> io::Result<()> {
     thread::Builder::new().spawn(tick).map(drop)
 }
 
-/// Why a call ended early, as the rest of a sentence about the plugin.
+/// Explains why a call ended early, as the rest of a sentence about the plugin.
 pub fn explain(error: &wasmtime::Error) -> String {
     if let Some(exceeded) = error.downcast_ref::<Exceeded>() {
         exceeded.to_string()
     } else if let Some(trap) = error.downcast_ref::<Trap>() {
         format!("crashed ({trap})")
     } else if error.root_cause().to_string().contains("fuel") {
-        // wasmtime keeps this error's type private, so only its text can tell it.
+        // wasmtime keeps this error's type private, so only its text identifies it.
         format!(
             "returned more than the limit of {} MiB",
             MAX_OUTPUT_BYTES >> 20

@@ -18,16 +18,16 @@ use cache::Cache;
 const RESERVED_BYTES: u64 = 16 << 20;
 const GUARD_BYTES: u64 = 64 << 10;
 
-/// What all sessions share.
+/// The engines and compiled components that all projects share.
 #[derive(Default)]
 pub struct Engines {
-    /// One for each compiler, started when it is first needed.
+    /// One engine for each compiler, started when it is first needed.
     engines: [OnceLock<Result<Engine, String>>; 2],
-    /// By compiler and digest.
+    /// The components, by compiler and digest.
     compiled: Mutex<HashMap<(Compiler, String), Component>>,
 }
 
-/// One session's use of the engines. Whether the cache is safe depends on its sandbox.
+/// One project's use of the engines. Whether the cache is safe depends on the project's sandbox.
 pub struct Runtime {
     shared: Arc<Engines>,
     cache: Option<Cache>,
@@ -37,7 +37,7 @@ pub struct Runtime {
 pub enum Compiler {
     /// Winch where it is mature, so that a first run hardly waits for the built-in plugins.
     Quick,
-    /// Cranelift, for what others build: Winch lacks some WebAssembly proposals.
+    /// Cranelift, for third-party plugins, since Winch lacks some WebAssembly proposals.
     Complete,
 }
 

@@ -1,4 +1,5 @@
-//! What the agent world adds to the planner world. A power is linked only if it is on record.
+//! The imports that the agent world adds to the planner world. A power is linked only if the manifest
+//! lists it.
 
 use wasmtime::component::{HasSelf, Linker, Resource};
 

@@ -35,8 +35,8 @@ impl Detector {
             .map_err(|error| anyhow!("it {}", limits::explain(&error)))
     }
 
-    /// The outer error means that the plugin broke and cannot be called again; the inner one is
-    /// its own word about the project.
+    /// The outer error means that the plugin broke and cannot be called again; the inner one is the
+    /// plugin's own error about the project.
     pub fn detect(&mut self, request: &Request) -> Result<Result<Vec<Profile>, String>> {
         self.store.data_mut().meter.renew();
         let called = self
@@ -51,7 +51,7 @@ impl Detector {
         Ok(profiles)
     }
 
-    /// `None` from a plugin without the `stack` export. An error means that it broke.
+    /// Returns `None` for a plugin without the `stack` export. An error means that the plugin broke.
     pub fn examine(&mut self, profile: &Profile) -> Result<Option<Setup>> {
         self.store.data_mut().meter.renew();
         let called =

@@ -12,7 +12,8 @@ use crate::gate::{EventKind, Gate, ReadAccess};
 use crate::plugin::manifest::Kind;
 use crate::plugin::runtime::limits::{MAX_NOTE_BYTES, MAX_OUTPUT_BYTES, Meter};
 
-/// It is not generic over the world, since each such type would get a copy of WASI's bindings.
+/// The host's state for one instance. It is not generic over the world, since each such type would
+/// get a copy of WASI's bindings.
 pub struct Guest {
     pub backing: GuestContext,
     pub meter: Meter,
@@ -28,7 +29,7 @@ pub struct Caller {
     pub plugin: String,
 }
 
-/// What serves the imports of a world.
+/// The services behind a world's imports.
 pub enum GuestContext {
     Nothing,
     Repository(Arc<ReadAccess>),

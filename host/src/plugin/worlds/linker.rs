@@ -1,4 +1,4 @@
-//! What every world may import.
+//! The imports that every world has.
 
 use wasmtime::component::{Component, HasSelf, Linker};
 

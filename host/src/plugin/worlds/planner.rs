@@ -20,7 +20,7 @@ use crate::contract::task::{self, RunMode};
 use crate::plugin::manifest::{Kind, Manifest, Power, Role};
 use crate::plugin::runtime::limits;
 
-/// The planner's answer, or why there is none. `powers` are those that the user agreed to.
+/// Returns the planner's answer, or why there is none. `powers` are those that the user agreed to.
 pub fn plan(
     component: &Component,
     powers: &[Power],

@@ -1,4 +1,4 @@
-//! How the imports of both planner worlds reach the turn.
+//! Passes the imports of both planner worlds on to the turn.
 
 use wasmtime::Error;
 use wasmtime::component::Resource;
@@ -8,10 +8,10 @@ use super::services::{PlannerContext, PlannerServices, PreparedPatch, Task};
 use crate::contract::gate::Refusal;
 use crate::contract::patches::{Patch, PrepareError};
 
-/// What a request comes to. The outer error ends the plugin.
+/// The result of a request. The outer error ends the plugin.
 pub(super) type Served<T, E = Refusal> = wasmtime::Result<Result<T, E>>;
 
-/// The host keeps each with the whole text of its files.
+/// The host keeps each patch with the whole text of its files, so their number is limited.
 const MAX_HELD_PATCHES: usize = 100;
 
 impl Guest {

@@ -22,7 +22,7 @@ pub struct PlannerContext {
     pub services: Box<dyn PlannerServices>,
     pub tools: Box<dyn ToolServices>,
     pub transcript: Box<dyn TranscriptServices>,
-    /// Those that the planner still holds, by the number in its handle.
+    /// The patches that the planner still holds, by handle number.
     pub(super) patches: HashMap<u32, PreparedPatch>,
     pub(super) last_handle: u32,
 }
@@ -96,14 +96,14 @@ pub struct ToolContext {
     pub effects: Box<dyn ToolEffects>,
 }
 
-/// Serves a tool plugin's imports, for requests that it declared.
+/// Serves the requests that a tool plugin declared.
 pub trait ToolEffects: Send {
     fn files(&self) -> &dyn FileServices;
     fn run(&self, argv: Vec<String>) -> Result<Finished, Refusal>;
     fn submit(&self, edits: &str) -> Result<String, Refusal>;
     fn fetch(&self, request: web::Request) -> Result<web::Response, Refusal>;
-    /// Records a request that it did not declare.
-    fn refuse(&self, wish: &str) -> Refusal;
+    /// Records a request that the plugin did not declare.
+    fn refuse(&self, request: &str) -> Refusal;
 }
 
 /// Serves the `tools` power, as `wit/agent.wit` describes it.

@@ -80,7 +80,8 @@ fn instantiate(
 ) -> wasmtime::Result<(Store<Guest>, ToolPlugin)> {
     let mut linker = linker::for_component(component)?;
     files::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-    // It only lends a type, but JavaScript and Python import its function too. A call to that traps.
+    // This interface only supplies a type, but JavaScript and Python import its function too. A call
+    // to that traps.
     commands::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     programs::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     proposals::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
@@ -91,10 +92,11 @@ fn instantiate(
 }
 
 impl Guest {
-    /// Serves a tool plugin's request if it declared it. `wish` words the request for a refusal.
+    /// Serves a tool plugin's request if the plugin declared it. `request` describes the request for a
+    /// refusal.
     pub(super) fn if_declared<T>(
         &mut self,
-        wish: &str,
+        request: &str,
         is_declared: impl FnOnce(&ToolSet) -> bool,
         serve: impl FnOnce(&dyn ToolEffects) -> Result<T, Refusal>,
     ) -> Served<T> {
@@ -107,7 +109,7 @@ impl Guest {
             } else {
                 Err(tool_context
                     .effects
-                    .refuse(&wish[..wish.floor_char_boundary(limits::MAX_NOTE_BYTES)]))
+                    .refuse(&request[..request.floor_char_boundary(limits::MAX_NOTE_BYTES)]))
             }
         })
     }

@@ -42,7 +42,8 @@ impl WasiView for Guest {
     }
 }
 
-/// A sleeping guest runs no code that could be interrupted, so it pays for its sleep beforehand.
+/// A sleeping guest runs no code that could be interrupted, so it is charged for the sleep
+/// beforehand.
 impl monotonic_clock::Host for Guest {
     fn now(&mut self) -> wasmtime::Result<u64> {
         self.clocks().now()

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::transcript::Resume;
 use crate::base::stored;
 use crate::effects::platform;
-use crate::gate::Supplied;
+use crate::gate::SuppliedPatch;
 use crate::session::prompt::PatchSource;
 use crate::session::report::{Outcome, Report};
 
@@ -24,9 +24,10 @@ struct Proposal {
     goal: String,
     #[serde(default)]
     earlier_goals: Vec<String>,
-    /// The conversation that proposed it, which `apply` adds its turn to.
+    /// The conversation that proposed the patch, which `apply` adds its turn to.
     conversation: Option<String>,
-    /// Base64, since a diff need not be UTF-8. It is not masked: it is applied as it is.
+    /// The diff in Base64, since it need not be UTF-8. It is not masked, because it is applied as it
+    /// is.
     diff: String,
 }
 
@@ -47,7 +48,7 @@ impl Proposals {
             .decode(proposal.diff)
             .context("the kept proposal is damaged. Ask for it again")?;
         let source = PatchSource::Proposal {
-            supplied: Supplied {
+            supplied: SuppliedPatch {
                 diff,
                 is_reversed: false,
             },
@@ -58,7 +59,7 @@ impl Proposals {
         Ok((proposal.goal, source, resume))
     }
 
-    /// The goals are masked.
+    /// Stores or clears the proposal. The goals are masked.
     pub fn update(
         &self,
         goal: &str,

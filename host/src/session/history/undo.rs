@@ -23,9 +23,9 @@ const MAX_SHOWN: u64 = 16 << 20;
 /// What an undo or a redo did.
 pub struct UndoReport {
     pub direction: UndoDirection,
-    /// `None` when there was only a dead run to recover.
+    /// The preview, or `None` when there was only a crashed run to recover.
     pub preview: Option<UndoPreview>,
-    /// The patches of a dead run that were restored first.
+    /// The patches of a crashed run that were restored first.
     pub recovered: Option<Restored>,
     /// The error says why nothing was restored.
     pub restored: Result<Option<Restored>>,
@@ -33,15 +33,15 @@ pub struct UndoReport {
     pub commit: Option<String>,
 }
 
-/// What would be done. Paths are relative to the repository.
+/// A preview of an undo or a redo. Paths are relative to the repository.
 #[derive(Clone)]
 pub struct UndoPreview {
     pub direction: UndoDirection,
-    /// The patches of a dead run that have been restored already.
+    /// The files of a crashed run that have been restored already.
     pub recovered: Option<Restored>,
     pub run: PastRun,
     pub files: Vec<PlannedFile>,
-    /// Masked, and without the files that have a [`PlannedFile::detail`] in its place.
+    /// The masked diff, without the files that have a [`PlannedFile::detail`] instead.
     pub diff: String,
     /// The files that someone has changed since, and that will be left.
     pub conflicts: Vec<String>,
@@ -51,7 +51,7 @@ pub struct UndoPreview {
 pub struct PlannedFile {
     pub path: String,
     pub action: FileAction,
-    /// What the diff does not show.
+    /// A description of a change that the diff cannot show.
     pub detail: Option<String>,
 }
 
@@ -65,7 +65,7 @@ pub enum FileAction {
 }
 
 /// Shows `confirm` what would be done, and does that if it agrees. The writer's lock is held
-/// throughout. A dead run's patches are restored first, and an undo then goes no further back.
+/// throughout. A crashed run's patches are restored first, and an undo then goes no further back.
 pub fn undo(
     folders: &Folders,
     workspace: &Workspace,
@@ -75,8 +75,8 @@ pub fn undo(
     let (checkout, verb) = (&workspace.checkout, direction.to_string());
     let (writer, mut recovered) = become_writer(&folders.of_checkout(workspace), checkout, &verb)?;
     let plan = match &recovered {
-        Some(restored) => writer.offer_run(direction, &restored.id)?,
-        None => writer.offer(direction)?,
+        Some(restored) => writer.plan_run(direction, &restored.id)?,
+        None => writer.plan(direction)?,
     };
     let (mut preview, mut commit) = (None, None);
     let restored = match plan.filter(|it| recovered.is_none() || it.writes().next().is_some()) {
@@ -108,14 +108,18 @@ pub fn undo(
     })
 }
 
-fn describe(writer: &Writer, offer: &UndoPlan, direction: UndoDirection) -> Result<UndoPreview> {
-    // A secret stays one under another name.
-    let secrets = offer
+fn describe(
+    writer: &Writer,
+    undo_plan: &UndoPlan,
+    direction: UndoDirection,
+) -> Result<UndoPreview> {
+    // A renamed secret file is still secret.
+    let secrets = undo_plan
         .writes()
         .filter(|write| is_secret(&write.path.to_string()));
     let secrets: Vec<&String> = secrets.flat_map(sides).map(|side| &side.sha256).collect();
     let (mut files, mut changes, mut shown) = (Vec::new(), Vec::new(), 0);
-    for write in offer.writes() {
+    for write in undo_plan.writes() {
         let size: u64 = sides(write).map(|side| side.size).max().unwrap_or(0);
         let detail = if sides(write).any(|side| side.kind != EntryKind::File) {
             Some(kinds(write))
@@ -125,7 +129,7 @@ fn describe(writer: &Writer, offer: &UndoPlan, direction: UndoDirection) -> Resu
             Some(format!("{size} bytes, not shown"))
         } else {
             shown += size;
-            changes.push(writer.change(offer, write)?);
+            changes.push(writer.change(undo_plan, write)?);
             permissions(write)
         };
         files.push(PlannedFile {
@@ -142,10 +146,10 @@ fn describe(writer: &Writer, offer: &UndoPlan, direction: UndoDirection) -> Resu
     Ok(UndoPreview {
         direction,
         recovered: None,
-        run: offer.run.clone(),
+        run: undo_plan.run.clone(),
         files,
         diff: redactor.mask(&String::from_utf8_lossy(&Patch::from_changes(changes).diff)),
-        conflicts: offer.conflicts().map(ToString::to_string).collect(),
+        conflicts: undo_plan.conflicts().map(ToString::to_string).collect(),
     })
 }
 
@@ -153,7 +157,7 @@ fn sides(write: &FileEntry) -> impl Iterator<Item = &Version> {
     write.before.iter().chain(&write.after)
 }
 
-/// Such as "link → file".
+/// Describes a change of kind, such as "link → file".
 fn kinds(write: &FileEntry) -> String {
     let name = |side: &Version| match side.kind {
         EntryKind::File => "file",

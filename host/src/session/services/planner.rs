@@ -26,7 +26,7 @@ pub struct Planning {
     turn: Arc<Mutex<Turn>>,
     gate: Arc<Gate>,
     files: Excerpts,
-    /// All attempts share it, and so the limits.
+    /// The access that all attempts share, along with its limits.
     model_access: Arc<Mutex<ModelAccess>>,
 }
 
@@ -241,7 +241,7 @@ impl Planning {
         Ok(self.view(patch))
     }
 
-    /// Of those that were tried.
+    /// The results of the checks that were run.
     fn results<'a>(&self, checks: impl IntoIterator<Item = &'a verify::Check>) -> Vec<Check> {
         let result = |check: &verify::Check| {
             let ran = check.last_result()?.as_ref().map(|ran| Finished {

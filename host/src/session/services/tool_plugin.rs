@@ -110,7 +110,7 @@ impl ToolEffects for Effects {
         Ok(self.tool_access.fetch(request, limit)?)
     }
 
-    fn refuse(&self, wish: &str) -> Refusal {
-        self.tool_access.refuse(&self.plugin, wish).into()
+    fn refuse(&self, request: &str) -> Refusal {
+        self.tool_access.refuse(&self.plugin, request).into()
     }
 }

@@ -18,9 +18,9 @@ use crate::session::setup::Project;
 use crate::session::tools::{Catalogue, Target};
 use crate::session::turn::Turn;
 
-/// One turn's way to the session's stock.
+/// One turn's access to the session's tools.
 pub struct UserTools {
-    /// Empty until a planner asks.
+    /// The tools, which are gathered when a planner first asks for them.
     pub catalogue: Arc<Mutex<Option<Catalogue>>>,
     pub project: Project,
     /// The front end's own MCP servers.

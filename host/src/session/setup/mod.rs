@@ -31,10 +31,10 @@ use planner::Planner;
 pub const NO_MODEL: &str = "no model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, \
     or name a local one with --provider ollama --model NAME.";
 
-/// Clones share everything but their options.
+/// A loaded workspace. Clones share everything but their options.
 #[derive(Clone)]
 pub struct Project {
-    /// Its warnings include those about plugins and redaction.
+    /// The settings, whose warnings include those about plugins and redaction.
     pub settings: Arc<Settings>,
     pub options: ProjectOptions,
     pub plugins: Arc<Registry>,
@@ -53,7 +53,7 @@ pub struct ProjectOptions {
     pub approval: Approval,
     pub model: ModelChoice,
     pub no_sandbox: bool,
-    /// Shared by all the sessions of a batch.
+    /// The budget that all the sessions of a batch share.
     pub budget: Arc<SharedBudget>,
     /// The lines of `--check`, which replace all other checks.
     pub checks: Vec<String>,
@@ -66,7 +66,7 @@ pub struct ChosenModel<'a> {
     pub settings: ModelSettings,
 }
 
-/// One turn's gate, and the ways through it.
+/// One turn's gate, with a handle for each kind of effect.
 pub struct Access {
     pub gate: Arc<Gate>,
     pub reading: Arc<ReadAccess>,
@@ -127,7 +127,7 @@ impl Project {
         })
     }
 
-    /// For what a subcommand prints outside a turn.
+    /// A masker for what a subcommand prints outside a turn.
     pub fn masker(&self) -> Masker<'_> {
         Masker::new(&self.redactor)
     }
@@ -175,7 +175,7 @@ impl Project {
         Ok(self)
     }
 
-    /// `None` when no model is configured.
+    /// Returns `None` when no model is configured.
     pub fn chosen_model(&self) -> Result<Option<ChosenModel<'_>>> {
         let flags = &self.options.model;
         let Some(choice) = self.settings.choose_provider(flags) else {
@@ -201,7 +201,7 @@ impl Project {
             .approving_all(self.options.approval == Approval::Approve)
     }
 
-    /// `None` when it is switched off.
+    /// Returns `None` when the sandbox is switched off.
     pub fn sandbox(&self) -> Option<Sandbox> {
         let config = &self.settings.config.sandbox;
         let is_on = (config.enabled || config.required) && !self.options.no_sandbox;
@@ -213,7 +213,7 @@ impl Project {
         Gate::new(policy, self.options.approval, redactor, frontend, cancel)
     }
 
-    /// For work outside a turn, such as a subcommand that shows what a turn would see.
+    /// Creates a gate for work outside a turn, such as a subcommand that shows what a turn would see.
     pub fn access(&self, mode: Mode, frontend: Arc<dyn Frontend>, cancel: Cancel) -> Access {
         self.access_through(self.gate(mode, frontend, cancel))
     }
@@ -262,8 +262,8 @@ impl Project {
         )))
     }
 
-    /// Loads the provider and the planner on another core. What fails there fails again, and is
-    /// reported, when the turn asks for it.
+    /// Loads the provider and the planner on another core. An error there is ignored: it recurs, and
+    /// is reported, when the turn needs the plugin.
     pub(super) fn while_loading<T>(&self, planner: &dyn Planner, work: impl FnOnce() -> T) -> T {
         let load = || {
             if let Ok(Some(chosen)) = self.chosen_model() {
@@ -289,7 +289,7 @@ impl Project {
     }
 }
 
-/// Sets aside an untrusted repository's choice of a planner with powers, and returns the warning.
+/// Ignores an untrusted repository's choice of a planner with powers, and returns the warning.
 fn withhold_powerful_planner(settings: &mut Settings, plugins: &Registry) -> Option<String> {
     let (chosen, own) = (&mut settings.config.planner, &settings.for_models.planner);
     let planner = plugins.get(Kind::Planner, chosen.as_ref()?)?;

@@ -27,8 +27,8 @@ fn writable_folders(settings: &Settings) -> Vec<PathBuf> {
     folders.map(|folder| normalized(&expand(folder))).collect()
 }
 
-/// `None` when the cache lies where a command may write. Hiding the folder from commands would not
-/// be enough there: one could move a folder above it aside and plant another.
+/// Returns `None` when the cache lies where a command may write. Hiding the folder from commands
+/// would not be enough there: one could move a folder above it aside and plant another.
 pub fn cache_folder(settings: &Settings) -> Option<PathBuf> {
     let real = |path: &Path| {
         path.ancestors().find_map(|part| {
@@ -46,7 +46,8 @@ pub fn cache_folder(settings: &Settings) -> Option<PathBuf> {
         "/var/tmp".into(),
         "/dev/shm".into(),
     ];
-    // Started in the home folder, as for `plugin add`, there is no project that could have brought it.
+    // When started in the home folder, as for `plugin add`, there is no project that could have
+    // planted a cache.
     let repository = Some(settings.workspace.checkout.clone())
         .filter(|folder| *folder != settings.folders.home && folder.parent().is_some());
     let mut exposed = shared

@@ -40,21 +40,21 @@ pub struct OfferedTool {
     pub(super) target: Target,
 }
 
-/// A plugin's and a server's tools have the name that it gave them.
+/// A tool of a plugin or a server is called by the name that its source gave it.
 pub(super) enum Target {
     Plugin(Arc<Plugin>, String),
     Server(usize, String),
     Skills,
 }
 
-/// A plugin or a server that works.
+/// A plugin or a server that started without error.
 pub struct ToolSource {
     pub title: String,
     pub tools: Vec<String>,
 }
 
 impl Catalogue {
-    /// Starts the servers. One that fails is a warning.
+    /// Starts the servers. A server that fails causes a warning.
     pub fn gather(
         project: &Project,
         added_servers: &[McpServer],
@@ -165,13 +165,13 @@ impl Catalogue {
         }
         let secrets: Vec<_> = ready.iter().flat_map(McpServer::secrets).collect();
         tool_access.gate().redactor().add_keys(&secrets);
-        let terms = ServerOptions {
+        let options = ServerOptions {
             workspace: settings.workspace.root.clone(),
             withheld_env: key_variables.to_vec(),
             start_timeout: settings.config.tool_start_timeout(),
             call_timeout: settings.config.tool_timeout(),
         };
-        let mut servers = Servers::new(ready.clone(), terms)
+        let mut servers = Servers::new(ready.clone(), options)
             .map_err(|error| FaultKind::Tool.because(format!("cannot start MCP: {error}")))?;
         for (index, listing) in tool_access.start(&mut servers)?.into_iter().enumerate() {
             let name = &ready[index].name;

@@ -8,7 +8,7 @@ use crate::base::stored::sha256;
 const MAX_BYTES: usize = 64;
 const DIGEST_BYTES: usize = 8;
 
-/// A distinct name for each of `wanted`. One that is acceptable as it is stays so.
+/// Returns a distinct name for each of `wanted`. A name that is already acceptable is kept.
 pub fn acceptable(wanted: &[&str]) -> Vec<String> {
     let plain: Vec<_> = wanted.iter().map(|name| plain(name)).collect();
     let untouched: HashSet<_> = (wanted.iter().zip(&plain))

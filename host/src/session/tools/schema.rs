@@ -11,8 +11,8 @@ const DROPPED: [&str; 5] = ["$schema", "$id", "$comment", "$defs", "definitions"
 const MAX_REFERENCES: usize = 200;
 const MAX_REFERENCE_DEPTH: usize = 8;
 
-/// An object with `properties` and no choice at its top, with no reference, no schema that is a
-/// mere `true`, and `items` for every array.
+/// Returns an object schema with `properties`, no choice at its top, no reference, no schema that is
+/// a mere `true`, and `items` for every array.
 pub fn acceptable(schema: &Value) -> Value {
     let mut writer = SchemaRewriter {
         root: schema,
@@ -60,7 +60,7 @@ impl<'a> SchemaRewriter<'a> {
             let value = match (key.as_str(), value) {
                 ("$ref", _) | (_, Value::Null) => continue,
                 (key, _) if DROPPED.contains(&key) => continue,
-                // The oldest drafts mark a property itself so.
+                // The oldest JSON Schema drafts put `required` on the property itself.
                 ("required", value) if !value.is_array() => continue,
                 ("properties" | "patternProperties", Value::Object(fields)) => (fields.iter())
                     .map(|(name, field)| (name.clone(), self.plain(field)))
@@ -88,7 +88,8 @@ impl<'a> SchemaRewriter<'a> {
         schemas.iter().map(|schema| self.plain(schema)).collect()
     }
 
-    /// `None` for one that leads outside the schema or back into itself: any value will do there.
+    /// Returns `None` for a reference that leads outside the schema or back into itself. Any value is
+    /// accepted there.
     fn follow(&mut self, reference: &'a str) -> Option<Schema> {
         let target = self.root.pointer(reference.strip_prefix('#')?)?;
         self.references += 1;

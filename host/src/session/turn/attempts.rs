@@ -15,14 +15,14 @@ use crate::session::report::{Outcome, Report};
 use crate::verify::Requirement;
 
 struct Attempt {
-    /// From 1.
+    /// The attempt's number, from 1.
     number: u32,
     answer: Result<String>,
     failures: Failures,
-    /// Where its branch of the conversation ends.
+    /// The end of the attempt's branch of the conversation.
     head: Head,
     patch: Option<Arc<Patch>>,
-    /// The greater is the better.
+    /// A higher score is better.
     score: (u8, Reverse<usize>, Reverse<usize>),
     is_proven: bool,
 }

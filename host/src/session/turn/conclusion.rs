@@ -18,7 +18,7 @@ pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
         turn,
     };
     let mut failures = conclusion.turn.failures.clone();
-    // The person has seen the refusal, or gave it, and the model has had its say on it.
+    // The person has seen or given the refusal, and the model has responded to it.
     failures
         .refusal
         .take_if(|_| !conclusion.turn.policy.reports_refusal);
@@ -98,7 +98,7 @@ impl Conclusion<'_> {
         }
     }
 
-    /// Nobody is asked, since the files only go back to how the user left them.
+    /// Rolls back without asking, since the files only return to how the user left them.
     fn give_up(&mut self, reason: &str) {
         self.report.outcome = Outcome::GaveUp;
         self.note(format!("Gave up: {reason}"));
@@ -127,7 +127,7 @@ impl Conclusion<'_> {
             (None, None) => return,
         };
         self.report.notes.push(Note {
-            gist: Some(edit::gist(&note)),
+            short_reason: Some(edit::short_reason(&note)),
             text: note,
         });
     }
@@ -214,7 +214,7 @@ impl Conclusion<'_> {
         let outcome = self.report.outcome;
         self.report.was_cancelled = true;
         if matches!(outcome, Verified | Applied | Reverted) {
-            // It came too late to stop anything.
+            // The failure came too late to stop anything.
             return;
         }
         if !self.turn.policy.rolls_back && self.report.patch.is_some() {

@@ -30,7 +30,8 @@ impl Turn {
         Ok(true)
     }
 
-    /// For a planner, whose first look need not repeat that of [`Self::has_nothing_to_do`].
+    /// Runs the checks for a planner. Its first call reuses the results of
+    /// [`Self::has_nothing_to_do`].
     pub fn run_checks(&mut self) {
         if self.just_checked.take() != Some(self.writing.checkpoint()) {
             self.checks.run();

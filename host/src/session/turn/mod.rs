@@ -18,7 +18,7 @@ use crate::config::{Mode, Settings};
 use crate::contract::project::Profile;
 use crate::edit::{EditError, Patch};
 use crate::effects::tree::Checkpoint;
-use crate::gate::{Fault, Gate, ReadAccess, RunAccess, Supplied, Usage, WriteAccess};
+use crate::gate::{Fault, Gate, ReadAccess, RunAccess, SuppliedPatch, Usage, WriteAccess};
 use crate::verify::{Check, Checks, Requirement};
 use policy::{Baseline, TurnPolicy};
 
@@ -35,7 +35,7 @@ pub struct Turn {
     pub mode: Mode,
     /// Whether the turn is only to shorten the conversation.
     pub is_summary: bool,
-    /// Those of the turns that this one continues, masked.
+    /// The goals of the turns that this one continues, masked.
     pub earlier_goals: Vec<String>,
     pub progress: Progress,
     pub failures: Failures,
@@ -43,9 +43,9 @@ pub struct Turn {
     /// The files as `--if-failing` checked them, until a planner has had those results.
     pub just_checked: Option<Checkpoint>,
     pub was_green: bool,
-    /// For the report.
+    /// Notes for the report.
     pub notes: Vec<String>,
-    /// `None` for a supplied patch.
+    /// The planner, or `None` for a supplied patch.
     pub planner: Option<Arc<dyn Planner>>,
     /// Whether the next write counts as one patch with the last.
     is_patch_open: bool,
@@ -57,11 +57,11 @@ pub enum Progress {
     Nothing,
     Proposed(Arc<Patch>),
     Reverted(Arc<Patch>),
-    /// The moment before each patch, oldest first.
+    /// The checkpoint before each patch, oldest first.
     Written(Vec<Checkpoint>),
 }
 
-/// A later success clears the first two.
+/// The failures of a turn. A later success clears the first two fields.
 #[derive(Clone, Default)]
 pub struct Failures {
     pub refusal: Option<RefusedPatch>,
@@ -70,11 +70,11 @@ pub struct Failures {
     pub gave_up: Option<String>,
 }
 
-/// Why a patch came to nothing.
+/// A patch that was refused, and the reason.
 #[derive(Clone)]
 pub struct RefusedPatch {
     pub why: String,
-    /// Present if there was one to show.
+    /// The patch, if there was one to show.
     pub patch: Option<Arc<Patch>>,
 }
 
@@ -108,8 +108,8 @@ impl Turn {
         }
     }
 
-    /// `goal` after the earlier ones: a follow-up such as "keep the old signature" names neither
-    /// the checks nor the code.
+    /// Joins `goal` to the earlier goals, since a follow-up such as "keep the old signature" names
+    /// neither the checks nor the code.
     pub fn in_context(&self, goal: &str) -> String {
         [&self.earlier_goals[..], &[goal.to_owned()]]
             .concat()
@@ -124,12 +124,12 @@ impl Turn {
     /// Starts the search for code, selects the checks, and returns what the detectors found.
     pub fn detect(&mut self) -> Result<Vec<Profile>> {
         let goal = self.gate.redactor().mask(&self.prompt.goal);
-        self.reading.begin_survey(&self.in_context(&goal));
+        self.reading.begin_scan(&self.in_context(&goal));
         self.select_checks()?;
         Ok(self.checks.packages.profiles())
     }
 
-    pub fn use_supplied(&mut self, supplied: &Supplied) {
+    pub fn use_supplied(&mut self, supplied: &SuppliedPatch) {
         let patch = match self.writing.read_supplied(supplied) {
             Ok(patch) => Arc::new(patch),
             Err(EditError::NoEdit) => {
@@ -173,7 +173,8 @@ impl Turn {
     /// Returns the checkpoint just before the write.
     fn approve_and_write(&mut self, patch: &Arc<Patch>) -> Result<Checkpoint, Fault> {
         let paths = self.paths_of(patch);
-        // A check may format the very lines that a patch file quotes, and nobody can write it anew.
+        // A check may reformat the lines that a patch file quotes, and no model can rewrite that
+        // patch.
         let needs_baseline = !matches!(self.prompt.source, PatchSource::File(_));
         if self.policy.baseline == Baseline::Early && self.mode.writes() {
             self.checks.prepare_for(&paths, needs_baseline);
@@ -211,7 +212,7 @@ impl Turn {
         }
     }
 
-    /// The checks that stand against the turn's changes, once each has seen the last of them.
+    /// Brings the checks up to date, and returns those that fail because of the turn's changes.
     pub fn repairs_due(&mut self) -> Vec<&Check> {
         if !matches!(self.progress, Progress::Written(_)) {
             return Vec::new();

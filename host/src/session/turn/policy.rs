@@ -19,7 +19,7 @@ pub struct TurnPolicy {
     pub offers_mode_switch: bool,
     /// Whether requests count against the budget of the whole process, and a refused key ends it.
     pub shares_budget: bool,
-    /// How many earlier prompts have a say in the choice of checks and of code.
+    /// The number of earlier prompts that influence the choice of checks and code.
     pub recalled_prompts: usize,
 }
 
@@ -34,7 +34,7 @@ pub enum Baseline {
 }
 
 impl TurnPolicy {
-    /// For a one-shot run or an item of a batch.
+    /// The policy for a one-shot run or an item of a batch.
     pub const UNATTENDED: Self = Self {
         is_interactive: false,
         default_planner: "pipeline",
@@ -47,7 +47,8 @@ impl TurnPolicy {
         recalled_prompts: 6,
     };
 
-    /// For a chat or an editor. The person sees each refusal and failure, and decides how to go on.
+    /// The policy for a chat or an editor. The person sees each refusal and failure, and decides how
+    /// to go on.
     pub const INTERACTIVE: Self = Self {
         is_interactive: true,
         default_planner: "agent",

@@ -14,11 +14,11 @@ use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting};
 use crate::redact::masks;
 
 const OUTPUT_BYTES: usize = 16 << 10;
-/// A system takes an argument of about twice this.
+/// The system's limit on one argument is about twice this.
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
 impl Turn {
-    /// The output is masked.
+    /// Runs a model's shell text. The output is masked.
     pub fn run_shell(&mut self, text: &str) -> Result<Finished, Fault> {
         self.check_text(text)?;
         let rules = &self.settings.for_models.shell;
@@ -44,7 +44,8 @@ impl Turn {
         })
     }
 
-    /// A command such as `sed -i` prints nothing, whether or not it reached a file.
+    /// Lists the changed files, since a command such as `sed -i` prints nothing whether or not it
+    /// changed any.
     fn describe_changes(&self, since: Checkpoint) -> Option<String> {
         const MAX_NAMED: usize = 40;
         let paths = self.writing.changes_since(since).paths_by_run();
@@ -119,11 +120,13 @@ impl Turn {
                 .changes_since(Checkpoint::default())
                 .paths_by_run();
             if changed.is_empty() {
-                // It cleared away a scratch file, say, and no change is left to judge.
+                // The command undid the turn's changes, such as a scratch file, so nothing is left to
+                // judge.
                 self.progress = Progress::Nothing;
             }
         } else if ran.is_ok() && !only_looks {
-            // It may have changed what no checkpoint covers, such as the installed dependencies.
+            // The command may have changed what no checkpoint covers, such as the installed
+            // dependencies.
             self.checks.forget_results();
         }
         ran

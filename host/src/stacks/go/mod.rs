@@ -1,4 +1,4 @@
-//! Go.
+//! The Go stack.
 
 mod report;
 

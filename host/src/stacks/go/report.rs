@@ -12,12 +12,12 @@ const MAX_HELD_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
 pub struct Events {
-    /// `None` until a package has ended.
+    /// The tests so far, or `None` until a package has ended.
     tests: Option<TestList>,
     line: Vec<u8>,
     /// What each running test has printed. It is shown unless the test passes.
     held: HashMap<(String, String), String>,
-    /// The packages and tests whose failure a member's explains.
+    /// The packages and tests whose failure is explained by a failed subtest or test within them.
     explained: HashSet<String>,
 }
 

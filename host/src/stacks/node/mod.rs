@@ -121,7 +121,7 @@ const CACHES: &[ToolCaches] = &[
         programs: &["yarn"],
         caches: &[
             &["$YARN_CACHE_FOLDER", "$XDG_CACHE_HOME/yarn"],
-            // Where Yarn 1 caches when root runs it.
+            // Yarn 1 caches here when root runs it.
             &["/usr/local/share/.cache/yarn"],
             &["$YARN_GLOBAL_FOLDER", "~/.yarn/berry"],
             &["$XDG_DATA_HOME/yarn/berry"],

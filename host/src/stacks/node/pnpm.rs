@@ -31,7 +31,7 @@ pub fn variables(launch: &Launch) -> Vec<(&'static str, OsString)> {
     variables
 }
 
-/// `None` without a sandbox, and where pnpm uses another store.
+/// Returns `None` without a sandbox, and where pnpm uses another store.
 fn usual_store(launch: &Launch) -> Option<PathBuf> {
     let (repository, store) = (launch.sandboxed_in?, (launch.locate)("$PNPM_HOME/store")?);
     let is_set = |name: &&str| (launch.locate)(&format!("${name}")).is_some();

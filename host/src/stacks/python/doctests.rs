@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::stacks::doc_tests::{Examples, Splices, graft_examples};
+use crate::stacks::doc_tests::{Examples, Splices, copy_examples};
 
 /// A definition's name, or a string in triple quotes.
 static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
@@ -13,9 +13,9 @@ static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `code` with the tests of `tests_from`, for Python source.
-pub fn graft(code: &str, tests_from: &str) -> String {
+pub fn with_tests(code: &str, tests_from: &str) -> String {
     let docs = (docstrings(code), docstrings(tests_from));
-    graft_examples((code, &docs.0), (tests_from, &docs.1), Splices::new())
+    copy_examples((code, &docs.0), (tests_from, &docs.1), Splices::new())
 }
 
 /// The interactive sessions in a text, which Python's doctest runs.
@@ -56,8 +56,8 @@ mod tests {
         };
         let old = source("Old.", 1, "pass");
         let reworded = source("New.", 1, "return 1");
-        assert_eq!(graft(&reworded, &old), reworded);
+        assert_eq!(with_tests(&reworded, &old), reworded);
         let weakened = source("New.", 2, "return 2");
-        assert_eq!(graft(&weakened, &old), source("Old.", 1, "return 2"));
+        assert_eq!(with_tests(&weakened, &old), source("Old.", 1, "return 2"));
     }
 }

@@ -56,7 +56,7 @@ pub const STACK: Stack = Stack {
     interpreters: &["python"],
     checkers: &["pytest", "mypy", "ruff"],
     swap_inline_tests: |extension, code, tests_from| {
-        (extension == "py").then(|| doctests::graft(code, tests_from))
+        (extension == "py").then(|| doctests::with_tests(code, tests_from))
     },
     changes_examples: |extension, old, new| {
         ["md", "rst", "txt"].contains(&extension) && doctests::sessions(old) != doctests::sessions(new)

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::stacks::doc_tests::{Examples, Splices, graft_examples};
+use crate::stacks::doc_tests::{Examples, Splices, copy_examples};
 
 /// `#[test]`, `#[tokio::test]`, `#[cfg(test)]` and the like, without white space.
 static TEST_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,12 +29,12 @@ struct Outline {
     /// Each item that exists only for tests, with the block that holds it.
     tests: Vec<(String, Range<usize>)>,
     docs: Vec<Examples>,
-    /// Where each block closes.
+    /// The offset at which each block closes.
     ends: HashMap<String, usize>,
 }
 
 /// `code` with the test items and the doc tests of `tests_from`.
-pub fn graft(code: &str, tests_from: &str) -> String {
+pub fn with_tests(code: &str, tests_from: &str) -> String {
     let (own, other) = (Outline::of(code), Outline::of(tests_from));
     let mut missing = Vec::from_iter(
         (other.tests.iter()).map(|(block, range)| (block, &tests_from[range.clone()])),
@@ -57,7 +57,7 @@ pub fn graft(code: &str, tests_from: &str) -> String {
             (None, None) => {}
         }
     }
-    graft_examples((code, &own.docs), (tests_from, &other.docs), splices)
+    copy_examples((code, &own.docs), (tests_from, &other.docs), splices)
 }
 
 struct ItemParser<'a> {
@@ -181,7 +181,7 @@ impl<'a> ItemParser<'a> {
         }
     }
 
-    /// Empty at the end.
+    /// The next token, which is empty at the end.
     fn peek(&self) -> &'a str {
         (self.tokens.get(self.at)).map_or("", |range| &self.text[range.clone()])
     }
@@ -196,7 +196,7 @@ impl<'a> ItemParser<'a> {
     }
 }
 
-/// What stays the same when an item's signature changes.
+/// A name for an item that stays the same when its signature changes.
 fn name_of(header: &[&str]) -> String {
     match header.iter().position(|word| ITEM_WORDS.contains(word)) {
         Some(at) if ["impl", "macro_rules"].contains(&header[at]) => header[at..].concat(),
@@ -209,7 +209,7 @@ fn name_of(header: &[&str]) -> String {
     }
 }
 
-/// Without comments, but with doc comments.
+/// Splits text into tokens. Doc comments are kept, and other comments are dropped.
 fn tokens(text: &str) -> Vec<Range<usize>> {
     let (mut found, mut at) = (Vec::new(), 0);
     while let Some(token) = TOKEN.find_at(text, at) {
@@ -272,7 +272,7 @@ mod tests {
                 "//! New.\n//! ```\n//! a\n//! ```\nconst A: &str = \"#[test]\";",
             ),
         ] {
-            assert_eq!(words(&graft(code, tests_from)), words(expected));
+            assert_eq!(words(&with_tests(code, tests_from)), words(expected));
         }
     }
 
@@ -284,15 +284,15 @@ mod tests {
         })]
 
         #[test]
-        fn any_text_is_grafted_and_its_own_tests_change_nothing(
+        fn any_text_takes_other_tests_and_its_own_change_nothing(
             texts in proptest::array::uniform2(proptest::collection::vec(proptest::sample::select(&[
                 "#[test]", "#", "[", "]", "{", "}", "(", ")", ";", ",", "fn a", "/// ```é\n", "//!\n",
                 "/*", "*/", "r#\"", "\"", "'", "é", " ",
             ][..]), 0..24))
         ) {
             let [one, other] = texts.map(|parts| parts.concat());
-            graft(&one, &other);
-            proptest::prop_assert_eq!(graft(&one, &one), one);
+            with_tests(&one, &other);
+            proptest::prop_assert_eq!(with_tests(&one, &one), one);
         }
     }
 }

@@ -43,7 +43,7 @@ pub const STACK: Stack = Stack {
     configurable_tools: &["clippy", "rustfmt", "nextest"],
     settings_files: &["rust-toolchain", "rust-toolchain.toml", ".cargo"],
     swap_inline_tests: |extension, code, tests_from| {
-        (extension == "rs").then(|| inline_tests::graft(code, tests_from))
+        (extension == "rs").then(|| inline_tests::with_tests(code, tests_from))
     },
     tested_documents: included_documents,
     reports: Reports {

@@ -1,4 +1,4 @@
-//! What Rust's test harness prints. Stable Rust has no other report.
+//! Reads the output of Rust's test harness. Stable Rust has no other report.
 
 use std::sync::LazyLock;
 
@@ -14,8 +14,8 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed")
 });
 
-/// Each test program's tests, or `None` for one that ended before its totals. Empty when a program's
-/// lines do not add up, as with `--quiet`, or when its tests print between them.
+/// Each test program's tests, or `None` for one that ended before its totals. The list is empty when
+/// a program's lines do not add up, as with `--quiet`, or when its tests print between them.
 pub fn read(output: &str) -> Vec<Option<TestList>> {
     let mut programs = Vec::new();
     if !output.contains("running ") {

@@ -24,16 +24,16 @@ pub struct Checks {
     pub excuses_old_failures: bool,
     commands: RunAccess,
     trials: TreeAccess,
-    /// With the goals of the turns that this one continues.
+    /// The goal, with the goals of the turns that this one continues.
     goal: String,
     list: Vec<Check>,
-    /// From here on a result counts as `after`.
+    /// Whether the turn has changed a file. From then on a result counts as `after`.
     has_changed: bool,
     /// The changed files whose checks are in the list.
     covered: BTreeSet<RepoPath>,
     /// The files that checks rewrite even without the change.
-    churned: BTreeSet<RepoPath>,
-    /// Why other versions of the files could not be put in place.
+    rewritten_by_checks: BTreeSet<RepoPath>,
+    /// The reason why other versions of the files could not be put in place, if there is one.
     trial_doubt: Option<Doubt>,
 }
 
@@ -48,7 +48,7 @@ impl Checks {
             list: Vec::new(),
             has_changed: false,
             covered: BTreeSet::new(),
-            churned: BTreeSet::new(),
+            rewritten_by_checks: BTreeSet::new(),
             trial_doubt: None,
         }
     }
@@ -63,7 +63,7 @@ impl Checks {
         &self.list
     }
 
-    /// Those that were tried.
+    /// Summaries of the checks that were run.
     pub fn summaries(&self) -> Vec<CheckSummary> {
         let tried = |check: &&Check| check.last_result().is_some();
         self.list.iter().filter(tried).map(Check::summary).collect()
@@ -95,7 +95,8 @@ impl Checks {
         (0..outdated).for_each(|at| self.judge_change(at));
     }
 
-    /// After a rollback. The results are in the events, and the summary stays about the attempt.
+    /// Runs the checks after a rollback. The results go into the events, and the summary stays about
+    /// the attempt.
     pub fn run_for_the_record(&self) {
         for check in &self.list {
             self.run_once(check);
@@ -111,17 +112,19 @@ impl Checks {
         self.list.is_empty() || self.list.iter().any(lacks_result)
     }
 
-    /// Those that a further change should answer: they fail, or a failing test was put out of the way.
+    /// The checks that need a repair: they fail, or one of their failing tests was removed or
+    /// skipped.
     pub fn calling_for_repair(&self) -> Vec<&Check> {
         let calls = |check: &&Check| {
             let evidence = check.evidence(self.excuses_old_failures);
-            evidence.fails() || !evidence.evaded().is_empty()
+            evidence.fails() || !evidence.removed_failing_tests().is_empty()
         };
         self.list.iter().filter(calls).collect()
     }
 
-    /// Before the turn's first change writes `paths`: adds their checks, and notes how all checks
-    /// stand. For any other change that is made up for later, with the old files put back.
+    /// Adds the checks for `paths` and records the results of all checks, before the turn's first
+    /// change writes them. For a later change, the same is done afterwards with the old files put
+    /// back.
     pub fn prepare_for(&mut self, paths: &[RepoPath], needs_baseline: bool) {
         if self.has_changed || !self.changed_paths().is_empty() {
             return;
@@ -132,14 +135,15 @@ impl Checks {
         }
     }
 
-    /// For when the files are as they were at the start. The checks must be selected again.
+    /// Resets the checks once the files are as they were at the start. They must be selected again.
     pub fn start_over(&mut self) {
         (self.has_changed, self.trial_doubt) = (false, None);
         self.covered.clear();
         self.packages.forget();
     }
 
-    /// For when something outside the checkpoints may have changed, such as the dependencies.
+    /// Drops the results, since something outside the checkpoints may have changed, such as the
+    /// dependencies.
     pub fn forget_results(&mut self) {
         self.packages.forget();
         self.list.iter_mut().for_each(|check| check.after = None);
@@ -154,7 +158,7 @@ impl Checks {
         }
     }
 
-    /// Names what had two results on the same files.
+    /// Notes that name the tests with two different results on the same files.
     pub fn flaky_notes(&self) -> Vec<String> {
         let note = |check: &Check| {
             let mut runs = check.after.iter().chain(&check.old_tests);
@@ -167,7 +171,8 @@ impl Checks {
         self.list.iter().filter_map(note).collect()
     }
 
-    /// Selects and runs, on the files as they were, what was not known to be needed in time.
+    /// Selects the checks that were found to be needed only after the change, and runs them on the
+    /// old files.
     fn catch_up(&mut self, changed: &[RepoPath]) {
         let fresh = Vec::from_iter(
             changed
@@ -210,23 +215,26 @@ impl Checks {
         let start = self.trials.checkpoint();
         self.list[at].before = Some(self.run_once(&self.list[at]));
         let rewritten = self.trials.changes_since(start).files.into_iter();
-        self.churned.extend(rewritten.map(|file| file.path));
+        self.rewritten_by_checks
+            .extend(rewritten.map(|file| file.path));
     }
 
     fn judge_change(&mut self, at: usize) {
         self.list[at].after = Some(self.run_twice(&self.list[at]));
         let check = &mut self.list[at];
         (check.old_tests, check.old_code) = (None, None);
-        let evaded = Names(check.evidence(false).evaded());
+        let removed_failing_tests = Names(check.evidence(false).removed_failing_tests());
         if let Some(CheckRun { ran: Ok(ran), .. }) = &mut check.after
-            && !evaded.0.is_empty()
+            && !removed_failing_tests.0.is_empty()
         {
-            ran.output +=
-                &format!("\nerror: tests that failed are not fixed but no longer run{evaded}\n");
+            ran.output += &format!(
+                "\nerror: tests that failed are not fixed but no longer run{removed_failing_tests}\n"
+            );
         }
     }
 
-    /// Tests that newly fail get a second run before the change is blamed. A compiler does not waver.
+    /// Tests that newly fail get a second run before the change is blamed. A compiler's result is not
+    /// retried.
     fn run_twice(&self, check: &Check) -> CheckRun {
         let first = self.run_once(check);
         let is_newly_failing = |now: &&CheckResult| {
@@ -244,7 +252,7 @@ impl Checks {
             return first;
         };
         let both = later.tests.as_mut().zip(earlier.tests.as_ref());
-        let flipped = both.map_or_else(Vec::new, |(later, earlier)| later.forgive_flips(earlier));
+        let flipped = both.map_or_else(Vec::new, |(later, earlier)| later.merge_rerun(earlier));
         second.flaky = (!flipped.is_empty() || !later.fails()).then_some(flipped);
         second
     }

@@ -14,7 +14,7 @@ use crate::verify::{coverage, formatting};
 type FileSet = Vec<(RepoPath, Option<Content>)>;
 
 impl Checks {
-    /// Call it once the checks have seen the last change.
+    /// Gathers the evidence. Call it once the checks have seen the last change.
     pub fn evidence(&mut self) -> Evidence {
         let mut doubts = Vec::new();
         // A failure settles the verdict, so nothing more need run.
@@ -35,7 +35,7 @@ impl Checks {
         }
     }
 
-    /// Does `work` while all that the run changed is as it was.
+    /// Does `work` with the run's changes temporarily reverted.
     pub(super) fn on_old_files(&mut self, work: impl FnOnce(&mut Self)) {
         match self.trials.versions() {
             Ok(files) => {
@@ -79,7 +79,8 @@ impl Checks {
     fn doubts_about(&mut self, files: &[Versions], test_setup: &TestSetup) -> Vec<Doubt> {
         let was_overwritten = |file: &&Versions| {
             let is_judge = || {
-                let is_rewritten = file.before.is_some() && !self.churned.contains(&file.path);
+                let is_rewritten =
+                    file.before.is_some() && !self.rewritten_by_checks.contains(&file.path);
                 is_rewritten && test_setup.is_test(&file.path)
             };
             (file.is_by_run || is_judge()) && !formatting::has_survived(file)

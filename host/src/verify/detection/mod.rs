@@ -35,12 +35,12 @@ const OWN: &[&str] = &["src", "lib", "test", "tests", "docs", "examples"];
 /// Any other folder with no more entries than this may be a container, as `backend` often is.
 const MAX_CONTAINER_ENTRIES: usize = 12;
 const MAX_DEPTH: usize = 3;
-/// Past this, only other stacks are looked for. The profile only informs the prompt; a patch finds
-/// its own package however many there are.
+/// Past this number of packages, only other stacks are looked for. The profile only informs the
+/// prompt; a patch finds its own package however many there are.
 const MAX_NESTED_PACKAGES: usize = 16;
 const MAX_SCANNED_FOLDERS: usize = 200;
 
-/// A profile, and what the detector behind it may have run.
+/// A profile, and the commands that its detector is allowed to name.
 #[derive(Clone)]
 pub struct Package {
     pub profile: Profile,
@@ -71,10 +71,10 @@ pub struct Packages {
     settings: Arc<Settings>,
     plugins: Arc<Registry>,
     reading: Arc<ReadAccess>,
-    /// `None` for a detector that broke.
+    /// The loaded detectors, with `None` for one that broke.
     detectors: HashMap<String, Option<Detector>>,
     known: HashMap<RepoPath, Vec<Package>>,
-    /// By detector and root.
+    /// The setups, by detector and root.
     setups: HashMap<(String, RepoPath), Setup>,
     warned: HashSet<String>,
 }
@@ -126,7 +126,7 @@ impl Packages {
             };
             let entries = self.reading.scan(&folder);
             let mut marked = self.detectors_for(&entries);
-            // Many a folder has a Makefile for its own chores, which says nothing of the project.
+            // Many folders have a Makefile for small tasks, which says nothing about the project.
             if profiles.iter().any(has_tests) {
                 marked.retain(|plugin| !plugin.manifest.is_task_runner());
             }
@@ -156,13 +156,13 @@ impl Packages {
         self.detectors.values().any(Option::is_none)
     }
 
-    /// After a write, what was detected may no longer hold.
+    /// Clears the cache, since after a write what was detected may no longer hold.
     pub fn forget(&mut self) {
         self.known.clear();
         self.setups.clear();
     }
 
-    /// Asks afresh, and keeps nothing.
+    /// Asks the detector without using the cache.
     pub fn detect(
         &mut self,
         folder: &RepoPath,
@@ -220,7 +220,7 @@ impl Packages {
             })
     }
 
-    /// `None` when the detector breaks, or broke before.
+    /// Returns `None` when the detector breaks, or broke before.
     fn call<T>(
         &mut self,
         plugin: &Plugin,

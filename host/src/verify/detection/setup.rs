@@ -10,23 +10,24 @@ use crate::plugin::detector::Detector;
 use crate::stacks;
 
 impl Packages {
-    /// How a package stands. Its detector's reads are steps of the run, so ask only when it matters.
+    /// A package's setup. The detector's reads are steps of the run, so ask only when it matters.
     pub fn setup(&mut self, package: &Package) -> Setup {
         let plugin = &package.detector;
         let key = (plugin.manifest.name.clone(), package.root.clone());
         if !self.setups.contains_key(&key) {
             let examine = |detector: &mut Detector| detector.examine(&package.profile);
-            let said = plugin
+            let setup = plugin
                 .manifest
                 .needs()
                 .and_then(|_| self.call(plugin, examine)?);
             self.setups
-                .insert(key.clone(), confined(said, &package.root));
+                .insert(key.clone(), confined(setup, &package.root));
         }
         self.setups[&key].clone()
     }
 
-    /// What a command of `package` needs, or one that no detector named and that runs in the workspace.
+    /// The needs of a command of `package`, or of a command that no detector named and that runs in
+    /// the workspace.
     pub fn needs(&mut self, package: Option<&Package>) -> CommandNeeds {
         let needs = package.and_then(|package| package.detector.manifest.needs());
         let needs = needs.cloned().unwrap_or_default();
@@ -62,7 +63,8 @@ impl Packages {
                 |it: &Package| has_environment(it) || it.detector.manifest.is_task_runner();
             asked.extend(self.at(&folder).into_iter().find(knows_it));
         } else if package.is_some_and(has_environment) {
-            // The install command makes one, perhaps between the choice of a check and its run.
+            // The install command creates an environment, perhaps between the choice of a check and
+            // its run.
             folders.push(environments(&folder)[0].join("bin"));
         }
         let named = asked
@@ -75,11 +77,11 @@ impl Packages {
     }
 }
 
-/// What a detector said of the package in `root`, without the folders that leave the repository.
-fn confined(said: Option<Setup>, root: &RepoPath) -> Setup {
+/// A detector's setup for the package in `root`, without the folders that leave the repository.
+fn confined(setup: Option<Setup>, root: &RepoPath) -> Setup {
     let inside = |folder: &String| RepoPath::new(folder).map(|folder| folder.to_string());
     let all_inside = |folders: &[String]| folders.iter().filter_map(inside).collect();
-    let said = said.unwrap_or_else(|| Setup {
+    let setup = setup.unwrap_or_else(|| Setup {
         install: None,
         install_directory: root.to_string(),
         lacks_dependencies: false,
@@ -87,10 +89,10 @@ fn confined(said: Option<Setup>, root: &RepoPath) -> Setup {
         dependents: Vec::new(),
     });
     Setup {
-        install: said.install.filter(|argv| !argv.is_empty()),
-        install_directory: inside(&said.install_directory).unwrap_or_else(|| root.to_string()),
-        lacks_dependencies: said.lacks_dependencies,
-        program_folders: all_inside(&said.program_folders),
-        dependents: all_inside(&said.dependents),
+        install: setup.install.filter(|argv| !argv.is_empty()),
+        install_directory: inside(&setup.install_directory).unwrap_or_else(|| root.to_string()),
+        lacks_dependencies: setup.lacks_dependencies,
+        program_folders: all_inside(&setup.program_folders),
+        dependents: all_inside(&setup.dependents),
     }
 }

@@ -21,17 +21,17 @@ use crate::stacks;
 use crate::stacks::test_report::TestList;
 
 const MAX_REPORT_BYTES: u64 = 256 << 20;
-/// What one run of a check showed.
+/// The result of one run of a check.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CheckResult {
     pub exit_code: i32,
-    /// `None` when no runner reported.
+    /// The tests, or `None` when no runner reported.
     pub tests: Option<Tests>,
-    /// A runner began, and ended before its report.
+    /// Whether a runner began, and ended before its report.
     pub is_cut_short: bool,
-    /// The runner found no test to run, and nothing else failed.
+    /// Whether the runner found no test to run, and nothing else failed.
     pub is_empty: bool,
-    /// What tells one failure from another where no test does.
+    /// The error lines, which distinguish one failure from another where no test does.
     pub errors: BTreeSet<String>,
 }
 
@@ -45,13 +45,13 @@ impl CheckResult {
         failed.cloned().collect()
     }
 
-    /// Known when both runs reported.
+    /// The differences from an earlier run, if both runs reported their tests.
     pub fn since(&self, before: &Self) -> Option<Differences> {
         Some(self.tests.as_ref()?.since(before.tests.as_ref()?))
     }
 }
 
-/// `script` is the text behind the command.
+/// Runs a check. `script` is the text that defines the command.
 pub fn run(
     commands: &RunAccess,
     command: &Command,
@@ -90,7 +90,7 @@ pub fn run(
     Ok((ran, measured))
 }
 
-/// Each of `reports` is one runner's, or `None` for a runner that wrote none.
+/// Each of `reports` is one runner's report, or `None` for a runner that wrote none.
 fn measure(ran: &CommandResult, reports: Vec<Option<TestList>>) -> CheckResult {
     let says = |phrases| stacks::each(phrases).any(|phrase: &&str| ran.output.contains(phrase));
     let found_nothing = says(|it| it.reports.found_no_tests);
@@ -114,7 +114,7 @@ fn measure(ran: &CommandResult, reports: Vec<Option<TestList>>) -> CheckResult {
 }
 
 struct ReportFolder {
-    /// Without links, as Node will see it.
+    /// The path with links resolved, as Node will see it.
     path: PathBuf,
     _removal: TempDir,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::stacks::test_report::{SEPARATOR, TestState};
 
-/// A file or a group that failed as a whole is listed like a test.
+/// The state of each test. A file or a group that failed as a whole is listed like a test.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tests(BTreeMap<String, TestState>);
 
@@ -12,10 +12,10 @@ pub struct Tests(BTreeMap<String, TestState>);
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Differences {
     pub fixed: Vec<String>,
-    /// They fail, and did not before.
+    /// Tests that fail now and did not before.
     pub broken: Vec<String>,
     pub added: Vec<String>,
-    /// They ran before, and are gone or skipped.
+    /// Tests that ran before, and are now gone or skipped.
     pub lost: Vec<String>,
 }
 
@@ -34,7 +34,7 @@ impl Tests {
         (self.0.keys()).filter_map(|name| name.split(SEPARATOR).next())
     }
 
-    /// A group stands as its worst member that ran. An unlisted test failed if its group did.
+    /// A group has the state of its worst member that ran. An unlisted test failed if its group did.
     pub fn state(&self, name: &str) -> Option<TestState> {
         let of_members = || {
             let prefix = format!("{name}{SEPARATOR}");
@@ -81,9 +81,9 @@ impl Tests {
         found
     }
 
-    /// Takes in an earlier run on the same files. A test that failed in only one of the two counts
+    /// Merges in an earlier run on the same files. A test that failed in only one of the two counts
     /// as passed, and is returned.
-    pub fn forgive_flips(&mut self, earlier: &Self) -> Vec<String> {
+    pub fn merge_rerun(&mut self, earlier: &Self) -> Vec<String> {
         let mut flipped = Vec::new();
         for (name, state) in &mut self.0 {
             if let (TestState::Passed, Some(TestState::Failed))
@@ -103,8 +103,8 @@ impl FromIterator<(String, TestState)> for Tests {
         let mut list = Vec::from_iter(list);
         list.sort();
         let mut tests = BTreeMap::new();
-        for namesakes in list.chunk_by(|one, other| one.0 == other.0) {
-            for (index, (name, state)) in namesakes.iter().enumerate() {
+        for same_name in list.chunk_by(|one, other| one.0 == other.0) {
+            for (index, (name, state)) in same_name.iter().enumerate() {
                 let numbered = (index > 0).then(|| format!("{name} #{}", index + 1));
                 tests.insert(numbered.unwrap_or_else(|| name.clone()), *state);
             }

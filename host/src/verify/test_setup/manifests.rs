@@ -1,5 +1,5 @@
-//! A manifest is part code and part yardstick: its dependencies are code, and what it says is built
-//! and run is not.
+//! Divides a manifest into code and test setup. Its dependencies are code, and its settings for what
+//! is built and run are test setup.
 
 use serde_json::{Map, Value};
 
@@ -15,9 +15,10 @@ impl PackageManifest {
             .map(Self)
     }
 
-    /// `code` with the yardstick of `tests_from`. One that cannot be read is yardstick as a whole.
-    pub fn graft(self, code: &str, tests_from: &str) -> String {
-        let grafted = || {
+    /// Returns `code` with the test setup of `tests_from`. A manifest that cannot be parsed counts as
+    /// test setup as a whole.
+    pub fn with_tests(self, code: &str, tests_from: &str) -> String {
+        let combined = || {
             let (own, other) = (self.parse(code)?, self.parse(tests_from)?);
             let mut result = own.clone();
             for key in [self.test_setup_keys(&own), self.test_setup_keys(&other)].concat() {
@@ -30,10 +31,10 @@ impl PackageManifest {
                 _ => toml::to_string(&result).ok(),
             }
         };
-        grafted().unwrap_or_else(|| tests_from.to_owned())
+        combined().unwrap_or_else(|| tests_from.to_owned())
     }
 
-    /// As JSON.
+    /// The manifest's test setup, as JSON.
     pub fn test_setup(self, text: &str) -> Map<String, Value> {
         let manifest = self.parse(text).unwrap_or_default();
         let entry = |key: Vec<String>| Some((key.join("."), get(&manifest, &key)?.clone()));
@@ -70,7 +71,7 @@ impl PackageManifest {
     }
 }
 
-/// A lockfile, or a file that only lists dependencies.
+/// Whether the file is a lockfile, or only lists dependencies.
 pub fn lists_dependencies(name: &str) -> bool {
     stacks::lists(|stack| stack.dependency_files, name)
         || name.ends_with(".lock")
@@ -112,7 +113,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_graft_has_the_new_dependencies_and_the_old_settings() {
+    fn a_combined_manifest_has_the_new_dependencies_and_the_old_settings() {
         for (manifest, new, old, expected) in [
             (
                 "package.json",
@@ -134,10 +135,10 @@ mod tests {
             ),
         ] {
             let manifest = PackageManifest::named(manifest).unwrap();
-            let grafted = manifest.graft(new, old);
-            assert_eq!(manifest.parse(&grafted), manifest.parse(expected));
-            assert_eq!(manifest.graft(expected, old), expected);
-            assert_eq!(manifest.graft("{[", old), old);
+            let combined = manifest.with_tests(new, old);
+            assert_eq!(manifest.parse(&combined), manifest.parse(expected));
+            assert_eq!(manifest.with_tests(expected, old), expected);
+            assert_eq!(manifest.with_tests("{[", old), old);
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Tells the code under test from what measures it, so that either can be tried as it was.
+//! Separates the code under test from the test setup, so that either can be tried in its old version.
 //!
-//! The yardstick is the tests with their helpers and data, the tools' settings, the parts of manifests
-//! that say what is built and run, and what a check starts. `names` and `started` find whole files;
-//! `manifests`, `rust` and `inline` divide the files that hold both.
+//! The test setup is the tests with their helpers and data, the tools' settings, the parts of
+//! manifests that say what is built and run, and the scripts that a check starts. `names` and
+//! `traced` find whole files; `manifests` and `stacks` divide the files that hold both.
 
 mod manifests;
 mod names;
@@ -24,7 +24,7 @@ use crate::effects::tree::{Content, Versions};
 use crate::stacks;
 use manifests::PackageManifest;
 
-/// What the checks of a run measure with.
+/// The files and settings that make up the test setup of a run's checks.
 #[derive(Default)]
 pub struct TestSetup {
     folders: Vec<RepoPath>,
@@ -37,7 +37,7 @@ pub struct TestSetup {
 pub struct SplitFile {
     pub with_old_tests: Option<Content>,
     pub with_old_code: Option<Content>,
-    /// Whether its part of the yardstick could hold a new test.
+    /// Whether the file's test setup could hold a new test.
     pub may_test: bool,
 }
 
@@ -58,18 +58,18 @@ impl TestSetup {
         let (path, name) = (&file.path, file.path.name());
         let [old, new] =
             [&file.before, &file.now].map(|it| it.as_ref().map(Content::text).unwrap_or_default());
-        let graft = |code: &Option<Content>, grafted: String| {
+        let with_tests = |code: &Option<Content>, combined: String| {
             let code = code.as_ref()?;
-            let is_same = grafted == code.text();
+            let is_same = combined == code.text();
             Some(if is_same {
                 code.clone()
             } else {
-                code.with_text(grafted)
+                code.with_text(combined)
             })
         };
         let both = |with: &dyn Fn(&str, &str) -> String| SplitFile {
-            with_old_tests: graft(&file.now, with(&new, &old)),
-            with_old_code: graft(&file.before, with(&old, &new)),
+            with_old_tests: with_tests(&file.now, with(&new, &old)),
+            with_old_code: with_tests(&file.before, with(&old, &new)),
             may_test: true,
         };
         let whole = |may_test| SplitFile {
@@ -94,7 +94,9 @@ impl TestSetup {
                 with_dependencies(file.now.clone())
             }
             Some(_) if file.now.is_none() => whole(false),
-            Some(manifest) => with_dependencies(graft(&file.now, manifest.graft(&new, &old))),
+            Some(manifest) => {
+                with_dependencies(with_tests(&file.now, manifest.with_tests(&new, &old)))
+            }
             None if names::is_settings(path.as_str()) => whole(false),
             None if is_started => whole(true),
             None if let Some(stack) =
@@ -116,7 +118,8 @@ impl TestSetup {
         }
     }
 
-    /// By its path from any check's folder, so that a package that lies in `tests/` has code too.
+    /// The path is judged from each check's folder, so that a package that lies in `tests/` has code
+    /// too.
     pub fn is_test(&self, path: &RepoPath) -> bool {
         let mut inside = (self.folders.iter().filter_map(|folder| path.below(folder))).peekable();
         match inside.peek() {

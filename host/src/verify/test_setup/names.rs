@@ -1,4 +1,4 @@
-//! The files whose names say that they measure the code.
+//! Recognises tests and tool settings by their file names.
 
 use crate::context::is_test_path;
 use crate::stacks;
@@ -17,7 +17,8 @@ const SETTINGS_FORMATS: &[&str] = &[
     "json", "jsonc", "json5", "yml", "yaml", "toml", "ini", "cfg", "opts", "xml", "dist",
 ];
 
-/// A test, or a test's helper, data or snapshot. `path` starts at the folder of a check.
+/// Whether the file is a test, or a test's helper, data or snapshot. `path` starts at the folder of a
+/// check.
 pub fn is_test(path: &str) -> bool {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let has_test_word = |text: &str| {
@@ -34,7 +35,7 @@ pub fn is_test(path: &str) -> bool {
     is_test_path(path) || is_test_name || folder.split('/').any(is_test_folder)
 }
 
-/// The settings or the set-up of a tool that checks run.
+/// Whether the file holds the settings or the set-up of a tool that checks run.
 pub fn is_settings(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let parts: Vec<_> = name.trim_start_matches('.').split(['.', '-']).collect();

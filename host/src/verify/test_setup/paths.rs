@@ -13,7 +13,7 @@ const MAX_FOLDERS: usize = 64;
 /// The repository as it was before the run.
 pub trait Originals {
     fn text(&self, path: &RepoPath) -> Option<String>;
-    /// Where a path leads through links.
+    /// Resolves a path through links.
     fn target(&self, path: &RepoPath) -> Option<RepoPath>;
     fn names_in(&self, folder: &RepoPath) -> Vec<String>;
 }

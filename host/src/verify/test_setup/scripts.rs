@@ -31,7 +31,7 @@ pub fn commands(text: &str) -> Vec<Vec<String>> {
     let text = text.replace("\\\r\n", " ").replace("\\\n", " ");
     let mut text = BRACKETED_VARIABLE.replace_all(&text, "$$$1").into_owned();
     let mut inner = String::new();
-    // Twice, for `$(cd $(dirname $0) && pwd)`.
+    // This runs twice, for `$(cd $(dirname $0) && pwd)`.
     for _ in 0..2 {
         let lift = |found: &Captures| {
             let command = found.get(1).or(found.get(2)).map_or("", |it| it.as_str());
@@ -74,7 +74,8 @@ pub fn expansions(
     Some(values.iter().map(with).collect())
 }
 
-/// What follows a path's last variable; `None` where that leaves nothing, or the path is absolute.
+/// The part of a path after its last variable. Returns `None` if that is empty, or the path is
+/// absolute.
 pub fn known_part(path: &str) -> Option<&str> {
     match path.rsplit_once('$') {
         Some((_, rest)) => rest.split_once('/').map(|(_, known)| known),
@@ -82,7 +83,7 @@ pub fn known_part(path: &str) -> Option<&str> {
     }
 }
 
-/// Without its folder, and without Python's version.
+/// A program's name without its folder, and without Python's version.
 pub fn program_name(word: &str) -> &str {
     match word.rsplit('/').next().unwrap_or(word) {
         "$MAKE" => "make",
@@ -92,7 +93,7 @@ pub fn program_name(word: &str) -> &str {
     }
 }
 
-/// What follows each of `flags`, as in `--flag value` or `--flag=value`.
+/// The value of each of `flags`, as in `--flag value` or `--flag=value`.
 pub fn values<'a>(words: &'a [String], flags: &[&str]) -> Vec<&'a str> {
     let value = |(at, word): (usize, &'a String)| match word.split_once('=') {
         Some((flag, value)) => flags.contains(&flag).then_some(value),

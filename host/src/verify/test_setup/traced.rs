@@ -14,15 +14,15 @@ use crate::base::RepoPath;
 use crate::stacks;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "bats", "source", "eval"];
-/// These come before the command that they start.
+/// These programs come before the command that they start.
 #[rustfmt::skip]
 const LAUNCHERS: &[&str] = &[
     "if", "then", "else", "elif", "do", "while", "until", "!", "{", "exec", "env", "time", "timeout",
     "nice", "command", "export", "xvfb-run",
 ];
-/// No word that these are given is a program.
+/// These programs never run their arguments.
 const READERS: &[&str] = &["echo", "printf", "grep", "test", "[", "[[", "sed", "which"];
-/// With these an interpreter only looks at its operand, or has none.
+/// With these flags an interpreter only looks at its operand, or has none.
 const LOOKING_FLAGS: &[&str] = &["--check", "-c", "-l", "-e", "-p", "--eval", "--print"];
 #[rustfmt::skip]
 const LOADING_FLAGS: &[&str] = &[
@@ -69,7 +69,7 @@ pub fn started(
 struct Tracer<'a> {
     files: &'a dyn Originals,
     places: PathResolver<'a>,
-    /// A loop's variable has several values.
+    /// The values of each variable. A loop's variable has several.
     variables: HashMap<String, Vec<String>>,
     /// Each file, with the script or target in it.
     followed: HashSet<(RepoPath, String)>,
@@ -147,7 +147,7 @@ impl Tracer<'_> {
                 Some(&script) if script != "{}" && scripts::known_part(script).is_some() => {
                     self.start(script);
                 }
-                // Only running it would tell which script it is given.
+                // Only running the command would tell which script it is given.
                 _ => drop(self.places.globs.insert("**/*.sh".to_owned())),
             }
         } else if stacks::lists(|stack| stack.interpreters, name) {
@@ -304,7 +304,7 @@ fn is_wrapper(name: &str) -> bool {
     LAUNCHERS.contains(&name) || stacks::lists(|stack| stack.wrappers, name)
 }
 
-/// A launcher's own flag or number.
+/// Whether a word that starts with `first` is a launcher's own flag or number.
 fn is_no_program(first: char) -> bool {
     first == '-' || first.is_ascii_digit()
 }

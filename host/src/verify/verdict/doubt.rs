@@ -44,7 +44,7 @@ pub enum Doubt {
     },
 }
 
-/// Reads like ": a, b and 3 more", or as nothing.
+/// A list that reads like ": a, b and 3 more", or as nothing when it is empty.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Names(pub Vec<String>);
 

@@ -1,4 +1,4 @@
-//! What the evidence says of a change. The planner's word counts for nothing here.
+//! Judges a change by the evidence. The planner's claims are not considered.
 
 mod doubt;
 pub mod proof;
@@ -11,13 +11,13 @@ use super::reports::{CheckResult, TestState};
 use crate::effects::tree::Changes;
 use proof::Proof;
 
-/// From here on an exit code says that the command was stopped, or never started.
+/// An exit code from this one up means that the command was stopped, or never started.
 pub const STOPPED: i32 = 124;
 
 #[derive(Default)]
 pub struct Evidence {
     pub checks: Vec<CheckEvidence>,
-    /// What was found besides the checks' results.
+    /// The doubts that were found besides the checks' results.
     pub doubts: Vec<Doubt>,
 }
 
@@ -27,13 +27,14 @@ pub struct CheckEvidence {
     pub name: String,
     pub before: Option<CheckResult>,
     pub after: Option<CheckResult>,
-    /// On the new code with the yardstick as it was. Absent where the run left the yardstick alone.
+    /// The result on the new code with the old test setup. It is absent if the run left the test
+    /// setup alone.
     pub old_tests: Option<Option<CheckResult>>,
-    /// On the old code with the new yardstick.
+    /// The result on the old code with the new test setup.
     pub old_code: Option<CheckResult>,
     /// Whether a failure that was there before is not held against the change.
     pub excuses_old_failures: bool,
-    /// Whether the change itself brought the check about.
+    /// Whether the change itself created the check.
     pub is_new: bool,
 }
 
@@ -84,14 +85,14 @@ impl CheckEvidence {
         })
     }
 
-    /// The tests that failed before, and that the change took out of the run in place of a fix.
-    pub fn evaded(&self) -> Vec<String> {
+    /// The tests that failed before, and that the change removed or skipped instead of fixing.
+    pub fn removed_failing_tests(&self) -> Vec<String> {
         let failed = self.before.iter().flat_map(CheckResult::failures);
         let lost = self.lost();
         failed.filter(|test| lost.contains(test)).collect()
     }
 
-    /// Only of a check that does not fail.
+    /// Whether the change fixed the check. Call it only for a check that does not fail.
     pub fn was_fixed(&self) -> bool {
         let unchanged = self.old_tests.as_ref().unwrap_or(&self.after);
         self.before.as_ref().is_some_and(CheckResult::fails)
@@ -125,7 +126,7 @@ impl CheckEvidence {
     }
 
     /// The tests that ran before and no longer do. Tests that are gone while as many are new were
-    /// renamed or moved: the old yardstick has the last word on those.
+    /// renamed or moved: the run with the old test setup decides on those.
     fn lost(&self) -> Vec<String> {
         let (Some(before), Some(after)) = (&self.before, &self.after) else {
             return Vec::new();
@@ -165,7 +166,7 @@ impl CheckEvidence {
         doubts
     }
 
-    /// What the old yardstick holds against the new code, beyond what the new one does.
+    /// The doubt that the old test setup raises about the new code, beyond what the new setup shows.
     fn doubt_from(&self, trial: &CheckResult, after: &CheckResult) -> Option<Doubt> {
         let (mut tests, known) = (trial.failures(), after.failures());
         tests.retain(|test| !known.contains(test));

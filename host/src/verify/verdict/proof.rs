@@ -1,6 +1,6 @@
-//! How much the checks showed, and how much a user may ask of them.
+//! The strength of the proof that the checks gave, and the level that a user may require.
 
-/// What speaks for a verified change, beyond that nothing broke.
+/// The evidence for a verified change, beyond that nothing broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Proof {

@@ -30,7 +30,7 @@ fn result(words: &str) -> Option<CheckResult> {
     })
 }
 
-/// "before | after | with the old yardstick | with the old code"
+/// Parses a row: "before | after | with the old test setup | with the old code".
 fn check(row: &str) -> CheckEvidence {
     let mut results = row.split('|').map(result);
     CheckEvidence {

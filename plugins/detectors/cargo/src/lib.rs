@@ -118,7 +118,7 @@ impl Detector for Cargo {
     }
 }
 
-/// Cargo fetches what a command needs by itself, so nothing is ever lacking.
+/// Cargo fetches what a command needs by itself, so no dependency is ever missing.
 impl Stack for Cargo {
     fn examine(profile: &Profile, repository: &dyn Repository) -> Setup {
         let read = |folder| {
@@ -155,7 +155,7 @@ fn members<'a>(root: &Package<'a>) -> Vec<Package<'a>> {
         let outer = root.folder.resolve(path);
         outer.is_some_and(|outer| outer.path == folder.path || outer.path_to(folder).is_some())
     };
-    // Exclusions are path prefixes, and yield to a member that is listed without a glob.
+    // Exclusions are path prefixes, and do not apply to a member that is listed without a glob.
     let is_excluded = |folder: &Folder| {
         manifest::strings(&workspace["exclude"]).any(|path| is_within(folder, path))
             && !listed().any(|path| path != "." && is_within(folder, path))
@@ -214,7 +214,7 @@ fn definition(check: &Check, root: &Package, members: &[Package]) -> Option<Stri
             check.settings,
         );
     }
-    // A runner or a wrapper named there stands in for the tests or the compiler.
+    // A runner or wrapper in Cargo's config can replace the tests or the compiler.
     let config = manifest::read(&root.folder, CONFIG, manifest::toml).unwrap_or_default();
     definition.add_settings(
         &root.folder.file(CONFIG),

@@ -1,4 +1,4 @@
-//! The text behind a check. The host compares it before and after a patch.
+//! The script text and settings that define a check. The host compares them before and after a patch.
 
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ impl Definition {
         }
     }
 
-    /// The text, unless nothing was added.
+    /// Returns the text, or `None` if nothing was added.
     pub fn finish(self) -> Option<String> {
         Some(self.0).filter(|text| !text.is_empty())
     }

@@ -1,7 +1,7 @@
-//! Which packages of a workspace a change to one of them can break.
+//! Finds the packages of a workspace that a change to one package can break.
 
-/// The folders of the packages that depend on the one in `changed`, nearest first. Each of
-/// `packages` is a folder, with the folders of the packages that it names itself.
+/// The folders of the packages that depend on the one in `changed`, nearest first. `packages` maps
+/// each package's folder to the folders of its direct dependencies.
 pub fn dependents(changed: &str, packages: &[(String, Vec<String>)]) -> Vec<String> {
     let mut reached = vec![changed.to_owned()];
     let mut next = 0;

@@ -2,9 +2,9 @@
 
 use crate::Folder;
 
-/// The names that one goes by.
+/// The usual folder names of a virtual environment.
 pub const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
-/// The file that makes a folder one.
+/// The file that marks a folder as a virtual environment.
 pub const SETTINGS: &str = "pyvenv.cfg";
 
 /// The environment in `folder`, or else the nearest above it.

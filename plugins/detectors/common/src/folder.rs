@@ -1,4 +1,4 @@
-//! One folder of the repository, and the ways from it to others.
+//! A folder of the repository, with navigation to its parents and children.
 
 use std::collections::VecDeque;
 use std::iter::successors;
@@ -21,7 +21,7 @@ const MAX_WALKED_FOLDERS: usize = 2000;
 #[derive(Clone)]
 pub struct Folder<'a> {
     repository: &'a dyn Repository,
-    /// Relative to the repository root, which is ".".
+    /// The path relative to the repository root, which is ".".
     pub path: String,
 }
 
@@ -37,12 +37,12 @@ impl<'a> Folder<'a> {
         join(&self.path, name)
     }
 
-    /// Whether it holds a file or folder of this name.
+    /// Whether the folder holds a file or folder of this name.
     pub fn has(&self, name: &str) -> bool {
         self.repository.exists(&self.file(name))
     }
 
-    /// A file's text, `None` when there is no such file, or a message that names it.
+    /// Returns a file's text, `None` if there is no such file, or an error that names the file.
     pub fn read(&self, name: &str) -> Result<Option<String>, String> {
         let path = self.file(name);
         let cause = match self.repository.read_text(&path) {
@@ -55,12 +55,12 @@ impl<'a> Folder<'a> {
         Err(format!("{path} {cause}"))
     }
 
-    /// A file's text, or nothing, for files that only add evidence.
+    /// Returns a file's text, or "" on any error. Use it for files that only add evidence.
     pub fn text(&self, name: &str) -> String {
         self.read(name).ok().flatten().unwrap_or_default()
     }
 
-    /// The folder that a manifest means by `relative`, unless that is outside the repository.
+    /// Resolves a manifest's relative path to a folder. Returns `None` outside the repository.
     pub fn resolve(&self, relative: &str) -> Option<Self> {
         if relative.starts_with('/') {
             return None;
@@ -84,7 +84,7 @@ impl<'a> Folder<'a> {
         successors(Some(self.clone()), Self::parent)
     }
 
-    /// The way from this folder down to `other`, if that lies below it.
+    /// The relative path from this folder to `other`, if `other` lies below it.
     pub fn path_to<'b>(&self, other: &'b Folder) -> Option<&'b str> {
         match self.path.as_str() {
             "." => Some(other.path.as_str()).filter(|&path| path != "."),
@@ -118,7 +118,7 @@ impl<'a> Folder<'a> {
         })
     }
 
-    /// What lies directly in it.
+    /// The folder's direct children.
     pub fn entries(&self) -> Vec<Entry> {
         self.repository.entries(&self.path).unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! What the built-in detectors share.
+//! Code shared by the built-in detectors.
 //!
 //! A [`Folder`] is their view of the repository. [`manifest`] reads JSON and TOML into one kind of
 //! value, [`MemberGlobs`] finds a workspace's packages, [`Scripts`] picks checks among named scripts,

@@ -8,7 +8,7 @@ use crate::Folder;
 /// Turns a manifest's text into a value, or says what is wrong with it.
 pub type Parser = fn(&str) -> Result<Value, String>;
 
-/// A manifest's content, null when there is no such file, or a message that names it.
+/// Returns a manifest's content, null if there is no such file, or an error that names the file.
 pub fn read(folder: &Folder, name: &str, parse: Parser) -> Result<Value, String> {
     let Some(text) = folder.read(name)? else {
         return Ok(Value::Null);
@@ -16,7 +16,7 @@ pub fn read(folder: &Folder, name: &str, parse: Parser) -> Result<Value, String>
     parse(&text).map_err(|cause| format!("{} does not parse: {cause}", folder.file(name)))
 }
 
-/// Like [`read`], but a fault becomes a warning and the manifest reads as null.
+/// Like [`read`], but an error becomes a warning and the manifest reads as null.
 pub fn read_or_warn(
     folder: &Folder,
     name: &str,

@@ -61,7 +61,7 @@ impl MemberGlobs {
     }
 }
 
-/// Walks from the glob's fixed beginning, and no deeper than the rest can reach.
+/// Walks from the glob's literal prefix, and no deeper than the glob can match.
 fn candidates<'a>(root: &Folder<'a>, glob: &str) -> Vec<(Folder<'a>, Vec<String>)> {
     let (fixed, depth) = match glob.find(['*', '?', '[', '{']) {
         None => (glob, 0),

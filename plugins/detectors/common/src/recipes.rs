@@ -1,4 +1,4 @@
-//! What Make and just have in common: named recipes that depend on each other.
+//! Code shared by Make and just: named recipes that depend on each other.
 
 use brass_agent_sdk::detector::{Command, CommandKind, Profile, Repository};
 use brass_agent_sdk::stack::Setup;
@@ -6,37 +6,37 @@ use brass_agent_sdk::stack::Setup;
 use crate::scripts::{SHIPPING_WORDS, has_word};
 use crate::{Definition, Folder, environment};
 
-/// For each kind, the first of these names that has a recipe.
+/// The recipe names to try for each kind of check, best first.
 const CHECKS: [(CommandKind, &[&str]); 2] = [
     (CommandKind::Test, &["test", "check"]),
     (CommandKind::Lint, &["lint"]),
 ];
-/// Ends a circle of files that include each other.
+/// This limit ends a cycle of files that include each other.
 const MAX_FILES: usize = 32;
 
 /// One rule. Make allows several for one name.
 #[derive(Default)]
 pub struct Recipe {
-    /// What it is asked for by.
+    /// The name by which the recipe is run.
     pub name: String,
-    /// The recipes that run before it.
+    /// The recipes that run before this one.
     pub prerequisites: Vec<String>,
-    /// Its commands, a line each.
+    /// The recipe's commands, one per line.
     pub body: String,
-    /// Whether it cannot run without an argument or an answer.
+    /// Whether the recipe needs an argument or an interactive answer.
     pub needs_input: bool,
 }
 
-/// What one file holds.
+/// The recipes and includes of one file.
 #[derive(Default)]
 pub struct Parsed {
-    /// In the file's order.
+    /// The recipes, in the file's order.
     pub recipes: Vec<Recipe>,
-    /// The other files that it takes in, relative to the project's folder.
+    /// The included files, relative to the project's folder.
     pub includes: Vec<String>,
 }
 
-/// The recipes of the file `name`, and of those that it includes.
+/// The recipes of the file `name` and of the files that it includes.
 pub fn read(folder: &Folder, name: &str, parse: fn(&str) -> Parsed) -> Result<Vec<Recipe>, String> {
     let mut all = parse(&folder.read(name)?.unwrap_or_default());
     for next in 0..MAX_FILES {
@@ -50,8 +50,8 @@ pub fn read(folder: &Folder, name: &str, parse: fn(&str) -> Parsed) -> Result<Ve
     Ok(all.recipes)
 }
 
-/// A profile whose commands are `program NAME`. Without a command there is none: it would take the
-/// files below it out of the cover of the checks above.
+/// Returns a profile whose commands are `program NAME`, or none if there is no command. An empty
+/// profile would stop the checks of a parent folder from covering the files below it.
 pub fn profiles(program: &str, folder: &Folder, file: &str, recipes: &[Recipe]) -> Vec<Profile> {
     let path = folder.file(file);
     let command = |kind, name: &str| {
@@ -102,7 +102,7 @@ pub fn setup(profile: &Profile, repository: &dyn Repository) -> Setup {
     }
 }
 
-/// The recipes called `name`, then those that they depend on.
+/// The recipes called `name`, followed by their prerequisites.
 fn closure<'a>(recipes: &'a [Recipe], name: &'a str) -> Vec<&'a Recipe> {
     let (mut names, mut reached) = (vec![name], Vec::new());
     let mut next = 0;

@@ -9,7 +9,8 @@ const TYPECHECK_NAMES: [&str; 5] = ["typecheck", "type-check", "check-types", "t
 const LINT_NAMES: [&str; 2] = ["lint", "lint:ci"];
 const HEALTH_SEGMENTS: [&str; 6] = ["check", "doctor", "health", "verify", "validate", "ci"];
 pub(crate) const SHIPPING_WORDS: [&str; 3] = ["deploy", "publish", "release"];
-/// A script with one of these in its name never ends, or rewrites the files that it should judge.
+/// A script with one of these words in its name never ends, or rewrites the files that it should
+/// check.
 const UNFIT_WORDS: [&str; 3] = ["watch", "fix", "write"];
 const PLACEHOLDER_PHRASES: [&str; 6] = [
     "no test",
@@ -38,7 +39,7 @@ const RUNNERS: [&str; 15] = [
     "nx",
 ];
 
-/// Names and texts, in the manifest's order.
+/// Script names and texts, in the manifest's order.
 #[derive(Default)]
 pub struct Scripts(pub Vec<(String, String)>);
 
@@ -65,7 +66,7 @@ impl Scripts {
             .collect()
     }
 
-    /// The script's name, if it exists, does something, and is safe to run unasked.
+    /// Returns the script's name if it exists, does something, and is safe to run without asking.
     pub fn usable(&self, name: &str) -> Option<&str> {
         let (name, text) = self.entry(name)?;
         let is_one_argument = !name.starts_with('-') && !name.contains(char::is_whitespace);
@@ -73,7 +74,7 @@ impl Scripts {
             .then_some(name)
     }
 
-    /// A script and all that run with it: its hooks, and those that it calls, however indirectly.
+    /// A script, its hooks, and every script that it calls directly or indirectly.
     pub fn closure(&self, name: &str) -> Vec<(&str, &str)> {
         let mut reached: Vec<_> = self.entry(name).into_iter().collect();
         let mut next = 0;
@@ -116,7 +117,8 @@ impl Scripts {
     }
 }
 
-/// The simple commands of a shell line, each as its words without quotes. Rough, but nothing is run.
+/// Splits a shell line into simple commands, each as unquoted words. The split is approximate, which
+/// is safe because the result is never run.
 pub fn steps(script: &str) -> Vec<Vec<&str>> {
     let mut steps = Vec::new();
     let mut step = Vec::new();

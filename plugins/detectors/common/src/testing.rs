@@ -67,7 +67,7 @@ pub fn detect<D: Detector>(directory: &str, files: &[(&str, &str)]) -> Profile {
     profile
 }
 
-/// How the one package that `S` finds in `directory` stands.
+/// The setup of the one package that `S` finds in `directory`.
 ///
 /// # Panics
 /// As [`detect`] does.

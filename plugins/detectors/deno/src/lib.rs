@@ -76,7 +76,7 @@ impl Detector for Deno {
             .commands
             .extend(project.own_tools(is_locked, &checks));
 
-        // Deno's own tools take in the whole workspace. A task of the root may not.
+        // Deno's own tools cover the whole workspace. A task of the root might not.
         let is_covered = |member: &&Project| {
             checks
                 .first()

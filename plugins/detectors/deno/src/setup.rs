@@ -1,4 +1,4 @@
-//! Whether a project's npm packages are installed, and which members import it.
+//! Finds out whether a project's npm packages are installed, and which members import the project.
 
 use brass_agent_sdk::detector::{Profile, Repository};
 use brass_agent_sdk::stack::{Setup, Stack};
@@ -35,8 +35,8 @@ impl Stack for Deno {
     }
 }
 
-/// Each member's folder, with those of the members that it imports. A member need not declare
-/// that, so its code is searched for their names.
+/// Maps each member's folder to the folders of the members that it imports. A member need not declare
+/// an import, so its code is searched for their names.
 fn uses(members: &[Project]) -> Vec<(String, Vec<String>)> {
     let is_code = |name: &String| {
         let extension = name.rsplit('.').next().unwrap_or_default();
@@ -48,7 +48,7 @@ fn uses(members: &[Project]) -> Vec<(String, Vec<String>)> {
             (names.into_iter().filter(is_code)).map(move |name| folder.text(&name))
         });
         let mut texts: Vec<String> = files.take(share).collect();
-        // What was not searched may import anything.
+        // A file that was not searched may import anything.
         let is_unknown = texts.len() == share;
         texts.push(member.config["imports"].to_string());
         let is_imported = |name| is_unknown || texts.iter().any(|text| imports(text, name));

@@ -83,7 +83,7 @@ impl Detector for Go {
     }
 }
 
-/// Go fetches what a command needs by itself, so nothing is ever lacking.
+/// Go fetches what a command needs by itself, so no dependency is ever missing.
 impl Stack for Go {
     fn examine(profile: &Profile, repository: &dyn Repository) -> Setup {
         let folder = Folder::new(repository, &profile.root);

@@ -9,7 +9,7 @@ use detection::{Definition, Folder, literal_glob, owned};
 const SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];
 const SCRIPTS: [&str; 2] = ["build.gradle", "build.gradle.kts"];
 const WRAPPER: &str = "gradlew";
-/// Deeper than this lie the folders of source packages, which are many.
+/// Source packages lie deeper than this, and are too many to walk.
 const MAX_SUBPROJECT_DEPTH: usize = 3;
 
 struct Gradle;

@@ -86,7 +86,7 @@ fn header(code: &str) -> Option<Recipe> {
         .filter(|(_, rest)| !rest.starts_with('='))?;
     let mut words = head.trim_start_matches('@').split_whitespace();
     let name = words.next()?.to_owned();
-    // Those with a default come last, so the first parameter tells.
+    // Parameters with a default come last, so the first parameter decides.
     let is_required = |first: &str| !first.starts_with('*') && !first.contains('=');
     let needs_input = words.next().is_some_and(is_required)
         && words.next().is_none_or(|next| !next.starts_with('='));

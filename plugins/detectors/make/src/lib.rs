@@ -13,7 +13,7 @@ struct Make;
 impl Detector for Make {
     const NAME: &str = "make";
     const SUMMARY: &str = "Projects with a Makefile";
-    /// In the order in which Make looks for them.
+    /// The file names, in the order in which Make looks for them.
     const MARKERS: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
     const COMMAND_PATTERNS: &[&str] = &[
         "make test",
@@ -60,7 +60,7 @@ impl Stack for Make {
 /// Reads the rules as they are written: no variable is expanded, and both sides of a condition count.
 fn parse(text: &str) -> Parsed {
     let mut parsed = Parsed::default();
-    // Where the rules begin that the commands below belong to.
+    // The index of the first rule that the following commands belong to.
     let mut current = 0;
     let mut in_definition = false;
     for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
@@ -85,7 +85,7 @@ fn parse(text: &str) -> Parsed {
     parsed
 }
 
-/// One for each target of the line; none for an assignment.
+/// Returns one rule for each target of the line, and none for an assignment.
 fn rules(line: &str) -> Vec<Recipe> {
     let (head, command) = line.split_once(';').unwrap_or((line, ""));
     let (targets, rest) = head.split_once(':').unwrap_or_default();

@@ -53,7 +53,7 @@ impl Detector for Maven {
             .map(|module| literal_glob(&module.folder.path));
         profile.members = modules.collect();
 
-        // Alone, a module would be tested against the siblings that were last installed.
+        // A module that is built alone would be tested against the siblings that were last installed.
         let lists_it = |above: &Folder| {
             reactor(above)
                 .iter()
@@ -150,7 +150,7 @@ fn definition(top: &Folder) -> Option<String> {
             .iter()
             .filter(|(name, _)| SETTINGS.contains(&name.as_str()))
         {
-            // Properties also hold the versions of dependencies, which are code like any other.
+            // Properties also hold dependency versions, and changing those does not redefine a check.
             let parts = children(inside)
                 .into_iter()
                 .filter(|(part, _)| !part.ends_with("version"));

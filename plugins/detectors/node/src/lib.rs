@@ -1,9 +1,9 @@
 //! Node projects: the package manager, and the scripts of package.json that validate them.
 
+mod coverage;
 mod manager;
 mod package;
 mod patterns;
-mod reach;
 mod recursive;
 mod setup;
 #[cfg(test)]
@@ -12,9 +12,9 @@ mod tests;
 use brass_agent_sdk::detector::{Command, Detector, Profile, Repository, Request};
 use detection::{Folder, literal_glob, owned, scripts};
 
+use crate::coverage::ScriptCoverage;
 use crate::manager::Manager;
 use crate::package::{MANIFEST, PNPM_WORKSPACE, Package};
-use crate::reach::Reach;
 
 const SOURCES: [&str; 2] = [
     "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,css,scss,html}",
@@ -75,17 +75,17 @@ fn add_checks(package: &Package, manager: Manager, test_names: &[String], profil
         return;
     }
     for (kind, name) in checks {
-        let reach = Reach::of(package, name, &members, test_names);
+        let coverage = ScriptCoverage::of(package, name, &members, test_names);
         // The first check is the one that runs whatever the goal.
         if profile.commands.is_empty() {
-            profile.members = reach.covered(&members);
+            profile.members = coverage.covered(&members);
         }
         profile.commands.push(Command {
             kind,
             argv: manager.run(&[], name),
             directory: package.folder.path.clone(),
             reason: format!("the \"{name}\" script of {}", package.folder.file(MANIFEST)),
-            definition: reach.definition.finish(),
+            definition: coverage.definition.finish(),
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Which package manager a package uses, and how that one runs a script.
+//! Finds a package's package manager, and the command with which that manager runs a script.
 
 use brass_agent_sdk::detector::Profile;
 use detection::{manifest, owned};
@@ -6,7 +6,7 @@ use detection::{manifest, owned};
 use crate::package::{MANIFEST, PNPM_WORKSPACE, Package};
 use Manager::{Bun, Npm, Pnpm, Yarn};
 
-/// The first that exists decides.
+/// The first lockfile that exists decides the manager.
 const LOCKFILES: [(&str, Manager); 6] = [
     ("pnpm-lock.yaml", Pnpm),
     ("yarn.lock", Yarn),
@@ -16,7 +16,7 @@ const LOCKFILES: [(&str, Manager); 6] = [
     ("npm-shrinkwrap.json", Npm),
 ];
 
-/// Settings, then what an install leaves behind: the last evidence before npm is assumed.
+/// Settings files, then files that an install creates: the last evidence before npm is assumed.
 const TRACES: [(&str, Manager); 11] = [
     (PNPM_WORKSPACE, Pnpm),
     (".yarnrc.yml", Yarn),
@@ -43,8 +43,8 @@ pub enum Manager {
 type Clue = (Manager, String);
 
 impl Manager {
-    /// Decides by the config, then manifest fields, lockfiles and traces, each in the package and
-    /// in its workspace root. The evidence and any doubt go into `profile`.
+    /// Chooses by the config, then manifest fields, lockfiles and install traces, each in the package
+    /// and in its workspace root. Evidence and warnings go into `profile`.
     pub fn choose(configured: Option<&str>, package: &Package, profile: &mut Profile) -> Self {
         let root = package.workspace_root();
         let packages: Vec<&Package> = [package].into_iter().chain(&root).collect();
@@ -116,7 +116,7 @@ fn declared(package: &Package) -> Option<Clue> {
 }
 
 fn trace(packages: &[&Package]) -> Option<Clue> {
-    // One question to the host spares six.
+    // This one host call saves six when nothing is installed.
     let is_installed = packages.iter().any(|it| it.folder.has("node_modules"));
     let mut traces = TRACES.to_vec();
     traces.retain(|(name, _)| is_installed || !name.starts_with("node_modules/"));

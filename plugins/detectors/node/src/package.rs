@@ -29,7 +29,7 @@ const FRAMEWORKS: [(&str, &str); 17] = [
 
 pub struct Package<'a> {
     pub folder: Folder<'a>,
-    /// Null when package.json is missing or has a fault.
+    /// The content of package.json, or null if it is missing or invalid.
     pub manifest: Value,
     pub fault: Option<String>,
     pub scripts: Scripts,

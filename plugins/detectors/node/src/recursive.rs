@@ -3,12 +3,12 @@
 use brass_agent_sdk::detector::{Command, CommandKind};
 use detection::owned;
 
+use crate::coverage::ScriptCoverage;
 use crate::manager::Manager;
 use crate::package::Package;
-use crate::reach::Reach;
 
-/// Runs the best test script name that any member has. Members are named one by one when a
-/// placeholder among them would otherwise fail the run. Also returns the folders of those it tests.
+/// Returns the command that runs the members' best test script, and the folders that it tests.
+/// Members are named one by one when a placeholder script among them would fail the run.
 pub fn tests(
     root: &Package,
     members: &[Package],
@@ -19,10 +19,10 @@ pub fn tests(
     let script = test_names
         .iter()
         .find(|name| members.iter().any(|member| is_tested(member, name)))?;
-    let mut reach = Reach::new(root, test_names);
+    let mut coverage = ScriptCoverage::new(root, test_names);
     let mut paths = Vec::new();
     for member in members.iter().filter(|member| is_tested(member, script)) {
-        reach.include(member, script);
+        coverage.include(member, script);
         paths.extend(root.folder.path_to(&member.folder));
     }
     let holders = members
@@ -40,7 +40,7 @@ pub fn tests(
         Manager::Pnpm => manager.run(&["-r"], script),
         Manager::Bun if has_placeholder => manager.run(&["--filter", &filter], script),
         Manager::Bun => manager.run(&["--filter", "*"], script),
-        // `--all` alone would take in the root's own placeholder.
+        // `--all` alone would include the root's own placeholder.
         Manager::Yarn if is_berry(root) => owned(&[
             "yarn",
             "workspaces",
@@ -71,12 +71,12 @@ pub fn tests(
         argv,
         directory: root.folder.path.clone(),
         reason: format!("the members' \"{script}\" scripts, as the workspace root has no check"),
-        definition: reach.definition.finish(),
+        definition: coverage.definition.finish(),
     };
-    Some((command, reach.packages))
+    Some((command, coverage.packages))
 }
 
-/// Whether this is Yarn 2 or later.
+/// Whether the project uses Yarn 2 or later.
 fn is_berry(root: &Package) -> bool {
     let field = root.manifest["packageManager"].as_str();
     match field.and_then(|field| field.split_once("yarn@")) {

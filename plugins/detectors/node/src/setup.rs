@@ -1,4 +1,4 @@
-//! Whether a package's dependencies are installed, and which packages depend on it.
+//! Finds out whether a package's dependencies are installed, and which packages depend on it.
 
 use brass_agent_sdk::detector::{Profile, Repository};
 use brass_agent_sdk::stack::{Setup, Stack};
@@ -18,7 +18,7 @@ impl Stack for Node {
         let root = package.workspace_root();
         let root = root.as_ref().unwrap_or(&package);
         let manager = profile.package_manager.as_deref().unwrap_or("npm");
-        // Commands get `CI=true`, with which these two would refuse to follow a changed manifest.
+        // Commands get `CI=true`, with which pnpm and Yarn would refuse to follow a changed manifest.
         let flags: &[&str] = match manager {
             "pnpm" => &["--no-frozen-lockfile"],
             "yarn" if is_yarn_berry(root) => &["--no-immutable"],
@@ -46,7 +46,7 @@ fn is_yarn_berry(root: &Package) -> bool {
         || root.folder.text("yarn.lock").contains("\n__metadata:")
 }
 
-/// Each dependency's name and what is asked of it.
+/// Each dependency's name and version range.
 fn declared<'a>(package: &'a Package, tables: &[&str]) -> Vec<(&'a str, &'a str)> {
     (tables.iter())
         .flat_map(|table| manifest::fields(&package.manifest[table]))
@@ -66,7 +66,7 @@ fn lacks_dependencies(package: &Package, root: &Package) -> bool {
         let mut places = package.folder.upward();
         match places.find_map(|folder| folder.read(&path).transpose()) {
             None => true,
-            // A link to a folder outside the repository.
+            // The package is a link to a folder outside the repository.
             Some(Err(_)) => false,
             Some(Ok(text)) => {
                 let installed = manifest::json(&text).unwrap_or_default();
@@ -86,7 +86,7 @@ fn is_overridden(name: &str, root: &Package) -> bool {
         || (pnpm.split_once("overrides:")).is_some_and(|(_, rest)| rest.contains(name))
 }
 
-/// `None` for what is no range of versions, such as a tag, a path or an address.
+/// Returns `None` if `range` is not a version range, such as a tag, a path or a URL.
 pub fn satisfies(version: &str, range: &str) -> Option<bool> {
     let version = Version::parse(version)
         .ok()
@@ -104,7 +104,7 @@ pub fn satisfies(version: &str, range: &str) -> Option<bool> {
     Some(is_met)
 }
 
-/// Each package's folder, with the folders of those among `all` that it names.
+/// Maps each package's folder to the folders of its dependencies among `all`.
 fn uses(all: &[&Package]) -> Vec<(String, Vec<String>)> {
     let folder_of = |package: &Package, (name, range): (&str, &str)| {
         let mut protocols = ["file:", "link:", "portal:", "workspace:"].into_iter();

@@ -9,7 +9,7 @@ use crate::tools::{PYTEST, Settings};
 
 pub const SCRIPT: &str = "manage.py";
 
-/// `None` where the project has no such tests, or has chosen pytest for them.
+/// Returns `None` if the project has no Django tests, or runs them with pytest.
 pub fn tests(project: &Project, runner: Runner) -> Option<Command> {
     let folder = site(project)?;
     if project.requirement(PYTEST.name).is_some()
@@ -29,7 +29,7 @@ pub fn tests(project: &Project, runner: Runner) -> Option<Command> {
     })
 }
 
-/// The folder of Django's script: the project's, or one below it. Flask has scripts of that name too.
+/// The folder of Django's `manage.py`, in or below the project. Flask has scripts of that name too.
 fn site<'a>(project: &Project<'a>) -> Option<Folder<'a>> {
     let is_site = |folder: &Folder| folder.text(SCRIPT).contains("django");
     if project.folder.has(SCRIPT) {

@@ -22,12 +22,12 @@ const SIDE_FOLDERS: [&str; 6] = ["test", "tests", "doc", "docs", "examples", "be
 
 pub struct Project<'a> {
     pub folder: Folder<'a>,
-    /// Null when there is none, or it has a fault.
+    /// The content of pyproject.toml, or null if it is missing or invalid.
     pub pyproject: Value,
     pub requirement_lines: String,
 }
 
-/// When a dependency is installed.
+/// The condition under which a dependency is installed.
 pub enum Requirement<'a> {
     Always,
     Group(&'a str),
@@ -87,7 +87,7 @@ impl<'a> Project<'a> {
             .or_else(|| is_listed().then_some(Requirement::Always))
     }
 
-    /// Whether uv installs the `dev` group unasked.
+    /// Whether uv installs the `dev` group by default.
     pub fn installs_dev_group(&self) -> bool {
         let groups = self.get("tool.uv.default-groups");
         groups.is_null() || manifest::strings(groups).any(|name| name == "dev" || name == "all")

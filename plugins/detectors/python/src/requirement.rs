@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-/// The package that it names, spelt so that equal names compare equal. Empty for an option.
+/// The package that a line names, normalised for comparison. It is empty for an option line.
 pub fn name(line: &str) -> String {
     split(line).0.to_ascii_lowercase().replace(['_', '.'], "-")
 }
 
-/// Whether it asks for a package by name on every system, which an option, a path or a line with a
+/// Whether the line requires a package by name on every system. An option, a path or a line with a
 /// marker does not.
 pub fn is_unconditional(line: &str) -> bool {
     let (name, rest) = split(line);
@@ -19,7 +19,7 @@ pub fn is_unconditional(line: &str) -> bool {
         && !rest.contains(';')
 }
 
-/// Whether `version` is outside its bounds. Only versions of plain numbers are compared.
+/// Whether `version` is outside the line's bounds. Only versions of plain numbers are compared.
 pub fn excludes(line: &str, version: &str) -> bool {
     let rest = split(line).1;
     let bounds = rest.rsplit(']').next().unwrap_or(rest);

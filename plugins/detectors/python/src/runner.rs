@@ -16,7 +16,7 @@ pub enum Runner {
 }
 
 impl Runner {
-    /// Lockfiles decide before settings. The evidence and any doubt go into `profile`.
+    /// Chooses by lockfiles first, then by settings. Evidence and warnings go into `profile`.
     pub fn choose(project: &Project, profile: &mut Profile) -> Self {
         let root = project.workspace_root();
         let root = root.as_ref().unwrap_or(project);
@@ -46,7 +46,7 @@ impl Runner {
         Self::Plain
     }
 
-    /// The words that start `tool`.
+    /// The arguments that start `tool`.
     pub fn start(self, tool: &str, project: &Project) -> Vec<String> {
         let mut argv = self.prefix(tool, project);
         let mut installed = ENVIRONMENTS.iter().map(|name| format!("{name}/bin/{tool}"));
@@ -55,7 +55,7 @@ impl Runner {
         argv
     }
 
-    /// The words before a program that needs `package`.
+    /// The arguments that precede a program which needs `package`.
     pub fn prefix(self, package: &str, project: &Project) -> Vec<String> {
         match self {
             Self::Uv => {

@@ -1,4 +1,4 @@
-//! A project's virtual environment, what it lacks, and the members that depend on the project.
+//! A project's virtual environment, its missing packages, and the members that depend on the project.
 
 use brass_agent_sdk::detector::{Profile, Repository};
 use brass_agent_sdk::stack::{Setup, Stack};
@@ -130,7 +130,7 @@ fn lacks_any(environment: &Folder, wanted: &[&str]) -> bool {
     })
 }
 
-/// Each project of a uv workspace, with the folders of the others that it requires.
+/// Maps each project of a uv workspace to the folders of the members that it requires.
 fn uses(root: &Project) -> Vec<(String, Vec<String>)> {
     let folders = root.member_globs().expand(&root.folder, &[PYPROJECT]);
     let read = |folder| Project::read(folder, &mut Vec::new());

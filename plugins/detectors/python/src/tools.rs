@@ -6,12 +6,12 @@ use detection::{Definition, manifest};
 use crate::project::{PYPROJECT, Project};
 
 pub struct Tool {
-    /// Its program, its package, and its table under `tool` in pyproject.toml.
+    /// The name of the tool's program, its package, and its table under `tool` in pyproject.toml.
     pub name: &'static str,
     pub kind: CommandKind,
-    /// Files that are all its own.
+    /// Settings files that belong to this tool alone.
     own_files: &'static [&'static str],
-    /// INI files that it shares, each with the beginning of its sections' names.
+    /// Shared INI files, each with the prefix of this tool's sections.
     sections: &'static [(&'static str, &'static str)],
 }
 
@@ -39,7 +39,7 @@ pub const RUFF: Tool = Tool {
 /// A tool's settings, from every file that has some.
 #[derive(Default)]
 pub struct Settings {
-    /// The first such file.
+    /// The first file that has settings.
     pub source: Option<String>,
     pub definition: Definition,
     /// Each key, with its value as words.

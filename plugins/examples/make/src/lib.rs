@@ -35,7 +35,8 @@ impl Detector for Make {
                 });
             }
         }
-        // A profile without commands would take the files below it out of the outer checks' cover.
+        // A profile without commands would stop the checks of a parent folder from covering the files
+        // below it.
         if profile.commands.is_empty() {
             return Ok(Vec::new());
         }
@@ -45,7 +46,7 @@ impl Detector for Make {
 }
 
 impl Stack for Make {
-    /// Where ccache kept its files before version 4.
+    /// This is where ccache kept its files before version 4.
     const CACHES: &[&str] = &["~/.ccache"];
     const VARIABLES: &[(&str, &str)] = &[("MAKEFLAGS", "--no-print-directory")];
 }

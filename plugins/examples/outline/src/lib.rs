@@ -1,5 +1,5 @@
-//! A tool that lists a file's definitions with their line numbers, so that a model can read only
-//! the part that it needs. It knows them by their first words, which most languages share.
+//! A tool that lists a file's definitions with their line numbers, so that a model can read only the
+//! part that it needs. It recognises them by their first words, which most languages share.
 
 use brass_agent_sdk::tool::{Needs, Tool, Tools, Value, files};
 

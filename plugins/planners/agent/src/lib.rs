@@ -26,7 +26,8 @@ impl Planner for Agent {
         if situation::wants_summary() {
             return tool_loop::summarise_all(&Self::default());
         }
-        // A person may switch the mode at any time, and other tools would spoil the vendor's cache.
+        // The user may switch the mode at any time, and a changed tool list would invalidate the
+        // vendor's cache.
         let mode = if situation::is_conversation() {
             RunMode::Autonomous
         } else {

@@ -1,4 +1,4 @@
-//! What the built-in planners share.
+//! Code shared by the built-in planners.
 //!
 //! [`tool_loop`] lets a model call tools until it answers, and `agent` and `explore` are two
 //! configurations of it. `pipeline` serves models without tools, and shares only the prompt text:
@@ -12,5 +12,8 @@ mod tests;
 pub mod tool_loop;
 mod written_call;
 
-pub use prompt::{READ_ONLY_PROMPT, describe_project, patch_system_prompt, relevant_code};
+pub use prompt::{
+    READ_ONLY_PROMPT, REPAIR_CODE_BYTES, REPAIR_PROMPT, describe_project, patch_system_prompt,
+    relevant_code,
+};
 pub use written_call::WrittenCalls;

@@ -1,4 +1,4 @@
-//! The tools that only look, and what all tools share. Each is a request to the host, whose
+//! The read-only tools, and code shared by all tools. Each tool is a request to the host, whose
 //! refusal becomes the tool's error.
 
 use brass_agent_sdk::planner::{Refusal, Tool, ToolCall, ToolResult, commands, files};
@@ -7,15 +7,15 @@ use serde_json::Value;
 
 use crate::render;
 
-/// Ends a result when the model has made that call before.
+/// This note is appended to the result of a call that the model has made before.
 pub const REPEATED: &str = include_str!("../prompts/repeated.md");
-/// Ends the last result before the run's last request.
+/// This note is appended to the last result before the run's last request.
 pub const LAST_REQUEST: &str = include_str!("../prompts/last-request.md");
 
 const RESULT_BYTES: usize = 32 * 1024;
 const DEFAULT_LINES: u32 = 500;
 const MATCHES: usize = 60;
-/// Past those that are shown, matches are only counted for each file.
+/// Matches beyond those shown are only counted per file, up to this limit.
 const COUNTED_MATCHES: u32 = 500;
 const MATCH_BYTES: usize = 240;
 const PATHS: u32 = 300;
@@ -25,7 +25,7 @@ pub fn definitions() -> Vec<Tool> {
     read_definitions(include_str!("../prompts/tools.json"))
 }
 
-/// From a JSON list of `{name, description, schema}`.
+/// Reads tools from a JSON list of `{name, description, schema}`.
 pub fn read_definitions(json: &str) -> Vec<Tool> {
     let tools: Value = serde_json::from_slice(json.as_bytes()).unwrap_or_default();
     let definition = |tool: &Value| Tool {
@@ -40,7 +40,7 @@ pub fn read_definitions(json: &str) -> Vec<Tool> {
 pub struct Arguments(Value);
 
 impl Arguments {
-    /// Fails unless they are a JSON object.
+    /// Fails unless the call's arguments are a JSON object.
     pub fn of(call: &ToolCall) -> Result<Self, String> {
         match serde_json::from_slice(call.arguments.as_bytes()) {
             Ok(arguments @ Value::Object(_)) => Ok(Self(arguments)),
@@ -48,13 +48,13 @@ impl Arguments {
         }
     }
 
-    /// A string that may be empty.
+    /// A string argument that may be empty.
     pub fn text(&self, name: &str) -> Result<&str, String> {
         let text = self.0[name].as_str();
         text.ok_or_else(|| format!("The argument `{name}` must be a string."))
     }
 
-    /// A string that is not empty.
+    /// A string argument that must not be empty.
     pub fn required(&self, name: &str) -> Result<&str, String> {
         match self.text(name)? {
             "" => Err(format!("The argument `{name}` must not be empty.")),
@@ -63,7 +63,7 @@ impl Arguments {
     }
 }
 
-/// The result of a call, or what the model should know about its failure.
+/// Runs a call. The error is written for the model.
 pub fn run(call: &ToolCall) -> Result<String, String> {
     let arguments = Arguments::of(call)?;
     let glob = arguments.required("glob").ok();
@@ -81,7 +81,7 @@ pub fn run(call: &ToolCall) -> Result<String, String> {
     result.map_err(|refusal| refusal.text().to_owned())
 }
 
-/// Pairs what came of a call with the call.
+/// Pairs a call with its outcome.
 pub fn result(call: &ToolCall, outcome: Result<String, String>) -> ToolResult {
     let is_error = outcome.is_err();
     let (Ok(content) | Err(content)) = outcome;
@@ -93,12 +93,12 @@ pub fn result(call: &ToolCall, outcome: Result<String, String>) -> ToolResult {
     }
 }
 
-/// The same for calls that differ only in their id or the spacing of their arguments.
+/// A key that is equal for calls that differ only in their id or the spacing of their arguments.
 pub fn fingerprint(call: &ToolCall) -> String {
     format!("{} {}", call.name, json_object(&call.arguments))
 }
 
-/// Why a run ends whose model makes `call` again and again.
+/// The reason for ending a run whose model keeps repeating `call`.
 pub fn repeating(call: &ToolCall) -> String {
     format!(
         "the model keeps repeating its call to {}; try a narrower goal, --file, or another model",

@@ -9,6 +9,10 @@ use crate::render;
 
 /// Tells a model that would answer with a diff not to give one.
 pub const READ_ONLY_PROMPT: &str = include_str!("../prompts/read-only.md");
+/// Asks for another diff. It has the placeholders `{checks}` and `{code}`.
+pub const REPAIR_PROMPT: &str = include_str!("../prompts/repair.md");
+/// The size limit of the code in a repair request.
+pub const REPAIR_CODE_BYTES: usize = 32 * 1024;
 const PROFILE_BYTES: usize = 6 * 1024;
 
 /// The system prompt for a model that answers with a diff. `strategy` says how it can see more code.
@@ -25,9 +29,10 @@ pub fn describe_project() -> String {
     render::shorten(&project, PROFILE_BYTES).into_owned()
 }
 
-/// The host's choice of code. A model can still answer without any, so a refusal only leaves a note.
+/// The code that the host selects. A model can still answer without any, so a refusal only leaves a
+/// note.
 pub fn relevant_code(goal: &str, checks: &[Check], room: usize) -> Selection {
-    // The host holds it to the configured budget, or to the named files.
+    // The host limits the selection to the configured budget, or to the named files.
     let budget = u32::try_from(room).unwrap_or(u32::MAX);
     if budget > 0 {
         match files::relevant(goal, &render::failures(checks), budget) {

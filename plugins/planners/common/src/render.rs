@@ -41,7 +41,7 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     [head, GAP, tail].concat().into()
 }
 
-/// Takes the middle out of a text. False if it is too short for that to pay.
+/// Removes the middle of a text. Returns false if the text is too short to be worth it.
 pub fn halve(text: &mut String) -> bool {
     let is_long = text.len() > SMALL_BYTES;
     if is_long {
@@ -50,7 +50,7 @@ pub fn halve(text: &mut String) -> bool {
     is_long
 }
 
-/// Each text under its title, without those that are empty.
+/// Joins the texts that are not empty, each under its title.
 pub fn sections(sections: &[(&str, &str)]) -> String {
     let sections: Vec<String> = sections
         .iter()
@@ -60,7 +60,7 @@ pub fn sections(sections: &[(&str, &str)]) -> String {
     sections.join("\n")
 }
 
-/// What the user sent along, each under its title.
+/// The user's attachments, each under its title.
 pub fn attachments(attachments: &[Attachment]) -> String {
     let each = attachments.iter();
     each.map(|it| format!("\n## {}\n{}", it.title, fenced(&it.text)))
@@ -106,7 +106,7 @@ pub fn excerpt(excerpt: &Excerpt, room: usize) -> Option<String> {
     Some(heading(last_line) + &fenced(text))
 }
 
-/// How each check ended, with its output.
+/// Describes how each check ended, with its output.
 pub fn checks(checks: &[Check]) -> String {
     let each = checks.iter().map(|check| {
         let command = command(&check.command);

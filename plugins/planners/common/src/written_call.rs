@@ -1,5 +1,5 @@
-//! A tool call that a model wrote into its reply, as small models and some servers' templates do.
-//! Such a reply is no answer.
+//! Detects a tool call that a model wrote as reply text, as small models and some servers' templates
+//! do. Such a reply is not an answer.
 
 use brass_agent_sdk::planner::Tool;
 use brass_agent_sdk::provider::wire::{json_object, text};
@@ -7,7 +7,7 @@ use brass_agent_sdk::provider::wire::{json_object, text};
 use crate::render;
 
 const MAX_RETRIES: u32 = 2;
-/// How the chat templates of model families open a call.
+/// The markers with which chat templates open a call.
 const OPENERS: [&str; 10] = [
     "<tool_call>",
     "<function=",
@@ -21,12 +21,12 @@ const OPENERS: [&str; 10] = [
     "<｜tool▁call",
 ];
 
-/// Counts them over a run.
+/// Counts the written calls of a run.
 #[derive(Default)]
 pub struct WrittenCalls(u32);
 
 impl WrittenCalls {
-    /// What to tell the model if `reply` holds one. Fails once it has been told often enough.
+    /// Returns advice for the model if `reply` holds a written call. Fails after too many of them.
     pub fn advice(&mut self, reply: &str, tools: &[Tool]) -> Result<Option<String>, String> {
         if !holds_call(reply, tools) {
             return Ok(None);

@@ -33,7 +33,7 @@ impl Config for Explore {
     }
 
     fn repair_prompt(&self) -> &'static str {
-        include_str!("../prompts/repair.md")
+        planning::REPAIR_PROMPT
     }
 
     fn answers_with_patch(&self) -> bool {

@@ -1,34 +1,34 @@
-//! The first request: what it says, and how much room that leaves for code.
+//! Builds the first request, and computes how much room it leaves for code.
 
 use brass_agent_sdk::planner::commands::{self, Check};
 use brass_agent_sdk::planner::task::{self, RunMode};
 use brass_agent_sdk::planner::{Conversation, Message, situation};
 use planning::{READ_ONLY_PROMPT, describe_project, patch_system_prompt, render};
 
-/// The most that a first request holds besides the user's own text and the failure output.
+/// The size limit of a first request, not counting the user's own text and the failure output.
 const REQUEST_BYTES: usize = 72 * 1024;
-/// What a larger code budget leaves for everything else.
+/// The room that a larger code budget leaves for everything else.
 const FRAME_BYTES: usize = 8 * 1024;
-/// Set aside for headings, and for what a provider adds, such as roles and the model's name.
+/// The room reserved for headings and for what a provider adds, such as roles and the model's name.
 const SLACK_BYTES: usize = 512;
 const INSTRUCTION_BYTES: usize = 32 * 1024;
 const HISTORY_BYTES: usize = 24 * 1024;
 
 /// Everything that the first request says, apart from the code.
 pub struct FirstRequest {
-    /// What the user asked for.
+    /// The user's goal.
     pub goal: String,
     /// Whether the model is told to give no diff.
     pub read_only: bool,
-    /// What the detectors found, and the commands that validate a patch.
+    /// The detected stacks, and the commands that validate a patch.
     pub project: String,
-    /// What the user sent along.
+    /// The user's attachments.
     pub attachments: String,
-    /// How the checks ended before any change.
+    /// The results of the checks before any change.
     pub checks: Vec<Check>,
-    /// From AGENTS.md and the language setting.
+    /// The instructions from AGENTS.md and the language setting.
     pub instructions: String,
-    /// The runs that this one continues.
+    /// The messages of the runs that this one continues.
     pub history: Vec<Message>,
 }
 
@@ -79,7 +79,7 @@ impl FirstRequest {
         limit.saturating_sub(taken.saturating_sub(exempt))
     }
 
-    /// The goal comes last, where a model heeds it best after a long prompt.
+    /// The goal comes last, where a model follows it best after a long prompt.
     fn first_message(&self, code: &str) -> String {
         let mode = if self.read_only { READ_ONLY_PROMPT } else { "" };
         render::sections(&[
@@ -97,7 +97,8 @@ impl FirstRequest {
     }
 }
 
-/// The newest messages that fit, from a question on. None takes more than half of the room.
+/// The newest messages that fit, starting at a user message. No message takes more than half of the
+/// room.
 fn recent(history: &[Message]) -> Vec<Message> {
     let mut kept = Vec::new();
     let mut size = 0;

@@ -62,7 +62,7 @@ fn run() -> Result<String, String> {
     Ok(answers.join("\n\n"))
 }
 
-/// The reply's patch, after one retry if it does not fit. Without one, the reply to show.
+/// Returns the reply's patch, after one retry if it does not apply. The error is the reply to show.
 fn usable_patch(requests: &mut Requests, reply: String) -> Result<Patch, String> {
     let reason = match patches::prepare(&reply) {
         Ok(patch) => return Ok(patch),

@@ -30,7 +30,8 @@ impl MoreFiles {
         needs.truncate(FILES_PER_ROUND);
         let mut files = String::new();
         for (served, need) in needs.iter().enumerate() {
-            // An equal share of what is left, so that one long file cannot crowd out the rest.
+            // Each file gets an equal share of the rest, so that one long file cannot crowd out the
+            // others.
             let room = BYTES_PER_ROUND.saturating_sub(files.len()) / (needs.len() - served);
             files.push_str(&show(need, room));
         }

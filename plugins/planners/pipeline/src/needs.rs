@@ -1,6 +1,6 @@
 //! Reads the `NEED: path` lines by which a model asks for files.
 
-/// More than a round has room for, so a whole file is limited by bytes and not by this.
+/// This exceeds a round's room, so a whole file is limited by bytes and not by lines.
 const WHOLE_FILE_LINES: u32 = 2000;
 const EDIT_MARKERS: [&str; 4] = ["+++ ", "diff --git ", "<<<<<<<", "*** Begin Patch"];
 /// Markdown that models wrap around a line or a path.
@@ -13,7 +13,7 @@ pub struct Need<'a> {
     pub lines: u32,
 }
 
-/// What a reply asks for. A reply that holds an edit asks for nothing, whatever its lines say.
+/// The files that a reply asks for. A reply that holds an edit asks for none, whatever its lines say.
 pub fn read(reply: &str) -> Vec<Need<'_>> {
     let mut needs = Vec::new();
     for line in reply.lines() {

@@ -6,14 +6,13 @@ use brass_agent_sdk::planner::commands::Check;
 use brass_agent_sdk::planner::files::Excerpt;
 use brass_agent_sdk::planner::model::{self, ModelError, Purpose};
 use brass_agent_sdk::planner::{AssistantTurn, Message, task};
-use planning::{WrittenCalls, relevant_code, render};
+use planning::{REPAIR_CODE_BYTES, REPAIR_PROMPT, WrittenCalls, relevant_code, render};
 
 use crate::first_request::{FirstRequest, texts};
 use crate::more_files::MoreFiles;
 
-/// Enough to bring the default budget down to two kilobytes.
+/// This many halvings bring the default budget down to two kilobytes.
 const MAX_HALVINGS: u32 = 5;
-const REPAIR_CODE_BYTES: usize = 32 * 1024;
 
 pub struct Requests {
     first: FirstRequest,
@@ -21,7 +20,7 @@ pub struct Requests {
     /// The code in the first message, as selected and as rendered.
     shown: Vec<Excerpt>,
     code: String,
-    /// What followed the first message.
+    /// The messages after the first.
     later: Vec<Message>,
     requests_left: u32,
     written_calls: WrittenCalls,
@@ -63,7 +62,7 @@ impl Requests {
         ));
     }
 
-    /// Goes on until the model stops asking for things, and returns what it then says.
+    /// Sends requests until the model stops asking for files, and returns its final reply.
     pub fn answer(&mut self, purpose: Purpose) -> Result<String, String> {
         loop {
             let turn = self.complete(purpose)?;
@@ -106,7 +105,8 @@ impl Requests {
         }
     }
 
-    /// Halves the code that was sent, and all other long input. False when there is none left.
+    /// Halves the code that was sent, and all other long input. Returns false when nothing can be
+    /// halved.
     fn halve(&mut self) -> bool {
         let mut halved = !self.code.is_empty();
         if halved {
@@ -142,7 +142,7 @@ impl Requests {
 
 pub fn repair_message(results: &[Check], code: &str) -> String {
     render::fill(
-        include_str!("../prompts/repair.md"),
+        REPAIR_PROMPT,
         &[("checks", &render::checks(results)), ("code", code)],
     )
 }

@@ -16,7 +16,7 @@ use brass_agent_sdk::provider::{
 struct Messages {
     blocks: Vec<Block>,
     stop_reason: String,
-    /// Why it refused.
+    /// The reason for a refusal.
     stop_details: Value,
     /// Running totals, under the vendor's names.
     usage: Value,

@@ -1,4 +1,4 @@
-//! The request, which always asks for prompt caching.
+//! Builds the request, which always asks for prompt caching.
 
 use brass_agent_sdk::provider::wire::{
     Format, Value, json, json_object, object, portable, saved_state,
@@ -16,7 +16,7 @@ const SAMPLING_VERSION: &str = "2023-06-01";
 const DEFAULT_MAX_TOKENS: u32 = 32_000;
 
 const NO_THINKING: &str = "without earlier thinking";
-/// Gateways and cloud platforms may know the mark only on a block.
+/// Gateways and cloud platforms may accept the cache mark only on a block.
 const MARK_IN_BLOCK: &str = "with cache_control in the last block";
 const NO_CACHING: &str = "without cache_control";
 
@@ -25,7 +25,8 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
     let conversation = &portable(conversation, &|turn| saved(settings, turn).is_some(), false);
     let messages = conversation.messages.iter();
     let mut messages: Vec<_> = messages.filter_map(|it| message(settings, it)).collect();
-    // At the top level it marks the last block, so each turn reads what the one before wrote.
+    // A mark at the top level applies to the last block, so each turn reads what the one before
+    // wrote.
     let mut top_mark = mark.clone();
     if settings.has_hint(MARK_IN_BLOCK)
         && let Some(mark) = top_mark.take()
@@ -34,7 +35,8 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
     {
         last["cache_control"] = mark;
     }
-    // With a mark of their own, the tools and the system prompt outlast a shortened history.
+    // The tools and the system prompt get their own mark, so they stay cached when the history is
+    // shortened.
     let system = (!conversation.system.trim().is_empty()).then(|| {
         let text = conversation.system.as_str().into();
         vec![object([
@@ -101,7 +103,7 @@ fn saved(settings: &Settings, turn: &AssistantTurn) -> Option<Vec<Value>> {
     saved_state(turn, Messages::NAME, &settings.model).filter(|_| !settings.has_hint(NO_THINKING))
 }
 
-/// None for an empty turn, which the API refuses.
+/// Returns `None` for an empty turn, which the API refuses.
 fn message(settings: &Settings, message: &Message) -> Option<Value> {
     let (role, mut blocks) = match message {
         Message::User(text) => ("user", vec![text_block(text)]),

@@ -63,7 +63,7 @@ fn read_part(part: &Value, draft: &mut Draft) {
     } else {
         draft.say(words);
     }
-    // A stream has a part for every few words. Those that carry nothing else are joined.
+    // A stream has a part for every few words. Parts that hold only text are joined.
     if !is_plain_text(part) {
         draft.state.push(part.clone());
     } else if let Some(last) = draft.state.last_mut().filter(|last| is_plain_text(last))

@@ -1,4 +1,4 @@
-//! The request, whose path names the API version and the model.
+//! Builds the request, whose path names the API version and the model.
 
 use brass_agent_sdk::provider::wire::{
     Draft, Format, Value, json, json_object, object, portable, saved_state,
@@ -66,7 +66,7 @@ fn path(settings: &Settings) -> Result<String, Failure> {
     ))
 }
 
-/// None for an empty turn, which the API refuses.
+/// Returns `None` for an empty turn, which the API refuses.
 fn content(settings: &Settings, message: &Message) -> Option<Value> {
     let (role, parts): (_, Vec<Value>) = match message {
         Message::User(text) => ("user", text_part(text).into_iter().collect()),

@@ -1,4 +1,4 @@
-//! OpenAI's Chat Completions, as OpenRouter, Azure, vLLM, LM Studio and llama.cpp also speak it.
+//! OpenAI's Chat Completions API, which OpenRouter, Azure, vLLM, LM Studio and llama.cpp also serve.
 //!
 //! A turn's state is one object: its reasoning fields, and under `extras` what came with each call.
 
@@ -167,7 +167,7 @@ fn starts_another(call: &ToolCall, piece: &Value, arguments: &str) -> bool {
     follows_whole(call, arguments) && !is_correction
 }
 
-/// Whether `arguments` open an object although those of the call are a whole one.
+/// Whether `arguments` open a new object although the call's arguments are already complete.
 fn follows_whole(call: &ToolCall, arguments: &str) -> bool {
     arguments.trim_start().starts_with('{')
         && call.arguments.trim_end().ends_with('}')

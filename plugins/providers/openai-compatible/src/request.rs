@@ -1,4 +1,4 @@
-//! The request, and the places where servers of this format disagree about it.
+//! Builds the request, allowing for the differences between servers of this format.
 
 use brass_agent_sdk::provider::wire::{
     Format, Value, json, json_object, object, portable, saved_state,
@@ -9,13 +9,14 @@ use brass_agent_sdk::provider::{
 
 use crate::Chat;
 
-/// Where servers put reasoning text, and want it back.
+/// The fields in which servers send reasoning text and expect it back.
 pub const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
 
 const NO_STREAM_OPTIONS: &str = "without stream_options";
 const NEW_LIMIT_FIELD: &str = "with max_completion_tokens";
 const NO_REASONING: &str = "without earlier reasoning";
-// These three are for calls that another model made, which lack what this server puts on its own.
+// The next three hints are for calls made by another model, which lack the fields that this server
+// adds.
 const BLANK_REASONING: &str = "with blank reasoning";
 const STAND_IN_SIGNATURE: &str = "with a stand-in signature";
 const SHORT_IDS: &str = "with short ids";
@@ -30,7 +31,7 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
     };
     let stream_options =
         (!settings.has_hint(NO_STREAM_OPTIONS)).then(|| json!({"include_usage": true}));
-    // OpenRouter passes this on to Anthropic's models, which cache only when asked.
+    // OpenRouter passes the cache mark on to Anthropic's models, which cache only when asked.
     let caching = host == "openrouter.ai" && settings.model.starts_with("anthropic/");
     let body = object([
         ("model", settings.model.as_str().into()),

@@ -16,7 +16,7 @@ const NO_REASONING: &str = "without encrypted reasoning";
 
 #[derive(Default)]
 struct Responses {
-    /// The message that is arriving is commentary, which may hold drafts and is not the answer.
+    /// Whether the current message is commentary, which may hold drafts and is not the answer.
     in_commentary: bool,
     announced_commentary: bool,
 }
@@ -149,7 +149,8 @@ fn end(
     Ok(())
 }
 
-/// Takes the calls from the output items, and the text unless it was streamed. True for a refusal.
+/// Takes the calls from the output items, and the text unless it was streamed. Returns true for a
+/// refusal.
 fn read_items(draft: &mut Draft) -> bool {
     let output = std::mem::take(&mut draft.state);
     let streamed = draft.has_text();
@@ -199,7 +200,7 @@ fn input(settings: &Settings, conversation: &Conversation, replay: bool) -> Vec<
     input
 }
 
-/// A turn for which there are no output items to replay.
+/// Builds input items for a turn that has no output items to replay.
 fn plain_items(turn: &AssistantTurn) -> Vec<Value> {
     // An output message would need the id and status that only the server gives.
     let message =

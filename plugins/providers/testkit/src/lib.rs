@@ -59,8 +59,8 @@ pub fn after_tools(reply: Reply) -> Conversation {
     conversation
 }
 
-/// The list `field` of a request whose history other models wrote, having shown that nothing of
-/// their state, or of what no vendor takes, is in it, and that a later turn only adds to it.
+/// Returns the list `field` of a request whose history other models wrote. Asserts that it holds none
+/// of their state and nothing that vendors reject, and that a later turn only appends to it.
 ///
 /// The history is "U", then twice two calls with their results: `functions.read:0` and a call with
 /// a long id, a bad name and broken arguments, and then two that are both `call_0`.
@@ -139,8 +139,8 @@ pub fn decode<F: Format>(status: u16, body: &str) -> Result<Reply, Failure> {
     Ok(decode_chunks::<F>(status, &[body.as_bytes()])?.0)
 }
 
-/// Decodes `stream`, having shown that neither its line endings nor where it is cut change the
-/// reply or the displayed text, and that no part of it that ends before `terminal` is a reply.
+/// Decodes `stream`. Asserts that neither its line endings nor its chunk boundaries change the reply
+/// or the displayed text, and that a prefix which ends before `terminal` is not a reply.
 pub fn decode_any_way<F: Format>(stream: &str, terminal: &str) -> Reply {
     let reply = decode::<F>(200, stream).unwrap();
     let config = Config {

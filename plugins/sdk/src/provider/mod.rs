@@ -36,12 +36,12 @@ pub use exports::{Auth, Delta, Failure, FailureKind, HttpRequest, Service, Setti
 /// A provider; a value of it is one attempt at one request. Export it with
 /// [`export_provider!`](crate::export_provider).
 pub trait Provider: Sized + 'static {
-    /// What users pass to `--provider`: lower-case letters, digits and hyphens.
+    /// The name that users pass to `--provider`: lower-case letters, digits and hyphens.
     const NAME: &str;
-    /// One line about it.
+    /// A one-line description.
     const SUMMARY: &str;
 
-    /// Its usual address and how it takes a key. By default it has neither.
+    /// The vendor's default address and its way to take a key. The default has neither.
     fn describe() -> Service {
         Service::new(None, None, Auth::None, &[])
     }

@@ -1,4 +1,4 @@
-//! One connection to a server, of either generation of the protocol.
+//! One connection to a server, in the newer or the older version of the protocol.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -28,16 +28,16 @@ const CLOSING_TIME: Duration = Duration::from_millis(500);
 /// After this long a silence, `rmcp` tries the older handshake by itself.
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
-type Client = RunningService<RoleClient, ClientConfig>;
+type McpClient = RunningService<RoleClient, ClientConfig>;
 
 pub(super) struct Connection {
-    client: Client,
+    client: McpClient,
     program: Option<Program>,
 }
 
-/// What a server offers.
+/// The tools that a server offers.
 pub struct ServerTools {
-    /// The version of the protocol that it speaks.
+    /// The version of the protocol that the server speaks.
     pub protocol: String,
     pub instructions: Option<String>,
     pub tools: Vec<Tool>,
@@ -46,18 +46,18 @@ pub struct ServerTools {
 impl Connection {
     pub async fn open(
         server: &McpServer,
-        terms: &ServerOptions,
+        options: &ServerOptions,
         cancel: &Cancel,
     ) -> Result<Self, McpError> {
         let either = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: None,
         };
-        match Self::open_as(either, server, terms, cancel).await {
+        match Self::open_as(either, server, options, cancel).await {
             Err(error @ McpError::TimedOut { limit, .. }) if limit > PROBE_TIME => Err(error),
             // Some older servers exit, or fall silent, on a request that precedes `initialize`.
             Err(McpError::Failed(_) | McpError::TimedOut { .. }) => {
-                Self::open_as(ClientLifecycleMode::Initialize, server, terms, cancel).await
+                Self::open_as(ClientLifecycleMode::Initialize, server, options, cancel).await
             }
             opened => opened,
         }
@@ -69,14 +69,14 @@ impl Connection {
 
     pub async fn list(
         &self,
-        terms: &ServerOptions,
+        options: &ServerOptions,
         cancel: &Cancel,
     ) -> Result<ServerTools, McpError> {
         let peer = self.client.peer_info().ok_or(McpError::Interrupted)?;
         let pages = self.client.list_all_tools_with_max_pages(MAX_PAGES);
-        let tools = match within(terms.start_timeout, "tool.start", cancel, pages).await? {
+        let tools = match within(options.start_timeout, "tool.start", cancel, pages).await? {
             Ok(merged) => merged.items,
-            // It has only prompts or resources.
+            // The server has only prompts or resources.
             Err(ServiceError::McpError(_)) if peer.capabilities.tools.is_none() => Vec::new(),
             Err(error) => return Err(self.explain(error).await),
         };
@@ -92,7 +92,7 @@ impl Connection {
         &self,
         tool: &str,
         arguments: Map<String, Value>,
-        terms: &ServerOptions,
+        options: &ServerOptions,
         cancel: &Cancel,
     ) -> Result<ToolOutput, McpError> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
@@ -101,7 +101,7 @@ impl Connection {
             text,
             is_error: true,
         };
-        match within(terms.call_timeout, "tool.call", cancel, answer).await? {
+        match within(options.call_timeout, "tool.call", cancel, answer).await? {
             Ok(result) => Ok(content::output(result)),
             Err(ServiceError::McpError(error)) => Ok(refusal(error.message.into_owned())),
             Err(ServiceError::UnexpectedResponse | ServiceError::ResponseDecode { .. }) => Ok(
@@ -115,18 +115,18 @@ impl Connection {
         }
     }
 
-    /// Closes its input or ends its HTTP session, and then ends whatever still runs.
+    /// Closes the server's input or ends its HTTP session, and then kills whatever still runs.
     pub async fn close(mut self) {
         let _ = self.client.close_with_timeout(CLOSING_TIME).await;
         if let Some(program) = &self.program {
-            program.last_words().await;
+            program.exit_message().await;
         }
     }
 
     async fn open_as(
         lifecycle: ClientLifecycleMode,
         server: &McpServer,
-        terms: &ServerOptions,
+        options: &ServerOptions,
         cancel: &Cancel,
     ) -> Result<Self, McpError> {
         let (greeted, program) = match &server.transport {
@@ -135,9 +135,12 @@ impl Connection {
                 env,
                 directory,
             } => {
-                let (program, pipes) = Program::start(argv, env, directory, terms)
+                let (program, pipes) = Program::start(argv, env, directory, options)
                     .map_err(|error| McpError::Failed(format!("could not start: {error:#}.")))?;
-                (greet(pipes, lifecycle, terms, cancel).await?, Some(program))
+                (
+                    greet(pipes, lifecycle, options, cancel).await?,
+                    Some(program),
+                )
             }
             McpTransport::Http { url, headers } => {
                 let transport = over_http(url, headers).map_err(|error| {
@@ -145,7 +148,7 @@ impl Connection {
                         "has a url or a header that cannot be used: {error:#}."
                     ))
                 })?;
-                (greet(transport, lifecycle, terms, cancel).await?, None)
+                (greet(transport, lifecycle, options, cancel).await?, None)
             }
         };
         match greeted {
@@ -164,14 +167,14 @@ impl Connection {
 async fn greet<E: Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     lifecycle: ClientLifecycleMode,
-    terms: &ServerOptions,
+    options: &ServerOptions,
     cancel: &Cancel,
-) -> Result<Result<Client, ClientInitializeError>, McpError> {
+) -> Result<Result<McpClient, ClientInitializeError>, McpError> {
     let us = Implementation::new("brass-agent", env!("CARGO_PKG_VERSION"));
     let greeting = ClientConfig::new(ClientCapabilities::default(), us)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
         .serve_with_lifecycle(transport, lifecycle);
-    within(terms.start_timeout, "tool.start", cancel, greeting).await
+    within(options.start_timeout, "tool.start", cancel, greeting).await
 }
 
 fn over_http(
@@ -187,7 +190,7 @@ fn over_http(
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 
-/// `key` names the setting behind `limit`.
+/// Runs a future with a time limit. `key` names the setting behind `limit`.
 async fn within<T>(
     limit: Duration,
     key: &'static str,

@@ -1,4 +1,4 @@
-//! Why a server failed, as the rest of a sentence about it.
+//! Explains why a server failed, as the rest of a sentence about it.
 
 use std::error::Error;
 
@@ -31,10 +31,10 @@ pub async fn of_request(error: ServiceError, program: Option<&Program>) -> Strin
     }
 }
 
-/// A program's own last words say more than a closed pipe does.
+/// A program's last output explains more than a closed pipe does.
 async fn broken(error: &(dyn Error + Send + Sync + 'static), program: Option<&Program>) -> String {
     let ending = match program {
-        Some(program) => program.last_words().await,
+        Some(program) => program.exit_message().await,
         None => None,
     };
     ending.unwrap_or_else(|| describe(error))

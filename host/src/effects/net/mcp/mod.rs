@@ -23,13 +23,13 @@ use crate::config::McpServer;
 use connection::Connection;
 
 pub struct Servers {
-    /// Always present; an option so that `drop` can take it.
+    /// The runtime. It is an option only so that `drop` can take it.
     runtime: Option<Runtime>,
-    terms: Arc<ServerOptions>,
+    options: Arc<ServerOptions>,
     slots: Vec<(McpServer, Option<Connection>)>,
 }
 
-/// What holds for every server.
+/// The options for every server.
 pub struct ServerOptions {
     pub workspace: PathBuf,
     /// The variables that hold provider keys.
@@ -38,13 +38,13 @@ pub struct ServerOptions {
     pub call_timeout: Duration,
 }
 
-/// What a tool said, as text that is neither masked nor bounded yet.
+/// A tool's output, as text that is not yet masked or limited.
 pub struct ToolOutput {
     pub text: String,
     pub is_error: bool,
 }
 
-/// Each reads as the rest of a sentence about the server.
+/// Each variant's text reads as the rest of a sentence about the server.
 #[derive(Debug, thiserror::Error)]
 pub enum McpError {
     #[error("was interrupted")]
@@ -59,8 +59,8 @@ pub enum McpError {
 }
 
 impl Servers {
-    /// Starts none of them.
-    pub fn new(servers: Vec<McpServer>, terms: ServerOptions) -> std::io::Result<Self> {
+    /// Creates the set without starting any server.
+    pub fn new(servers: Vec<McpServer>, options: ServerOptions) -> std::io::Result<Self> {
         // A thread of its own answers the servers' pings between our calls.
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -68,7 +68,7 @@ impl Servers {
             .build()?;
         Ok(Self {
             runtime: Some(runtime),
-            terms: Arc::new(terms),
+            options: Arc::new(options),
             slots: servers.into_iter().map(|server| (server, None)).collect(),
         })
     }
@@ -80,16 +80,16 @@ impl Servers {
             .collect()
     }
 
-    /// Starts them all at once, and returns what each offers, in their order.
+    /// Starts all servers at once, and returns the tools of each in the same order.
     pub fn start(&mut self, cancel: &Cancel) -> Vec<Result<ServerTools, McpError>> {
         let Some(runtime) = &self.runtime else {
             return Vec::new();
         };
         let launch = |(server, _): &(McpServer, _)| {
-            let (server, terms, cancel) = (server.clone(), self.terms.clone(), cancel.clone());
+            let (server, options, cancel) = (server.clone(), self.options.clone(), cancel.clone());
             runtime.spawn(async move {
-                let connection = Connection::open(&server, &terms, &cancel).await?;
-                let listing = connection.list(&terms, &cancel).await?;
+                let connection = Connection::open(&server, &options, &cancel).await?;
+                let listing = connection.list(&options, &cancel).await?;
                 Ok((connection, listing))
             })
         };
@@ -105,7 +105,7 @@ impl Servers {
         listings
     }
 
-    /// `server` is its place in the list that [`Self::new`] was given.
+    /// Calls a tool. `server` is an index into the list that [`Self::new`] was given.
     pub fn call(
         &mut self,
         server: usize,
@@ -114,21 +114,21 @@ impl Servers {
         cancel: &Cancel,
     ) -> Result<ToolOutput, McpError> {
         let runtime = self.runtime.as_ref().ok_or(McpError::Interrupted)?;
-        let (terms, (server, slot)) = (&self.terms, &mut self.slots[server]);
+        let (options, (server, slot)) = (&self.options, &mut self.slots[server]);
         runtime.block_on(async {
             let connection = match slot.take().filter(Connection::is_open) {
                 Some(connection) => connection,
                 None => {
-                    let connection = Connection::open(server, terms, cancel).await?;
+                    let connection = Connection::open(server, options, cancel).await?;
                     // Over HTTP, the list says which arguments must also be sent as headers.
-                    connection.list(terms, cancel).await?;
+                    connection.list(options, cancel).await?;
                     connection
                 }
             };
-            let output = connection.call(tool, arguments, terms, cancel).await;
+            let output = connection.call(tool, arguments, options, cancel).await;
             match output {
                 Ok(_) => *slot = Some(connection),
-                // Left running, it could change files once nobody is watching them.
+                // A server that is left running could change files while nothing records it.
                 Err(_) => connection.close().await,
             }
             output

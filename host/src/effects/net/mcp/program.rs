@@ -12,16 +12,16 @@ use tokio::io::DuplexStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
 
 use super::ServerOptions;
-use super::utf8::mended;
+use super::utf8::repaired;
 use crate::base::Cancel;
 use crate::effects::platform::{Activity, ProcessTree};
 use crate::effects::process::{self, Capture};
 
-/// How long a program has to end by itself, once its pipes have closed.
+/// The time that a program has to exit by itself once its pipes have closed.
 const EXIT_TIME: Duration = Duration::from_millis(300);
 const LAST_LINES: usize = 5;
 
-/// Dropping it ends the program and all that it started.
+/// A running server. Dropping it ends the program and all that it started.
 pub(super) struct Program {
     is_unwanted: Arc<AtomicBool>,
     ending: Arc<OnceLock<String>>,
@@ -29,22 +29,22 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// Also returns its output and its input.
+    /// Starts the program, and returns it with its output and its input.
     pub fn start(
         argv: &[String],
         env: &[(String, String)],
         directory: &Path,
-        terms: &ServerOptions,
+        options: &ServerOptions,
     ) -> anyhow::Result<(Self, (DuplexStream, Sender))> {
         let (its_input, input) = io::pipe()?;
-        let directory = terms.workspace.join(directory);
+        let directory = options.workspace.join(directory);
         let mut tree =
-            process::start_server(argv, &directory, env, &terms.withheld_env, its_input)?;
+            process::start_server(argv, &directory, env, &options.withheld_env, its_input)?;
         let output = tree
             .take_stdout()
             .ok_or(io::Error::other("it has no output"))?;
         let pipes = (
-            mended(Receiver::from_owned_fd(output)?),
+            repaired(Receiver::from_owned_fd(output)?),
             Sender::from_owned_fd(input.into())?,
         );
         let (is_unwanted, ending) = (Arc::<AtomicBool>::default(), Arc::<OnceLock<_>>::default());
@@ -60,8 +60,8 @@ impl Program {
         Ok((program, pipes))
     }
 
-    /// How it ended and the end of its log, if it ends within a moment.
-    pub async fn last_words(&self) -> Option<String> {
+    /// The program's exit status and the end of its log, if it exits within a moment.
+    pub async fn exit_message(&self) -> Option<String> {
         let began = Instant::now();
         while self.ending.get().is_none() && began.elapsed() < EXIT_TIME {
             tokio::time::sleep(Duration::from_millis(2)).await;

@@ -1,4 +1,4 @@
-//! Mends broken characters in a server's output. The JSON parser would drop the whole message, and
+//! Repairs broken characters in a server's output. The JSON parser would drop the whole message, and
 //! its call would wait for the timeout. JavaScript makes one whenever it cuts text inside an emoji.
 
 use std::borrow::Cow;
@@ -16,8 +16,8 @@ static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"\\\\|{pair}|(\\u[dD][89a-fA-F]..)")).expect("the pattern is fixed")
 });
 
-/// Must be called on the runtime.
-pub fn mended(output: impl AsyncRead + Send + Unpin + 'static) -> DuplexStream {
+/// Returns the repaired stream. It must be called on the runtime.
+pub fn repaired(output: impl AsyncRead + Send + Unpin + 'static) -> DuplexStream {
     let (mut writer, reader) = tokio::io::duplex(BUFFER_BYTES);
     tokio::spawn(async move {
         let mut output = BufReader::new(output);

@@ -14,7 +14,7 @@ const FORM: &str =
 pub struct Address(Reference);
 
 impl Address {
-    /// Whether the text is meant as one, well formed or not.
+    /// Whether the text is meant as an OCI address, well formed or not.
     pub fn is_meant_by(text: &str) -> bool {
         text.starts_with(SCHEME)
     }
@@ -28,7 +28,7 @@ impl Address {
         Self(self.0.clone_with_digest(digest))
     }
 
-    /// With its port, if it has one.
+    /// The host, with its port if it has one.
     pub(super) fn host(&self) -> &str {
         self.0.resolve_registry()
     }
@@ -37,7 +37,7 @@ impl Address {
         self.0.repository()
     }
 
-    /// What to ask the registry for: the digest, else the tag.
+    /// The reference to ask the registry for: the digest, else the tag.
     pub(super) fn version(&self) -> &str {
         self.digest().or(self.0.tag()).unwrap_or("latest")
     }

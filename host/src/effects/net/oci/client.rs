@@ -20,11 +20,11 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
 
 pub struct RegistryClient<'a> {
     address: &'a Address,
-    /// Ends in `/v2/NAME/`.
+    /// The base URL, which ends in `/v2/NAME/`.
     base: Url,
-    /// What a token is asked for.
+    /// The scope for which a token is requested.
     scope: String,
-    /// Absent until the registry asks who we are.
+    /// The login, once the registry has asked for one.
     login: Option<Login>,
     authorization: Option<HeaderValue>,
 }

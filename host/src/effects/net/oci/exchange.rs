@@ -15,7 +15,7 @@ use crate::effects::net::http::{Http, HttpError, is_loopback};
 const SILENCE: Duration = Duration::from_secs(30);
 /// Nothing arrives during an upload, so it gets the time that it would take at this speed.
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: usize = 32 << 10;
-/// For tokens and errors.
+/// The size limit for tokens and error messages.
 pub const MAX_NOTICE_BYTES: u64 = 1 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 300;
 
@@ -26,7 +26,7 @@ pub struct RegistryResponse {
 }
 
 impl RegistryResponse {
-    /// The status, with the registry's own words if it gave any.
+    /// The status, with the registry's message if it gave one.
     pub fn describe(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let message = body["errors"][0]["message"].as_str();
@@ -67,7 +67,7 @@ pub fn with_body(method: Method, url: Url, media_type: &str, body: Vec<u8>) -> R
     Ok(request)
 }
 
-/// One request and its reply. `max_bytes` bounds the body of a success.
+/// Sends one request and returns its reply. `max_bytes` limits the body of a success.
 pub fn exchange(request: Request, max_bytes: u64) -> Result<RegistryResponse> {
     let place = request.url().origin().ascii_serialization();
     let unanswered = |error| anyhow::Error::new::<HttpError>(error).context(place.clone());
@@ -91,7 +91,7 @@ pub fn exchange(request: Request, max_bytes: u64) -> Result<RegistryResponse> {
     })
 }
 
-/// Someone else's words, made fit for one line of a message.
+/// Cleans and shortens outside text for one line of a message.
 pub fn quote(text: &str) -> String {
     let line = text.trim().lines().next().unwrap_or_default();
     reveal(&line.chars().take(MAX_QUOTED_CHARACTERS).collect::<String>()).into_owned()

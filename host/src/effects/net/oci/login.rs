@@ -16,7 +16,8 @@ use crate::base::decoding;
 
 pub struct Login {
     host: String,
-    /// An error matters only once the registry refuses, since a public artifact needs no credential.
+    /// The stored credential. An error matters only once the registry refuses, since a public
+    /// artifact needs none.
     credential: Result<Option<DockerCredential>>,
 }
 
@@ -38,7 +39,7 @@ impl Login {
         }
     }
 
-    /// `cause`, with what the user can do about it.
+    /// An error made of `cause` and what the user can do about it.
     pub fn refusal(&self, cause: &str) -> anyhow::Error {
         let host = &self.host;
         match &self.credential {
@@ -76,12 +77,12 @@ impl Login {
             .context("the registry asks for a token, and names no place to get one.")?;
         check_destination(registry, &realm)?;
         let service = parameter("service");
-        let wish = [("scope", scope)].into_iter();
-        let wish = wish.chain(service.as_deref().map(|service| ("service", service)));
+        let challenge = [("scope", scope)].into_iter();
+        let challenge = challenge.chain(service.as_deref().map(|service| ("service", service)));
 
         if let Ok(Some(DockerCredential::IdentityToken(token))) = &self.credential {
             let form = form_urlencoded::Serializer::new(String::new())
-                .extend_pairs(wish)
+                .extend_pairs(challenge)
                 .append_pair("grant_type", "refresh_token")
                 .append_pair("refresh_token", token)
                 .append_pair("client_id", "brass-agent")
@@ -89,7 +90,7 @@ impl Login {
             let media_type = "application/x-www-form-urlencoded";
             return with_body(Method::POST, realm, media_type, form.into_bytes());
         }
-        realm.query_pairs_mut().extend_pairs(wish);
+        realm.query_pairs_mut().extend_pairs(challenge);
         let mut request = Request::new(Method::GET, realm);
         (request.headers_mut()).extend(self.password().map(|value| (AUTHORIZATION, value)));
         Ok(request)
@@ -126,7 +127,7 @@ fn stored_credential(host: &str) -> Result<Option<DockerCredential>> {
             stdout,
             stderr,
         }) => {
-            // The helpers' protocol has no other way to say so.
+            // The credential helpers' protocol has no other way to report a missing entry.
             if stdout.contains("credentials not found") {
                 return Ok(None);
             }

@@ -1,4 +1,4 @@
-//! Takes away the system calls and the powers of root that lead around the other layers.
+//! Removes the system calls and root capabilities that could bypass the other layers.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,11 +9,12 @@ use seccompiler::{
     SeccompFilter, SeccompRule, TargetArch,
 };
 
-/// Linux 6.15 added it under this number on every architecture, and `libc` does not name it yet.
+/// Linux 6.15 added this call under this number on every architecture, and `libc` does not name it
+/// yet.
 const SYS_OPEN_TREE_ATTR: libc::c_long = 467;
 
 const DENIED: &[libc::c_long] = &[
-    // Changing the mounts, or opening a file without passing them.
+    // These calls change the mounts, or open a file without passing through them.
     libc::SYS_mount,
     libc::SYS_umount2,
     libc::SYS_pivot_root,
@@ -33,7 +34,8 @@ const DENIED: &[libc::c_long] = &[
 /// The x32 interface of x86-64 has the same calls under numbers with this bit.
 const X32_BIT: i64 = 0x4000_0000;
 
-/// What root needs to build and test in folders of other users, as is common in containers.
+/// The capabilities that root needs to build and test in folders of other users, as is common in
+/// containers.
 const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
@@ -100,7 +102,7 @@ fn build(network: Network) -> Result<BpfProgram, BackendError> {
         let is_other_family =
             SeccompRule::new(families.iter().map(differs).collect::<Result<_, _>>()?)?;
         rules.insert(libc::SYS_socket as _, vec![is_other_family]);
-        // A ring opens sockets without the call.
+        // io_uring can open sockets without the `socket` call.
         rules.insert(libc::SYS_io_uring_setup as _, Vec::new());
     }
     if cfg!(target_arch = "x86_64") {

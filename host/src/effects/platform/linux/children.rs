@@ -1,4 +1,4 @@
-//! What lets a keeper find every descendant on Linux. All but [`can_list`] runs after a fork.
+//! Lets a keeper find every descendant on Linux. All but [`can_list`] runs after a fork.
 
 use std::ffi::CStr;
 

@@ -36,8 +36,8 @@ pub(super) fn usable_version() -> Option<i32> {
     Some(version()).filter(|&version| version >= FIRST_USABLE_VERSION)
 }
 
-/// What `reach` asks for and this version of Landlock cannot enforce.
-pub(super) fn gaps(version: Option<i32>, reach: &SandboxPaths) -> Vec<String> {
+/// The parts of `allowed` that this version of Landlock cannot enforce.
+pub(super) fn gaps(version: Option<i32>, allowed: &SandboxPaths) -> Vec<String> {
     let Some(version) = version else {
         let gap = "commands may write wherever you may, and signal your other processes \
                    (Landlock is off; it needs Linux 5.19)";
@@ -55,7 +55,7 @@ pub(super) fn gaps(version: Option<i32>, reach: &SandboxPaths) -> Vec<String> {
             "6.12",
         ),
         (
-            version < FIRST_VERSION_WITH_SOCKET_PATHS && !reach.network,
+            version < FIRST_VERSION_WITH_SOCKET_PATHS && !allowed.network,
             "reach local services through their sockets",
             "7.1",
         ),
@@ -82,8 +82,8 @@ fn version() -> i32 {
     }
 }
 
-pub(super) fn ruleset(reach: &SandboxPaths) -> io::Result<OwnedFd> {
-    build(reach)
+pub(super) fn ruleset(allowed: &SandboxPaths) -> io::Result<OwnedFd> {
+    build(allowed)
         .map_err(io::Error::other)?
         .ok_or_else(|| io::Error::other("Landlock made no rule set"))
 }
@@ -93,15 +93,15 @@ pub(super) fn restrict(ruleset: &OwnedFd) -> io::Result<()> {
     checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0_u32) })
 }
 
-fn build(reach: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
+fn build(allowed: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
     let mut everything = AccessFs::from_all(ABI::V3);
     let mut scopes = BitFlags::from(Scope::Signal);
-    if !reach.network {
+    if !allowed.network {
         // A local service could fetch on the command's behalf.
         everything |= AccessFs::ResolveUnix;
         scopes |= Scope::AbstractUnixSocket;
     }
-    let mut closed: Vec<&Path> = reach.hidden.iter().map(PathBuf::as_path).collect();
+    let mut closed: Vec<&Path> = allowed.hidden.iter().map(PathBuf::as_path).collect();
     closed.push(Path::new("/dev"));
     let mut readable = Vec::new();
     collect_all_but(Path::new("/"), &closed, &mut readable);
@@ -111,7 +111,7 @@ fn build(reach: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
         .chain(readable.iter().map(|path| (path.as_path(), reading)))
         .chain(DEVICES.iter().map(|path| (Path::new(path), everything)))
         .chain(
-            reach
+            allowed
                 .writable
                 .iter()
                 .map(|path| (path.as_path(), everything)),
@@ -128,7 +128,8 @@ fn build(reach: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
     Ok(ruleset.into())
 }
 
-/// Landlock can only allow, so a path is left out by naming everything beside the way to it.
+/// Landlock can only allow, so a path is excluded by allowing all the siblings of it and of its
+/// parents.
 fn collect_all_but(folder: &Path, closed: &[&Path], readable: &mut Vec<PathBuf>) {
     let below: Vec<&Path> = closed
         .iter()

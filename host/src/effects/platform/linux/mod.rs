@@ -31,23 +31,23 @@ pub struct Confinement {
 
 impl Confinement {
     pub fn prepare(
-        reach: &SandboxPaths,
+        allowed: &SandboxPaths,
         facilities: Facilities,
         directory: &Path,
     ) -> io::Result<Self> {
-        let network = match (reach.network, facilities.namespaces) {
+        let network = match (allowed.network, facilities.namespaces) {
             (true, _) => calls::Network::Open,
             (false, Some(_)) => calls::Network::Private,
             (false, None) => calls::Network::Closed,
         };
         let namespaces = facilities
             .namespaces
-            .map(|route| Namespaces::prepare(route, reach, directory));
+            .map(|route| Namespaces::prepare(route, allowed, directory));
         Ok(Self {
             namespaces: namespaces.transpose()?,
             ruleset: facilities
                 .landlock
-                .map(|_| files::ruleset(reach))
+                .map(|_| files::ruleset(allowed))
                 .transpose()?,
             filter: facilities
                 .seccomp
@@ -79,10 +79,10 @@ pub struct Facilities {
 }
 
 impl Facilities {
-    pub fn detect(reach: &SandboxPaths) -> Self {
+    pub fn detect(allowed: &SandboxPaths) -> Self {
         Self {
             landlock: files::usable_version(),
-            namespaces: Route::detect(reach),
+            namespaces: Route::detect(allowed),
             seccomp: calls::is_available(),
         }
     }
@@ -92,14 +92,14 @@ impl Facilities {
         self.namespaces.is_some()
     }
 
-    /// What `reach` asks for and these facilities cannot enforce.
-    pub fn gaps(self, reach: &SandboxPaths) -> Vec<String> {
-        let mut gaps = files::gaps(self.landlock, reach);
+    /// The parts of `allowed` that these facilities cannot enforce.
+    pub fn gaps(self, allowed: &SandboxPaths) -> Vec<String> {
+        let mut gaps = files::gaps(self.landlock, allowed);
         if self.namespaces.is_none() {
-            if reach
+            if allowed
                 .read_only
                 .iter()
-                .any(|path| reach.is_below_writable(path))
+                .any(|path| allowed.is_below_writable(path))
             {
                 gaps.push(
                     ".git is not read-only, so a change to its config or hooks is only reported (user namespaces are off)"
@@ -107,9 +107,9 @@ impl Facilities {
                 );
             }
             let is_exposed = |path: &&PathBuf| {
-                path.exists() && (self.landlock.is_none() || reach.is_below_writable(path))
+                path.exists() && (self.landlock.is_none() || allowed.is_below_writable(path))
             };
-            let exposed: Vec<_> = reach
+            let exposed: Vec<_> = allowed
                 .hidden
                 .iter()
                 .filter(is_exposed)
@@ -123,7 +123,7 @@ impl Facilities {
             }
         }
         if !self.seccomp {
-            let is_network_open = !reach.network && self.namespaces.is_none();
+            let is_network_open = !allowed.network && self.namespaces.is_none();
             let consequence = if is_network_open {
                 ", and the network stays on"
             } else {

@@ -19,29 +19,29 @@ use rustix::process::{getegid, geteuid};
 use super::{SandboxPaths, checked};
 use crate::effects::platform::Cover;
 
-/// How a process comes by the right to mount.
+/// The way in which a process gets the right to mount.
 #[derive(Clone, Copy)]
 pub(super) enum Route {
-    /// Root has it already.
+    /// Root has the right already.
     Direct,
     UserNamespace,
 }
 
 impl Route {
     /// The route that works here, found by trying it once in a child.
-    pub(super) fn detect(reach: &SandboxPaths) -> Option<Self> {
+    pub(super) fn detect(allowed: &SandboxPaths) -> Option<Self> {
         static WORKS: [[OnceLock<bool>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
         let works = |route: Self| {
-            let known = &WORKS[route as usize][usize::from(reach.network)];
+            let known = &WORKS[route as usize][usize::from(allowed.network)];
             known
-                .get_or_init(|| route.try_out(reach.network).is_ok())
+                .get_or_init(|| route.try_out(allowed.network).is_ok())
                 .then_some(route)
         };
         if !geteuid().is_root() {
             return works(Self::UserNamespace);
         }
         // Inside a user namespace, root could no longer write to a checkout of another user.
-        let is_own = || fs::metadata(&reach.repository).is_ok_and(|metadata| metadata.uid() == 0);
+        let is_own = || fs::metadata(&allowed.repository).is_ok_and(|metadata| metadata.uid() == 0);
         works(Self::Direct).or_else(|| is_own().then(|| works(Self::UserNamespace))?)
     }
 
@@ -67,7 +67,8 @@ impl Route {
 
 /// The steps into a command's namespaces.
 pub(super) struct Namespaces {
-    /// What to write where, so that the user keeps their identity in a user namespace.
+    /// The files to write, with their contents, so that the user keeps their identity in a user
+    /// namespace.
     identity: Vec<(&'static CStr, String)>,
     network: bool,
     mounts: Vec<(Mount, CString)>,
@@ -87,10 +88,10 @@ enum Mount {
 impl Namespaces {
     pub(super) fn prepare(
         route: Route,
-        reach: &SandboxPaths,
+        allowed: &SandboxPaths,
         directory: &Path,
     ) -> io::Result<Self> {
-        let hidden: BTreeSet<&Path> = reach
+        let hidden: BTreeSet<&Path> = allowed
             .hidden
             .iter()
             .map(PathBuf::as_path)
@@ -103,13 +104,13 @@ impl Namespaces {
                 .any(|parent| hidden.contains(parent))
         };
         let covered: Vec<&Path> = hidden.iter().copied().filter(is_outermost).collect();
-        let read_only = || reach.read_only.iter().map(PathBuf::as_path);
+        let read_only = || allowed.read_only.iter().map(PathBuf::as_path);
         let movable: BTreeSet<&Path> = (covered.iter().copied().chain(read_only()))
             .flat_map(|path| path.ancestors().skip(1))
             .filter(|folder| {
                 folder
                     .parent()
-                    .is_some_and(|parent| reach.is_below_writable(parent))
+                    .is_some_and(|parent| allowed.is_below_writable(parent))
             })
             .collect();
         let terminals = terminals();
@@ -131,14 +132,15 @@ impl Namespaces {
             )
             .map(|(mount, path)| Ok((mount, c_path(path)?)))
             .collect::<io::Result<_>>()?;
-        // These come last, so that a stand-in cannot be a link to what the other mounts hide.
-        for Cover { file, stand_in } in &reach.covers {
+        // The covers come last, so that a replacement file cannot be a link to what the other mounts
+        // hide.
+        for Cover { file, stand_in } in &allowed.covers {
             let stand_in = stand_in.as_deref().map(c_path).transpose()?;
             mounts.push((Mount::Cover(stand_in), c_path(file)?));
         }
         Ok(Self::new(
             route,
-            reach.network,
+            allowed.network,
             mounts,
             c_path(&directory.canonicalize()?)?,
         ))
@@ -241,7 +243,8 @@ fn make_read_only(path: &CStr) -> io::Result<()> {
     })
 }
 
-/// Tests that start a server and talk to it go on working with the network off.
+/// Brings up the loopback interface, so that tests which talk to their own server work with the
+/// network off.
 fn raise_loopback() -> io::Result<()> {
     // SAFETY: the descriptor is new and ours, all zeroes is a valid request, and it outlives the call.
     unsafe {

@@ -1,4 +1,4 @@
-//! What is kept of long output.
+//! Tests of what is kept of long output.
 
 use proptest::prelude::*;
 
@@ -108,7 +108,7 @@ fn a_cut_never_leaves_part_of_a_secret() {
 
 #[test]
 fn four_hundred_megabytes_from_a_real_command_stay_bounded() {
-    let finished = Scene::new().unconfined("echo first; yes | head -c 400000000; echo last");
+    let finished = Fixture::new().unconfined("echo first; yes | head -c 400000000; echo last");
     assert!(finished.stdout.starts_with("first\n") && finished.stdout.ends_with("last\n"));
     assert!(finished.stdout.len() < LIMIT);
 }

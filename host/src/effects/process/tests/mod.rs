@@ -18,7 +18,7 @@ use tempfile::TempDir;
 use super::*;
 
 /// A repository, a home and our own folder, side by side.
-struct Scene {
+struct Fixture {
     root: TempDir,
     sandbox: Sandbox,
     variables: Vec<(String, String)>,
@@ -28,8 +28,9 @@ struct Scene {
     timeout: Duration,
 }
 
-impl Scene {
-    /// Beside the test binary, since commands may write anywhere in the temporary folder.
+impl Fixture {
+    /// The folders are beside the test binary, since commands may write anywhere in the temporary
+    /// folder.
     fn new() -> Self {
         let is_temporary = |path: &PathBuf| {
             ["/tmp", "/var/tmp"]

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn arguments_reach_the_program_as_they_are() {
-    let finished = Scene::new()
+    let finished = Fixture::new()
         .run(&["echo", "$HOME; *", "a  b"], None, &mut |_| {})
         .unwrap();
     assert_eq!(finished.stdout, "$HOME; * a  b\n");
@@ -12,33 +12,33 @@ fn arguments_reach_the_program_as_they_are() {
 
 #[test]
 fn a_command_gets_ci_and_no_input_and_no_key() {
-    let mut scene = Scene::new();
-    scene.set("MODEL_KEY", "made-up-provider-key");
-    scene.set("COPY", "made-up-provider-key");
-    scene.set("SETTING", "kept");
-    let finished = scene.unconfined("read line || echo $CI,$MODEL_KEY,$COPY,$SETTING,$EXTRA");
+    let mut fixture = Fixture::new();
+    fixture.set("MODEL_KEY", "made-up-provider-key");
+    fixture.set("COPY", "made-up-provider-key");
+    fixture.set("SETTING", "kept");
+    let finished = fixture.unconfined("read line || echo $CI,$MODEL_KEY,$COPY,$SETTING,$EXTRA");
     assert_eq!(finished.stdout, "true,,,kept,given\n");
 }
 
 #[test]
 fn exit_codes_signals_and_streams_come_through() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let finished =
-        scene.confined(r"printf '\033[31mout\033[0m\377'; echo err >/dev/stderr; exit 3");
+        fixture.confined(r"printf '\033[31mout\033[0m\377'; echo err >/dev/stderr; exit 3");
     assert_eq!(
         (finished.exit_code, &*finished.stdout, &*finished.stderr),
         (3, "out\u{fffd}", "err\n")
     );
-    assert_eq!(scene.unconfined("kill -9 $$").exit_code, 137);
-    assert_eq!(scene.unconfined("kill 0").exit_code, 143);
+    assert_eq!(fixture.unconfined("kill -9 $$").exit_code, 137);
+    assert_eq!(fixture.unconfined("kill 0").exit_code, 143);
 }
 
 #[test]
 fn a_command_that_cannot_start_says_why() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let error = |argv: &[&str]| {
-        scene
-            .run(argv, Some(&scene.sandbox), &mut |_| {})
+        fixture
+            .run(argv, Some(&fixture.sandbox), &mut |_| {})
             .unwrap_err()
     };
     assert!(
@@ -46,20 +46,20 @@ fn a_command_that_cannot_start_says_why() {
     );
     assert!(error(&[]).to_string().contains("empty"));
     assert!(error(&["echo", "a\0b"]).to_string().contains("nul"));
-    scene.unconfined("echo '#!/no/such/shell' > script; chmod +x script");
+    fixture.unconfined("echo '#!/no/such/shell' > script; chmod +x script");
     assert!(error(&["./script"]).to_string().contains("interpreter"));
 }
 
 #[test]
 fn progress_gets_whole_lines_only() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let mut lines = Vec::new();
     let script = r"printf 'one\ntwo\nunfinished'; until [ -e seen ]; do sleep 0.01; done";
     let mut progress = |line: &str| {
         lines.push(line.to_owned());
-        scene.write("work/seen", "");
+        fixture.write("work/seen", "");
     };
-    scene
+    fixture
         .run(&["sh", "-c", script], None, &mut progress)
         .unwrap();
     assert_eq!(lines[0], "two");
@@ -67,39 +67,40 @@ fn progress_gets_whole_lines_only() {
 
 #[test]
 fn cancelling_ends_the_command() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let script = "trap 'touch asked' TERM; echo started; sleep 600 & wait";
-    let result = scene.run(&["sh", "-c", script], None, &mut |_| scene.cancel.set());
+    let result = fixture.run(&["sh", "-c", script], None, &mut |_| fixture.cancel.set());
     assert!(matches!(result, Err(ProcessError::Interrupted)));
-    assert!(scene.path("work/asked").exists());
+    assert!(fixture.path("work/asked").exists());
 }
 
 #[cfg(target_os = "linux")]
 mod detached {
     use super::*;
 
-    /// Leaves a child in a session of its own and an orphan, both deaf to SIGTERM.
+    /// This script leaves a child in a session of its own and an orphan, both of which ignore
+    /// SIGTERM.
     const DETACH: &str = "trap '' TERM; setsid sleep 600 & (setsid sh -c 'sleep 600 & touch ready' &); \
                           until [ -e ready ]; do sleep 0.01; done; rm ready; echo started";
 
-    fn has_processes(scene: &Scene) -> bool {
+    fn has_processes(fixture: &Fixture) -> bool {
         let mut folders = fs::read_dir("/proc")
             .unwrap()
             .flatten()
             .filter_map(|entry| fs::read_link(entry.path().join("cwd")).ok());
-        folders.any(|folder| folder == scene.sandbox.repository)
+        folders.any(|folder| folder == fixture.sandbox.repository)
     }
 
     #[test]
     fn an_exit_ends_the_whole_tree() {
-        let scene = Scene::new();
-        for run in [Scene::confined, Scene::unconfined] {
-            let finished = run(&scene, DETACH);
+        let fixture = Fixture::new();
+        for run in [Fixture::confined, Fixture::unconfined] {
+            let finished = run(&fixture, DETACH);
             assert_eq!(
                 (
                     finished.exit_code,
                     finished.timed_out,
-                    has_processes(&scene)
+                    has_processes(&fixture)
                 ),
                 (0, false, false)
             );
@@ -108,19 +109,19 @@ mod detached {
 
     #[test]
     fn a_timeout_ends_the_whole_tree_and_keeps_the_output() {
-        let mut scene = Scene::new();
-        scene.timeout = Duration::from_secs(2);
-        let finished = scene.unconfined(&format!("{DETACH}; wait"));
+        let mut fixture = Fixture::new();
+        fixture.timeout = Duration::from_secs(2);
+        let finished = fixture.unconfined(&format!("{DETACH}; wait"));
         assert_eq!(
             (finished.exit_code, finished.timed_out, &*finished.stdout),
             (124, true, "started\n")
         );
-        assert!(!has_processes(&scene));
+        assert!(!has_processes(&fixture));
     }
 
     #[test]
     fn the_end_of_one_command_spares_the_orphans_of_another() {
-        let (long, short) = (Scene::new(), Scene::new());
+        let (long, short) = (Fixture::new(), Fixture::new());
         let script = "(setsid sleep 600 & echo $! > pid); echo started; until [ -e go ]; do sleep 0.01; done; kill -0 $(cat pid)";
         let mut meanwhile = |_: &str| {
             std::thread::scope(|scope| scope.spawn(|| short.unconfined(DETACH)).join().unwrap());

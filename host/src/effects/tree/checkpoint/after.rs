@@ -10,21 +10,21 @@ use super::snapshot::{ContentSource, FileStat, Root, SnapshotEntry};
 use crate::base::stored::sha256;
 use crate::effects::git::{Repository, is_blob, with_crlf};
 use crate::effects::tree::journal::{
-    Cause, Disk, FileEntry, Found, RawPath, RecordedChange, Recording, Version, folders_of,
+    Cause, Disk, DiskEntry, FileEntry, RawPath, RecordedChange, Recording, Version, folders_of,
 };
 
 /// The size past which a run's journal takes no more of what commands overwrote, in bytes.
 pub const JOURNAL_LIMIT: u64 = 1 << 30;
 
-/// What the checks of a run have made, each as it was last seen. None of it is journaled.
-pub type Litter = BTreeMap<RawPath, FileStat>;
+/// The files that a run's checks generated, each as it was last seen. They are not journaled.
+pub type GeneratedFiles = BTreeMap<RawPath, FileStat>;
 
 /// What a command did besides the changes that went into the journal.
 #[derive(Default)]
-pub struct Rest {
-    /// `None` for litter that has gone again.
-    pub litter: Vec<(RawPath, Option<FileStat>)>,
-    /// What changed, and cannot be restored.
+pub struct Unjournaled {
+    /// The generated files, with `None` for one that has been removed again.
+    pub generated: Vec<(RawPath, Option<FileStat>)>,
+    /// The paths that changed and cannot be restored.
     pub lost: Vec<RawPath>,
 }
 
@@ -32,8 +32,8 @@ pub struct CommandChanges<'a> {
     pub slot: &'a Slot,
     pub root: &'a Root,
     pub by: Cause,
-    pub litter: &'a Litter,
-    /// Each path and digest that is another run's doing.
+    pub generated: &'a GeneratedFiles,
+    /// Each path and digest that another run wrote.
     pub of_others: HashSet<(RawPath, Option<String>)>,
 }
 
@@ -42,11 +42,11 @@ type Journaled = BTreeMap<RawPath, bool>;
 type Checkouts = BTreeMap<Vec<u8>, Repository>;
 
 impl CommandChanges<'_> {
-    pub fn record(&self, recording: &mut Recording) -> Result<Rest> {
+    pub fn record(&self, recording: &mut Recording) -> Result<Unjournaled> {
         let snapshot = &self.slot.snapshot;
         let mut differences = Inventory::differences(self.root, snapshot);
         differences.remove(&b""[..]);
-        let mut rest = Rest::default();
+        let mut rest = Unjournaled::default();
         if differences.is_empty() {
             return Ok(rest);
         }
@@ -63,13 +63,13 @@ impl CommandChanges<'_> {
                 .get(&path)
                 .filter(|old| old.held != ContentSource::Ignored);
             let path = RawPath(path);
-            let stamps = (old.map(|old| old.stamp), new.as_ref().map(|new| new.stamp));
+            let stamps = (old.map(|old| old.stat), new.as_ref().map(|new| new.stat));
             let is_untouched = stamps.0 == stamps.1;
             let is_known = journaled.contains_key(&path);
-            let is_litter = match old {
+            let is_generated = match old {
                 _ if self.by != Cause::Check || is_known => false,
                 Some(old) => self
-                    .litter
+                    .generated
                     .get(&path)
                     .is_some_and(|seen| is_still(seen, old)),
                 None => !self.takes_a_files_place(&path, &journaled),
@@ -78,8 +78,8 @@ impl CommandChanges<'_> {
                 |new: &SnapshotEntry| new.held != ContentSource::Ignored && !self.was_hidden(&path);
             if old.is_none() && !new.as_ref().is_some_and(is_new) {
                 continue;
-            } else if is_litter {
-                rest.litter
+            } else if is_generated {
+                rest.generated
                     .extend((!is_untouched).then_some((path, stamps.1)));
                 continue;
             } else if matches!(
@@ -91,9 +91,9 @@ impl CommandChanges<'_> {
             }
 
             let (after, bytes) = match disk.read(&path)? {
-                Found::Present(version, bytes) => (Some(version), bytes),
-                Found::Nothing => (None, Vec::new()),
-                Found::Other => (
+                DiskEntry::Present(version, bytes) => (Some(version), bytes),
+                DiskEntry::Nothing => (None, Vec::new()),
+                DiskEntry::Other => (
                     stamps.1.and_then(|it| it.version(String::new(), 0)),
                     Vec::new(),
                 ),
@@ -150,7 +150,7 @@ impl CommandChanges<'_> {
             .filter(|it| !it.is_empty());
         let content = match &old.held {
             ContentSource::Folder => {
-                return Some((old.stamp.version(String::new(), 0)?, Vec::new()));
+                return Some((old.stat.version(String::new(), 0)?, Vec::new()));
             }
             ContentSource::Copied { sha256, .. } if Some(sha256) == digest_now => bytes.to_vec(),
             ContentSource::Copied {
@@ -170,7 +170,7 @@ impl CommandChanges<'_> {
                         .blob(id)?
                 };
                 // The size gives away a conversion whose setting has gone since the checkout.
-                let has_size = |bytes: &Vec<u8>| bytes.len() as u64 == old.stamp.size;
+                let has_size = |bytes: &Vec<u8>| bytes.len() as u64 == old.stat.size;
                 if has_size(&blob) {
                     blob
                 } else {
@@ -182,7 +182,7 @@ impl CommandChanges<'_> {
             }
         };
         Some((
-            old.stamp.version(sha256(&content), content.len() as u64)?,
+            old.stat.version(sha256(&content), content.len() as u64)?,
             content,
         ))
     }
@@ -191,19 +191,20 @@ impl CommandChanges<'_> {
     fn takes_a_files_place(&self, path: &RawPath, journaled: &Journaled) -> bool {
         folders_of(&path.0).any(|folder| {
             let old = self.slot.snapshot.items.get(folder);
-            let was_file = old.is_some_and(|old| old.is_watched() && !old.stamp.is_folder());
-            (was_file && !self.litter.contains_key(folder)) || journaled.get(folder) == Some(&true)
+            let was_file = old.is_some_and(|old| old.is_watched() && !old.stat.is_folder());
+            (was_file && !self.generated.contains_key(folder))
+                || journaled.get(folder) == Some(&true)
         })
     }
 
     /// Whether `path` is in a folder that could not be listed, and so need not be new.
     fn was_hidden(&self, path: &RawPath) -> bool {
         let mut above = folders_of(&path.0).filter_map(|it| self.slot.snapshot.items.get(it));
-        above.any(|old| old.stamp.is_folder() && old.held != ContentSource::Folder)
+        above.any(|old| old.stat.is_folder() && old.held != ContentSource::Folder)
     }
 }
 
-/// Litter that a person has changed is theirs.
+/// A generated file that a person has changed counts as theirs.
 fn is_still(seen: &FileStat, old: &SnapshotEntry) -> bool {
-    *seen == old.stamp || (seen.is_folder() && old.stamp.is_folder())
+    *seen == old.stat || (seen.is_folder() && old.stat.is_folder())
 }

@@ -11,13 +11,13 @@ use super::inventory::Inventory;
 use super::slot::Slot;
 use super::snapshot::{ContentSource, Gap, Root, SnapshotEntry, filter_map_in_parallel, name_of};
 use crate::effects::git::is_blob;
-use crate::effects::tree::journal::{Disk, EntryKind, FILE_LIMIT, Found, RawPath, step};
+use crate::effects::tree::journal::{Disk, DiskEntry, EntryKind, FILE_LIMIT, RawPath, step};
 
 /// The most that one checkpoint copies, in bytes.
 pub const COPY_LIMIT: u64 = 512 << 20;
 
 /// A file that has to be read, with the blob that it may turn out to equal.
-struct Wanted<'a> {
+struct FileToCopy<'a> {
     path: &'a [u8],
     item: &'a mut SnapshotEntry,
     blob: Option<Vec<u8>>,
@@ -57,15 +57,15 @@ pub fn take_checkpoint(slot: &mut Slot, root: &Root) -> Result<()> {
             continue;
         };
         let old = snapshot.items.get(path);
-        let unchanged = old.filter(|old| old.is_settled && old.stamp == item.stamp);
-        let is_file = item.stamp.kind() == Some(EntryKind::File);
+        let unchanged = old.filter(|old| old.is_settled && old.stat == item.stat);
+        let is_file = item.stat.kind() == Some(EntryKind::File);
         let staged = inventory
             .as_ref()
             .filter(|_| is_file)
             .and_then(|it| it.staged(path));
         item.held = match (staged, unchanged.map(|old| &old.held)) {
-            _ if item.stamp.size > FILE_LIMIT => ContentSource::Uncovered(Gap::TooLarge),
-            (Some(staged), _) if staged.stat.is_some_and(|stat| item.stamp.is(&stat)) => {
+            _ if item.stat.size > FILE_LIMIT => ContentSource::Uncovered(Gap::TooLarge),
+            (Some(staged), _) if staged.stat.is_some_and(|stat| item.stat.is(&stat)) => {
                 ContentSource::InGit(staged.id)
             }
             (Some(staged), Some(ContentSource::InGit(id))) if staged.id == *id => {
@@ -80,7 +80,7 @@ pub fn take_checkpoint(slot: &mut Slot, root: &Root) -> Result<()> {
                     }
                     _ => staged.map(|staged| staged.id),
                 };
-                wanted.push(Wanted { path, item, blob });
+                wanted.push(FileToCopy { path, item, blob });
                 continue;
             }
         };
@@ -90,7 +90,7 @@ pub fn take_checkpoint(slot: &mut Slot, root: &Root) -> Result<()> {
     let rules = inventory.map(Inventory::into_rules);
     found.retain(|(path, item)| match (snapshot.items.get(path), item) {
         (Some(old), Some(new)) if !new.is_watched() => {
-            (&old.held, old.stamp.kind()) != (&new.held, new.stamp.kind())
+            (&old.held, old.stat.kind()) != (&new.held, new.stat.kind())
         }
         (old, new) => old != new.as_ref(),
     });
@@ -101,25 +101,26 @@ pub fn take_checkpoint(slot: &mut Slot, root: &Root) -> Result<()> {
     Ok(())
 }
 
-/// Settles how each file is held, the smallest first. Returns the new end of the copies.
-fn copy(mut wanted: Vec<Wanted>, slot: &Slot, root: &Root) -> Result<u64> {
+/// Decides for each file, smallest first, whether git holds it or it is copied. Returns the new end
+/// of the copies.
+fn copy(mut wanted: Vec<FileToCopy>, slot: &Slot, root: &Root) -> Result<u64> {
     if wanted.is_empty() {
         return Ok(slot.copies_end);
     }
     let disk = Disk::open(&root.path)?;
-    let old = |file: &Wanted| slot.snapshot.items.get(file.path).map(|old| &old.held);
+    let old = |file: &FileToCopy| slot.snapshot.items.get(file.path).map(|old| &old.held);
     let replaced = wanted.iter().filter_map(|file| match old(file)? {
         ContentSource::Copied { size, .. } => Some(size),
         _ => None,
     });
     let room = AtomicU64::new(COPY_LIMIT.saturating_sub(slot.copied() - replaced.sum::<u64>()));
     let end = AtomicU64::new(slot.copies_end);
-    let hold = |file: &Wanted| -> Result<ContentSource> {
-        if file.blob.is_none() && file.item.stamp.size > room.load(Relaxed) {
+    let hold = |file: &FileToCopy| -> Result<ContentSource> {
+        if file.blob.is_none() && file.item.stat.size > room.load(Relaxed) {
             return Ok(ContentSource::Uncovered(Gap::NoRoom));
         }
         let (version, bytes) = match disk.read(&RawPath(file.path.into())) {
-            Ok(Found::Present(version, bytes)) if !version.is_folder() => (version, bytes),
+            Ok(DiskEntry::Present(version, bytes)) if !version.is_folder() => (version, bytes),
             _ => return Ok(ContentSource::Uncovered(Gap::Unreadable)),
         };
         if let Some(id) = file.blob.as_ref().filter(|id| is_blob(id, &bytes)) {
@@ -150,10 +151,10 @@ fn copy(mut wanted: Vec<Wanted>, slot: &Slot, root: &Root) -> Result<u64> {
             sha256,
         })
     };
-    // Files of like size go together, so that the threads keep the order where it matters.
-    let mut by_size: BTreeMap<u32, Vec<Wanted>> = BTreeMap::new();
+    // Files of similar size are grouped, so that parallel threads still copy small files first.
+    let mut by_size: BTreeMap<u32, Vec<FileToCopy>> = BTreeMap::new();
     for file in wanted.drain(..) {
-        let class = file.item.stamp.size.max(1 << 16).ilog2();
+        let class = file.item.stat.size.max(1 << 16).ilog2();
         by_size.entry(class).or_default().push(file);
     }
     for files in by_size.into_values() {

@@ -1,4 +1,5 @@
-//! Finds what is in the repository: by one pass over the known stamps, or by walking all of it.
+//! Finds what is in the repository, by checking the status of the known paths or by walking all of
+//! it.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +25,7 @@ const DEPENDENCY_MARKERS: [&[u8]; 2] = [b"CACHEDIR.TAG", b"pyvenv.cfg"];
 
 pub struct Inventory<'a> {
     root: &'a Root,
-    /// Borrowed from the checkpoint, or owned while a whole walk reads the rules anew.
+    /// The ignore rules: borrowed from the checkpoint, or owned while a full walk reads them again.
     ignore: Cow<'a, IgnoreRules>,
     checkouts: BTreeMap<Vec<u8>, (Repository, Conversions)>,
     sources: Vec<PathBuf>,
@@ -36,44 +37,45 @@ pub struct Inventory<'a> {
 type Listing = Vec<(Vec<u8>, FileStat)>;
 
 impl<'a> Inventory<'a> {
-    /// What may differ from `snapshot`, by its own ignore rules. Only a folder whose stamp has
-    /// changed is listed.
+    /// The paths that may differ from `snapshot`, by its own ignore rules. Only a folder whose status
+    /// has changed is listed.
     pub fn differences(root: &'a Root, snapshot: &'a Snapshot) -> SnapshotDiff {
         let mut inventory = Inventory::new(root, Cow::Borrowed(&snapshot.rules.ignore));
         inventory.known = snapshot.items.len();
         let watched = Vec::from_iter(snapshot.items.iter().filter(|(_, item)| item.is_watched()));
         let suspects =
-            filter_map_in_parallel(&watched, 500, |&(path, item)| match root.stamp(path) {
-                Ok(stamp) if stamp == item.stamp && item.is_settled => None,
-                Ok(stamp) => Some((path, item, Some(stamp))),
+            filter_map_in_parallel(&watched, 500, |&(path, item)| match root.stat(path) {
+                Ok(stat) if stat == item.stat && item.is_settled => None,
+                Ok(stat) => Some((path, item, Some(stat))),
                 Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Some((path, item, None)),
                 Err(_) => None,
             });
         let (mut found, mut new) = (SnapshotDiff::new(), Listing::new());
-        for (path, item, stamp) in suspects {
+        for (path, item, stat) in suspects {
             if found.contains_key(path) {
                 continue;
             }
-            match stamp {
-                Some(stamp) if item.held == ContentSource::Folder && stamp.is_folder() => {
+            match stat {
+                Some(stat) if item.held == ContentSource::Folder && stat.is_folder() => {
                     let is_listed = inventory.compare_listing(path, snapshot, &mut found, &mut new);
-                    let mut item = inventory.item(stamp, ContentSource::Folder);
+                    let mut item = inventory.item(stat, ContentSource::Folder);
                     item.is_settled &= is_listed;
                     found.insert(path.clone(), Some(item));
                 }
-                Some(stamp) if stamp.kind().is_some_and(|kind| kind != EntryKind::Folder) => {
+                Some(stat) if stat.kind().is_some_and(|kind| kind != EntryKind::Folder) => {
                     found.insert(
                         path.clone(),
-                        Some(inventory.item(stamp, ContentSource::Wanted)),
+                        Some(inventory.item(stat, ContentSource::Wanted)),
                     );
                 }
                 _ => {
                     found.insert(path.clone(), None);
-                    new.extend(stamp.map(|stamp| (path.clone(), stamp)));
+                    new.extend(stat.map(|stat| (path.clone(), stat)));
                 }
             }
-            // Their stamps could still be read, through a link that has taken the folder's place.
-            if item.held == ContentSource::Folder && !stamp.is_some_and(|stamp| stamp.is_folder()) {
+            // The status of the folder's old children could still be read, through a link that has
+            // taken its place.
+            if item.held == ContentSource::Folder && !stat.is_some_and(|stat| stat.is_folder()) {
                 found.extend(
                     snapshot
                         .below(path)
@@ -93,12 +95,12 @@ impl<'a> Inventory<'a> {
     /// Walks the whole repository by the rules as they are now.
     pub fn everything(root: &'a Root) -> (Self, Vec<(Vec<u8>, SnapshotEntry)>) {
         let mut inventory = Inventory::new(root, Cow::Owned(IgnoreRules::default()));
-        let start = root.stamp(b"").map(|stamp| (Vec::new(), stamp));
+        let start = root.stat(b"").map(|stat| (Vec::new(), stat));
         let items = inventory.walk(start.into_iter().collect());
         (inventory, items)
     }
 
-    /// A file's entry in git's index, with a status only if that can vouch for the exact bytes.
+    /// A file's entry in git's index, with a status only if that status proves the exact bytes.
     pub fn staged(&self, path: &[u8]) -> Option<Staged> {
         let (folder, inner) = self.ignore.checkout_of(path);
         let (repository, conversions) = self.checkouts.get(folder)?;
@@ -110,10 +112,9 @@ impl<'a> Inventory<'a> {
     pub fn into_rules(self) -> IgnoreState {
         let source = |path: PathBuf| {
             let path = path.into_os_string().into_vec();
-            let stamp = FileStat::of_source(&path);
-            stamp
-                .is_none_or(|stamp| stamp.is_settled(self.began))
-                .then_some((path, stamp))
+            let stat = FileStat::of_source(&path);
+            stat.is_none_or(|stat| stat.is_settled(self.began))
+                .then_some((path, stat))
         };
         IgnoreState {
             sources: BTreeSet::from_iter(self.sources)
@@ -135,7 +136,8 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Adds what has come or gone in a known folder, apart from what has a watched stamp.
+    /// Adds what has appeared or disappeared in a known folder, apart from paths whose status is
+    /// checked anyway.
     fn compare_listing(
         &self,
         folder: &[u8],
@@ -152,7 +154,7 @@ impl<'a> Inventory<'a> {
             if path[start..].contains(&b'/') {
                 continue;
             }
-            let is_same_kind = |stamp: &FileStat| stamp.kind() == item.stamp.kind();
+            let is_same_kind = |stat: &FileStat| stat.kind() == item.stat.kind();
             if item.is_watched() || listed.get(path).is_some_and(is_same_kind) {
                 listed.remove(path);
             } else {
@@ -169,15 +171,15 @@ impl<'a> Inventory<'a> {
         while !paths.is_empty() {
             self.known += paths.len();
             let mut folders = Listing::new();
-            for (path, stamp) in std::mem::take(&mut paths) {
-                match self.judge(&path, &stamp) {
-                    ContentSource::Folder => folders.push((path, stamp)),
-                    held => items.push((path, self.item(stamp, held))),
+            for (path, stat) in std::mem::take(&mut paths) {
+                match self.judge(&path, &stat) {
+                    ContentSource::Folder => folders.push((path, stat)),
+                    held => items.push((path, self.item(stat, held))),
                 }
             }
             let root = self.root;
             let listings = filter_map_in_parallel(&folders, 32, |(it, _)| Some(list(root, it)));
-            for ((path, stamp), listing) in folders.into_iter().zip(listings) {
+            for ((path, stat), listing) in folders.into_iter().zip(listings) {
                 let held = match &listing {
                     Ok(listing) => self.enter(&path, listing),
                     Err(_) => ContentSource::Uncovered(Gap::Unreadable),
@@ -188,18 +190,18 @@ impl<'a> Inventory<'a> {
                         .flatten()
                         .filter(|_| held == ContentSource::Folder),
                 );
-                items.push((path, self.item(stamp, held)));
+                items.push((path, self.item(stat, held)));
             }
         }
         items
     }
 
-    fn judge(&mut self, path: &[u8], stamp: &FileStat) -> ContentSource {
-        let (name, is_folder) = (name_of(path), stamp.is_folder());
+    fn judge(&mut self, path: &[u8], stat: &FileStat) -> ContentSource {
+        let (name, is_folder) = (name_of(path), stat.is_folder());
         let is_ours = is_staged(name) || self.root.own_state.as_deref() == Some(path);
         if path.is_empty() {
             return ContentSource::Folder;
-        } else if is_ours || stamp.kind().is_none() {
+        } else if is_ours || stat.kind().is_none() {
             return ContentSource::Ignored;
         }
         self.open_checkout_of(path);
@@ -221,7 +223,7 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Decides on a folder by what is in it. A whole walk also reads its rules here.
+    /// Classifies a folder by its contents. A full walk also reads the folder's rules here.
     fn enter(&mut self, folder: &[u8], listing: &Listing) -> ContentSource {
         let find = |name: &[u8]| listing.iter().find(|(path, _)| name_of(path) == name);
         if !folder.is_empty() && DEPENDENCY_MARKERS.iter().any(|name| find(name).is_some()) {
@@ -248,7 +250,7 @@ impl<'a> Inventory<'a> {
             }
         }
         // Git does not follow a link to one of these files.
-        let regular = |name| find(name).filter(|(_, stamp)| stamp.kind() == Some(EntryKind::File));
+        let regular = |name| find(name).filter(|(_, stat)| stat.kind() == Some(EntryKind::File));
         if let Some((path, _)) = regular(b".gitignore") {
             ignore.add_file(folder, read_text_file(&self.root.absolute(path)));
             self.sources.push(self.root.absolute(path));
@@ -273,10 +275,10 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    fn item(&self, stamp: FileStat, held: ContentSource) -> SnapshotEntry {
+    fn item(&self, stat: FileStat, held: ContentSource) -> SnapshotEntry {
         SnapshotEntry {
-            stamp,
-            is_settled: stamp.is_settled(self.began),
+            stat,
+            is_settled: stat.is_settled(self.began),
             held,
         }
     }

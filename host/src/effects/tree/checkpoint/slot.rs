@@ -18,7 +18,7 @@ use crate::base::stored::sha256;
 use crate::effects::tree::journal::{Cause, Locked, create_synced_folder, step, sync_folder};
 
 const HEADER: &[u8] = b"brass-agent checkpoint 1\n";
-/// The most that copies take up between sessions, in bytes.
+/// The size limit for copies that are kept between sessions, in bytes.
 const KEPT_COPIES: u64 = 128 << 20;
 
 pub struct Slot {
@@ -27,7 +27,7 @@ pub struct Slot {
     pub copies_end: u64,
     list: File,
     list_end: u64,
-    /// How many items the list has, counting those that later ones replace.
+    /// The number of items in the list, including those that later ones replace.
     listed: usize,
     is_spare: bool,
     is_running: bool,
@@ -36,7 +36,7 @@ pub struct Slot {
 
 /// A command that has started, and whose changes are not yet in the journal.
 #[derive(Serialize, Deserialize)]
-pub struct Running {
+pub struct RunningCommand {
     pub goal: String,
     pub by: Cause,
     /// The run's id in the journal, if it had one by then.
@@ -46,14 +46,14 @@ pub struct Running {
 #[derive(Serialize, Deserialize)]
 struct Marker {
     #[serde(flatten)]
-    running: Running,
+    running: RunningCommand,
     list_end: u64,
 }
 
 type Frame = (Vec<(Vec<u8>, Option<SnapshotEntry>)>, Option<IgnoreState>);
 
 impl Slot {
-    /// The first slot that is neither in use nor a dead run's.
+    /// Takes the first slot that is neither in use nor left by a crashed run.
     pub fn take(state: &Path) -> Result<Self> {
         let mut number = 0;
         loop {
@@ -71,7 +71,7 @@ impl Slot {
     }
 
     /// The slots of the runs that were killed during a command.
-    pub fn abandoned(state: &Path) -> impl Iterator<Item = Result<(Self, Running)>> {
+    pub fn abandoned(state: &Path) -> impl Iterator<Item = Result<(Self, RunningCommand)>> {
         let open = |number| Locked::options().open(folder_of(state, number).join("command"));
         let files = (0..).map_while(move |number| Some((number, open(number).ok()?)));
         files.filter_map(|(number, file)| {
@@ -93,7 +93,7 @@ impl Slot {
         self.copies_in_use().map(|(_, size)| size).sum()
     }
 
-    /// Forgets everything. While no command runs, all of it can be had again from the files.
+    /// Clears the slot. While no command runs, everything in it can be rebuilt from the files.
     pub fn clear(&mut self) -> io::Result<()> {
         // In this order, a power cut leaves nothing that points at what is gone.
         self.command.sync_data()?;
@@ -124,7 +124,7 @@ impl Slot {
         Ok(())
     }
 
-    pub fn start(&mut self, running: Running) -> Result<()> {
+    pub fn start(&mut self, running: RunningCommand) -> Result<()> {
         let list_end = self.list_end;
         let line = serde_json::to_string(&Marker { running, list_end })? + "\n";
         step()?;
@@ -133,7 +133,8 @@ impl Slot {
         Ok(self.command.sync_data()?)
     }
 
-    /// Needs no sync: should a power cut lose it, `undo` only has more to ask about.
+    /// Marks the command as ended. This needs no sync: should a power cut lose it, `undo` only has
+    /// more to ask about.
     pub fn finish(&mut self) -> io::Result<()> {
         step()?;
         self.command.write_all_at(b"\n", 0)?;
@@ -162,13 +163,13 @@ impl Slot {
         Ok(slot)
     }
 
-    /// `None` where the list has moved on, which shows that the command did end.
+    /// Returns `None` if the list has moved on, which shows that the command did end.
     fn reopen(
         folder: &Path,
         number: usize,
         command: Locked,
         marker: Marker,
-    ) -> Result<Option<(Self, Running)>> {
+    ) -> Result<Option<(Self, RunningCommand)>> {
         let name = folder.display();
         let slot = Self::load(folder, number, command);
         let mut slot = slot.with_context(|| format!("cannot open {name}"))?;
@@ -205,7 +206,7 @@ impl Slot {
             slot.list_end = (bytes.len() - after.len()) as u64;
             rest = after;
         }
-        // Frames behind a damaged one must not come to life again.
+        // Frames after a damaged one are cut off, so that they cannot become valid again.
         if slot.list_end < bytes.len() as u64 && marker_in(&slot.command).is_none() {
             slot.list.set_len(slot.list_end)?;
         }

@@ -1,4 +1,4 @@
-//! Every path of the repository at one moment: its status, and where its content can be had.
+//! A snapshot of every path in the repository: its status, and where its content is stored.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -30,15 +30,15 @@ pub type SnapshotDiff = BTreeMap<Vec<u8>, Option<SnapshotEntry>>;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct IgnoreState {
     pub ignore: IgnoreRules,
-    /// The ignore files, indexes and configs that the snapshot rests on, by their absolute paths.
-    /// `None` while one of them is too new to be trusted.
+    /// The ignore files, indexes and configs that the snapshot depends on, by their absolute paths.
+    /// It is `None` while one of them is too new to be trusted.
     pub sources: Option<Vec<(Vec<u8>, Option<FileStat>)>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct SnapshotEntry {
-    pub stamp: FileStat,
-    /// Whether any later change is sure to alter the stamp.
+    pub stat: FileStat,
+    /// Whether any later change is sure to alter the file's status.
     pub is_settled: bool,
     pub held: ContentSource,
 }
@@ -48,14 +48,15 @@ pub enum ContentSource {
     Folder,
     /// A file or a link that has been found, and not yet copied.
     Wanted,
-    /// By the id of its blob.
+    /// Git holds the content, under this blob id.
     InGit(Vec<u8>),
     Copied {
         offset: u64,
         size: u64,
         sha256: String,
     },
-    /// Known by name, so that it is not taken for new when a command changes the rules.
+    /// An ignored path. Its name is kept, so that it is not taken for new when a command changes the
+    /// rules.
     Ignored,
     Uncovered(Gap),
 }
@@ -69,7 +70,7 @@ pub enum Gap {
     Dependencies,
 }
 
-/// Times are in nanoseconds since 1970. No program can set `changed` back.
+/// A file's status. Times are in nanoseconds since 1970. No program can set `changed` back.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct FileStat {
     pub mode: u32,
@@ -119,7 +120,7 @@ impl Snapshot {
 
 impl IgnoreState {
     pub fn are_current(&self) -> bool {
-        let is_current = |(path, stamp): &(Vec<u8>, _)| FileStat::of_source(path) == *stamp;
+        let is_current = |(path, stat): &(Vec<u8>, _)| FileStat::of_source(path) == *stat;
         self.sources
             .as_ref()
             .is_some_and(|sources| sources.iter().all(is_current))
@@ -127,7 +128,7 @@ impl IgnoreState {
 }
 
 impl SnapshotEntry {
-    /// Whether each pass looks at its stamp.
+    /// Whether each pass checks the entry's status.
     pub fn is_watched(&self) -> bool {
         use Gap::{Dependencies, TooMany};
         !matches!(
@@ -156,7 +157,7 @@ impl FileStat {
         sys::stat(path).ok().map(|stat| Self::of(&stat))
     }
 
-    /// `None` for a device, a pipe or a socket.
+    /// Returns `None` for a device, a pipe or a socket.
     pub fn kind(&self) -> Option<EntryKind> {
         match FileType::from_raw_mode(self.mode as sys::RawMode) {
             FileType::RegularFile => Some(EntryKind::File),
@@ -216,7 +217,7 @@ impl Root {
         self.path.join(OsStr::from_bytes(path))
     }
 
-    pub fn stamp(&self, path: &[u8]) -> rustix::io::Result<FileStat> {
+    pub fn stat(&self, path: &[u8]) -> rustix::io::Result<FileStat> {
         let stat = sys::statat(&self.handle, or_dot(path), AtFlags::SYMLINK_NOFOLLOW)?;
         Ok(FileStat::of(&stat))
     }
@@ -244,7 +245,7 @@ pub fn name_of(path: &[u8]) -> &[u8] {
     &path[memchr::memrchr(b'/', path).map_or(0, |at| at + 1)..]
 }
 
-/// Keeps the order, and starts no thread for up to `few` items.
+/// Maps in parallel and keeps the order. It starts no thread for up to `few` items.
 pub fn filter_map_in_parallel<T: Sync, R: Send>(
     items: &[T],
     few: usize,

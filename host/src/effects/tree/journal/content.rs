@@ -15,7 +15,7 @@ impl Content {
         Self { version, bytes }
     }
 
-    /// Empty for what is no text.
+    /// The content as text, or "" if it is not text.
     pub fn text(&self) -> String {
         decoding::decode(&self.bytes).unwrap_or_default()
     }
@@ -31,7 +31,7 @@ impl Content {
     }
 }
 
-/// As git would see it.
+/// Contents are compared as git would compare them.
 impl PartialEq for Content {
     fn eq(&self, other: &Self) -> bool {
         let seen = |it: &Self| (it.version.kind, FileMode::is_executable(it.version.mode));

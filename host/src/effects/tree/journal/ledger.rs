@@ -1,4 +1,4 @@
-//! What a log's records add up to: which changes are in the files, and what an undo took.
+//! The state that a log's records add up to: which changes are in the files, and which were undone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ pub struct Ledger {
     pub changes: Vec<RecordedChange>,
     /// An undo or a redo that has begun and not ended.
     pub pending: Option<Pending>,
-    /// What redo can bring back, newest last.
+    /// The undos that redo can reverse, newest last.
     undos: Vec<Undone>,
     /// The steps of format 1 that are in force, which its `keep` counts.
     patches: Vec<usize>,
@@ -28,7 +28,7 @@ pub struct RecordedChange {
     pub entry: FileEntry,
     pub by: Cause,
     pub step: usize,
-    standing: ChangeState,
+    state: ChangeState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,13 +48,13 @@ pub struct Undone {
     pub at: u64,
     /// Whether a redo has already found these files changed by someone else.
     pub was_skipped: bool,
-    /// Places in [`Ledger::changes`].
+    /// Indexes into [`Ledger::changes`].
     changes: Vec<usize>,
 }
 
 impl RecordedChange {
     pub fn is_applied(&self) -> bool {
-        self.standing == ChangeState::Applied
+        self.state == ChangeState::Applied
     }
 }
 
@@ -77,7 +77,7 @@ impl Ledger {
                     }
                 }
                 for at in chains.into_values().flatten().collect::<Vec<_>>() {
-                    self.changes[at].standing = ChangeState::TakenBack;
+                    self.changes[at].state = ChangeState::TakenBack;
                 }
             }
             JournalRecord::Settled { outcome } => {
@@ -115,25 +115,26 @@ impl Ledger {
     }
 
     pub fn applied(&self) -> impl Iterator<Item = &RecordedChange> {
-        self.changes.iter().filter(|noted| noted.is_applied())
+        self.changes.iter().filter(|recorded| recorded.is_applied())
     }
 
-    /// For each file that a rollback reaches, the places of its changes from the first in reach.
+    /// For each file that a rollback affects, the indexes of its changes from the first one that is
+    /// rolled back.
     pub fn within(&self, extent: Extent) -> BTreeMap<&RawPath, Vec<usize>> {
         let mut chains: BTreeMap<&RawPath, Vec<usize>> = BTreeMap::new();
-        for (at, noted) in self.changes.iter().enumerate() {
-            let path = &noted.entry.path;
-            let is_reached = extent.takes(noted.by) || chains.contains_key(path);
-            if noted.is_applied() && noted.step >= extent.since && is_reached {
+        for (at, recorded) in self.changes.iter().enumerate() {
+            let path = &recorded.entry.path;
+            let is_reached = extent.takes(recorded.by) || chains.contains_key(path);
+            if recorded.is_applied() && recorded.step >= extent.since && is_reached {
                 chains.entry(path).or_default().push(at);
             }
         }
         chains
     }
 
-    /// The places of the changes that an undo takes back.
+    /// The indexes of the changes that an undo takes back.
     pub fn undoable(&self) -> impl DoubleEndedIterator<Item = usize> {
-        (0..self.changes.len()).filter(|&at| self.changes[at].standing != ChangeState::TakenBack)
+        (0..self.changes.len()).filter(|&at| self.changes[at].state != ChangeState::TakenBack)
     }
 
     pub fn last_undo(&self) -> Option<&Undone> {
@@ -156,11 +157,15 @@ impl Ledger {
 
     /// Whether this run ended as a writer. It recovered first, so no older run can be open.
     pub fn is_settled_writer(&self) -> bool {
-        self.is_settled && self.changes.iter().any(|noted| noted.by == Cause::Patch)
+        self.is_settled
+            && self
+                .changes
+                .iter()
+                .any(|recorded| recorded.by == Cause::Patch)
     }
 
     pub fn state(&self) -> RunState {
-        let has = |standing| self.changes.iter().any(|noted| noted.standing == standing);
+        let has = |state| self.changes.iter().any(|recorded| recorded.state == state);
         match (has(ChangeState::Applied), has(ChangeState::Skipped)) {
             _ if self.pending.is_some() => RunState::Open,
             (true, _) if !self.is_settled => RunState::Open,
@@ -178,15 +183,15 @@ impl Ledger {
                 entry,
                 by,
                 step,
-                standing: ChangeState::Applied,
+                state: ChangeState::Applied,
             }));
         self.steps += 1;
     }
 
     fn take_back(&mut self, since: usize, conflicts: &BTreeSet<RawPath>) {
-        for noted in &mut self.changes {
-            if noted.step >= since && noted.standing != ChangeState::TakenBack {
-                noted.standing = if conflicts.contains(&noted.entry.path) {
+        for recorded in &mut self.changes {
+            if recorded.step >= since && recorded.state != ChangeState::TakenBack {
+                recorded.state = if conflicts.contains(&recorded.entry.path) {
                     ChangeState::Skipped
                 } else {
                     ChangeState::TakenBack
@@ -200,10 +205,10 @@ impl Ledger {
             return;
         };
         undone.changes.retain(|&at| {
-            let noted = &mut self.changes[at];
-            let is_conflict = conflicts.contains(&noted.entry.path);
+            let recorded = &mut self.changes[at];
+            let is_conflict = conflicts.contains(&recorded.entry.path);
             if !is_conflict {
-                noted.standing = ChangeState::Applied;
+                recorded.state = ChangeState::Applied;
             }
             is_conflict
         });

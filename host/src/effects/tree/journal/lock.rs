@@ -21,14 +21,14 @@ struct Holder {
 }
 
 impl Locked {
-    /// For reading and writing a file that only the user can read.
+    /// The options for reading and writing a file that only the user can read.
     pub fn options() -> OpenOptions {
         let mut options = File::options();
         options.read(true).write(true).mode(0o600);
         options
     }
 
-    /// `None` while someone else holds the lock.
+    /// Returns `None` while someone else holds the lock.
     pub fn take(file: File) -> io::Result<Option<Self>> {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),

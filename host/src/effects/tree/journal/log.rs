@@ -34,9 +34,9 @@ pub struct RunLog {
     path: PathBuf,
     /// Only the holder of the file's lock appends to it.
     file: Option<Locked>,
-    /// Where each saved content starts, by its digest.
+    /// The offset of each saved content, by its digest.
     contents: HashMap<String, u64>,
-    /// Where the last record ends.
+    /// The offset at which the last record ends.
     end: u64,
     /// The next append: its bytes that have been written from `end` on, and those still to be.
     written: u64,
@@ -54,8 +54,8 @@ impl RunLog {
         log
     }
 
-    /// `None` for a file that is gone, or was cut short before its first step. With the file's
-    /// lock, the log can be added to.
+    /// Returns `None` for a file that is gone, or was cut short before its first step. With the
+    /// file's lock, the log can be appended to.
     pub fn read(path: &Path, id: String, lock: Option<Locked>) -> Result<Option<Self>> {
         let mut log = Self::empty(path, id.clone(), None);
         // A run that appends while the log is read can make it look damaged for a moment.
@@ -68,7 +68,7 @@ impl RunLog {
         Ok((!log.ledger.changes.is_empty()).then_some(log))
     }
 
-    /// Keeps a content. It is safe once the next record has been added.
+    /// Saves a content. It is durable once the next record has been added.
     pub fn save(&mut self, version: &Version, bytes: &[u8]) -> Result<()> {
         if self.contents.contains_key(&version.sha256) {
             return Ok(());
@@ -85,7 +85,8 @@ impl RunLog {
         Ok(())
     }
 
-    /// Forgets a saved content that cannot be read back, so that it is saved again.
+    /// Whether the content is saved. One that cannot be read back is forgotten, so that it is saved
+    /// again.
     pub fn holds(&mut self, version: &Version) -> bool {
         let is_sound = self.read_content(version).is_ok();
         if !is_sound {
@@ -106,7 +107,7 @@ impl RunLog {
         Ok(())
     }
 
-    /// Makes what was saved since the last record safe without another record.
+    /// Makes what was saved since the last record durable without another record.
     pub fn sync(&mut self) -> Result<()> {
         let end = self.size();
         if end > self.end {
@@ -129,7 +130,7 @@ impl RunLog {
 
     pub fn summary(&self) -> PastRun {
         let ledger = &self.ledger;
-        let entries = ledger.changes.iter().map(|noted| &noted.entry);
+        let entries = ledger.changes.iter().map(|recorded| &recorded.entry);
         let files = entries.filter(|entry| !entry.is_only_folder());
         let paths: BTreeSet<&RawPath> = files.map(|entry| &entry.path).collect();
         PastRun {
@@ -209,7 +210,7 @@ impl RunLog {
         Ok(())
     }
 
-    /// Returns the first line that is no record.
+    /// Returns the first line that is not a record.
     fn replay_records(&mut self, reader: &mut BufReader<File>) -> Result<Vec<u8>> {
         loop {
             let mut line = Vec::new();
@@ -250,7 +251,7 @@ impl RunLog {
         let file = self.file.as_ref().context("the journal is not locked")?;
         let write = || {
             step()?;
-            // What is left of a torn record must not stand behind a shorter one.
+            // The remains of a torn record must not follow a shorter record.
             if self.is_torn {
                 file.set_len(self.end)?;
             }

@@ -1,9 +1,9 @@
 //! Makes every change to the repository reversible, even after `kill -9`.
 //!
 //! Each run that changes a file has a `log`, which it writes through a [`Recording`]: a patch goes
-//! in, synced, before it touches a file, and a command's changes once they are seen. A run that
-//! ends is settled. The [`Writer`] takes back the patches of a run that never was, and undoes and
-//! redoes the others.
+//! in, synced, before it touches a file, and a command's changes once they are seen. A run that ends
+//! normally is marked as settled. The [`Writer`] takes back the patches of a crashed run, which has
+//! no such mark, and undoes and redoes settled runs.
 //!
 //! Rollback, recovery, undo and redo are one operation, a `plan`. It looks only at what is on disk
 //! and in the log, so it can be interrupted and repeated at any point.
@@ -29,7 +29,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use content::Content;
-pub use disk::{Disk, Found, is_staged};
+pub use disk::{Disk, DiskEntry, is_staged};
 pub use folders::{create_synced_folder, sync_folder};
 pub use ledger::RecordedChange;
 pub use lock::Locked;

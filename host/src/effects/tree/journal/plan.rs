@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::disk::{Disk, Found, changed_meanwhile};
+use super::disk::{Disk, DiskEntry, changed_meanwhile};
 use super::log::RunLog;
 use super::record::{Cause, Extent, JournalRecord};
 use super::report::{Conflict, Restored};
@@ -13,7 +13,7 @@ use super::version::{EntryKind, FileEntry, FileMode, RawPath, Version, folders_o
 
 /// What restoring would do, worked out from the log and the files as they are now.
 pub struct RestorePlan {
-    /// Each from what its path holds now, and in the order of the paths.
+    /// The writes, in the order of their paths. Each starts from what its path holds now.
     pub writes: Vec<FileEntry>,
     /// The files that someone else has changed, each with the version that it should have got.
     pub conflicts: BTreeMap<RawPath, Option<Version>>,
@@ -35,10 +35,10 @@ impl RestorePlan {
         let (mut moves, mut shared) = (Vec::new(), BTreeSet::new());
         for (path, places) in log.ledger.within(extent) {
             let newest_first = places.iter().rev().map(|&at| &log.ledger.changes[at]);
-            // A file's later change decides: where that is out of reach, the file is a conflict.
-            for noted in newest_first.skip_while(|noted| !extent.takes(noted.by)) {
-                moves.push(noted.entry.reversed());
-                shared.extend((noted.by == Cause::Check).then(|| path.clone()));
+            // A file's later change decides: if that one is not rolled back, the file is a conflict.
+            for recorded in newest_first.skip_while(|recorded| !extent.takes(recorded.by)) {
+                moves.push(recorded.entry.reversed());
+                shared.extend((recorded.by == Cause::Check).then(|| path.clone()));
             }
         }
         let plan = Self::new(RestoreTarget::RollBack(extent), moves, disk)?;
@@ -81,12 +81,12 @@ impl RestorePlan {
             Some(intent) => log.add(intent)?,
             None => log.sync()?,
         }
-        let copy = |shelf: &str, path: &RawPath, version: &Option<Version>| {
+        let copy = |subfolder: &str, path: &RawPath, version: &Option<Version>| {
             let file = version
                 .as_ref()
                 .filter(|it| it.kind == EntryKind::File && it.has_content());
-            let shelf = format!("{}{shelf}", log.id);
-            file.map(|file| store.save_copy(&shelf, path, &log.content(path, file)?))
+            let subfolder = format!("{}{subfolder}", log.id);
+            file.map(|file| store.save_copy(&subfolder, path, &log.content(path, file)?))
                 .transpose()
         };
         let mut restored = Restored {
@@ -96,13 +96,13 @@ impl RestorePlan {
         };
         for write in &self.writes {
             if self.shared.contains(&write.path) {
-                let aside = copy("-rolled-back", &write.path, &write.before)?;
-                restored.set_aside.extend(aside);
+                let copies = copy("-rolled-back", &write.path, &write.before)?;
+                restored.saved_copies.extend(copies);
             }
         }
         restored.files = self.named().map(|write| write.path.to_string()).collect();
         self.write(log, disk)?;
-        let shelf = if matches!(self.goal, RestoreTarget::Redo) {
+        let subfolder = if matches!(self.goal, RestoreTarget::Redo) {
             "-undone"
         } else {
             ""
@@ -110,7 +110,7 @@ impl RestorePlan {
         for (path, wanted) in &self.conflicts {
             restored.conflicts.push(Conflict {
                 path: path.to_string(),
-                saved_copy: copy(shelf, path, wanted)?,
+                saved_copy: copy(subfolder, path, wanted)?,
             });
         }
         let conflicts = self.conflicts.into_keys().collect();
@@ -136,7 +136,7 @@ impl RestorePlan {
         })
     }
 
-    /// `moves` are in the order in which they are made.
+    /// `moves` are listed in the order in which they are made.
     fn new(goal: RestoreTarget, moves: Vec<FileEntry>, disk: &Disk) -> Result<Self> {
         let mut chains: BTreeMap<RawPath, Vec<FileEntry>> = BTreeMap::new();
         for entry in moves {
@@ -147,9 +147,9 @@ impl RestorePlan {
         for (path, chain) in &chains {
             let wanted = chain.last().and_then(|last| last.after.clone());
             let before = match disk.read(path)? {
-                Found::Nothing => None,
-                Found::Present(version, _) => Some(version),
-                Found::Other => {
+                DiskEntry::Nothing => None,
+                DiskEntry::Present(version, _) => Some(version),
+                DiskEntry::Other => {
                     conflicts.insert(path.clone(), wanted);
                     continue;
                 }
@@ -205,7 +205,7 @@ impl RestorePlan {
         }
         for (path, version) in missing {
             match disk.read(path)? {
-                Found::Present(now, bytes) if now == *version => log.save(version, &bytes)?,
+                DiskEntry::Present(now, bytes) if now == *version => log.save(version, &bytes)?,
                 _ => return Err(changed_meanwhile(path)),
             }
         }
@@ -225,9 +225,9 @@ impl RestorePlan {
         writes[emptied..].sort_by(|a, b| b.path.cmp(&a.path));
         for write in writes {
             let before = match disk.read(&write.path)? {
-                Found::Nothing => None,
-                Found::Present(version, _) => Some(version),
-                Found::Other => return Err(changed_meanwhile(&write.path)),
+                DiskEntry::Nothing => None,
+                DiskEntry::Present(version, _) => Some(version),
+                DiskEntry::Other => return Err(changed_meanwhile(&write.path)),
             };
             let is_halfway = write.was_folder() != write.becomes_folder() && before.is_none();
             let is_written = Version::are_alike(before.as_ref(), write.after.as_ref());

@@ -1,4 +1,4 @@
-//! The lines of a log, and how a line that a crash tore is told from a damaged one.
+//! The records of a log, and how a line that a crash tore is distinguished from a damaged one.
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -11,12 +11,12 @@ const OPENING: &[u8] = br#" {"record":""#;
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "record", rename_all = "kebab-case")]
 pub enum JournalRecord {
-    /// `at` is in seconds since 1970.
+    /// The run began. `at` is in seconds since 1970.
     Begun {
         at: u64,
         goal: String,
     },
-    /// The bytes follow the line.
+    /// A saved content, whose bytes follow the line.
     Saved {
         sha256: String,
         size: u64,
@@ -39,7 +39,8 @@ pub enum JournalRecord {
     Settled {
         outcome: String,
     },
-    /// `at`, in microseconds since 1970, orders the undos of all runs. Format 1 has neither field.
+    /// An undo began. `at`, in microseconds since 1970, orders the undos of all runs. Format 1 has
+    /// neither field.
     Undoing {
         at: Option<u64>,
         #[serde(default)]
@@ -54,12 +55,12 @@ pub enum JournalRecord {
     },
 }
 
-/// What was going on when a file changed.
+/// The activity during which a file changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
     Patch,
-    /// One that the model asked for.
+    /// A command that the model asked for.
     Command,
     Check,
     /// The host put another version in place for a check, and takes it back afterwards.

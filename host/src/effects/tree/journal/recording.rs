@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::content::Content;
-use super::disk::{Disk, Found, changed_meanwhile};
+use super::disk::{Disk, DiskEntry, changed_meanwhile};
 use super::ledger::RecordedChange;
 use super::log::RunLog;
 use super::plan::RestorePlan;
@@ -22,16 +22,16 @@ pub struct Recording {
     pub goal: String,
     store: JournalStore,
     repository: PathBuf,
-    /// From the first change on.
+    /// The log, which exists from the first change on.
     log: Option<RunLog>,
     /// Whether a rollback failed, and so left the files half restored.
     is_restoring: bool,
-    /// Whether the log is a dead run's, whose last copies may be torn.
+    /// Whether the log is a crashed run's, whose last copies may be torn.
     is_resumed: bool,
 }
 
-/// When each run's log was last added to.
-pub struct Times(Vec<(u64, SystemTime)>);
+/// The time at which each run's log was last appended to.
+pub struct LogTimes(Vec<(u64, SystemTime)>);
 
 impl Recording {
     /// `folder` is the repository's own state folder. Nothing is made until the first change.
@@ -46,7 +46,7 @@ impl Recording {
         }
     }
 
-    /// Goes on with a dead run's log. Where that cannot be done, its last changes get a new one.
+    /// Continues a crashed run's log. If that is impossible, its last changes get a new log.
     pub fn resume(&mut self, id: &str) {
         self.log = self.store.claim(id, false).ok();
         self.is_resumed = true;
@@ -60,7 +60,7 @@ impl Recording {
         self.log.as_ref().map_or(0, |log| log.ledger.steps)
     }
 
-    /// In bytes.
+    /// The log's size in bytes.
     pub fn size(&self) -> u64 {
         self.log.as_ref().map_or(0, RunLog::size)
     }
@@ -95,7 +95,8 @@ impl Recording {
         self.write(Cause::Patch, files, &written, &disk)
     }
 
-    /// Gives each path its content, until [`Self::end_trial`]. One that has it already is only noted.
+    /// Gives each path its content, until [`Self::end_trial`]. A path that has that content already
+    /// is only noted.
     pub fn try_out<'a>(
         &mut self,
         files: impl Iterator<Item = (&'a RawPath, Option<&'a Content>)>,
@@ -104,9 +105,9 @@ impl Recording {
         let (mut entries, mut written) = (Vec::new(), HashMap::new());
         for (path, wanted) in files {
             let now = match disk.read(path)? {
-                Found::Nothing => None,
-                Found::Present(version, bytes) => Some(Content::new(version, bytes)),
-                Found::Other => return Err(changed_meanwhile(path)),
+                DiskEntry::Nothing => None,
+                DiskEntry::Present(version, bytes) => Some(Content::new(version, bytes)),
+                DiskEntry::Other => return Err(changed_meanwhile(path)),
             };
             for content in now.iter().chain(wanted) {
                 self.save(&content.version, &content.bytes)?;
@@ -128,8 +129,9 @@ impl Recording {
 
     /// Takes back the trial that began at step `since`, and what checks did to its `paths`.
     pub fn end_trial(&mut self, since: usize, paths: &[RawPath]) -> Result<Restored> {
-        // A rollback leaves a file whose last change is a check's, so the trial has the last word.
-        let later = self.applied().filter(|noted| noted.step > since);
+        // A rollback skips a file whose last change is a check's, so the trial records itself as the
+        // last change.
+        let later = self.applied().filter(|recorded| recorded.step > since);
         let last: HashMap<_, _> = later.map(|it| (&it.entry.path, &it.entry.after)).collect();
         let unchanged = |path: &RawPath| {
             last.get(path).map(|&version| FileEntry {
@@ -143,7 +145,7 @@ impl Recording {
         self.restore(since, false)
     }
 
-    /// `contents` are by their digests.
+    /// Writes entries. `contents` is keyed by digest.
     fn write(
         &mut self,
         by: Cause,
@@ -209,7 +211,7 @@ impl Recording {
 
     /// Takes back what patches and the model's commands changed from step `since` on.
     pub fn roll_back(&mut self, since: usize) -> Result<Restored> {
-        // After a restore has failed, only the start of the run is a known state.
+        // After a failed restore, only the start of the run is a known state.
         self.restore(if self.is_restoring { 0 } else { since }, false)
     }
 
@@ -224,7 +226,8 @@ impl Recording {
         Ok(())
     }
 
-    /// Ends the log of a dead run, unless it has patches, which are for the next writer to recover.
+    /// Ends the log of a crashed run, unless it has patches, which are for the next writer to
+    /// recover.
     pub fn settle_as_killed(self) -> Result<()> {
         match &self.log {
             Some(log) if log.ledger.outcome.is_none() && !log.ledger.needs_recovery() => {
@@ -234,12 +237,12 @@ impl Recording {
         }
     }
 
-    pub fn times(&self) -> Times {
-        Times(self.store.times())
+    pub fn times(&self) -> LogTimes {
+        LogTimes(self.store.times())
     }
 
     /// Each path and digest that another run's patch, rollback or undo may have written since.
-    pub fn written_by_others(&self, since: &Times) -> HashSet<(RawPath, Option<String>)> {
+    pub fn written_by_others(&self, since: &LogTimes) -> HashSet<(RawPath, Option<String>)> {
         let mut written = HashSet::new();
         let active = self
             .store
@@ -247,8 +250,8 @@ impl Recording {
             .into_iter()
             .filter(|it| !since.0.contains(it));
         for log in active.filter_map(|(number, _)| self.store.read(number).ok()?) {
-            let is_others = |noted: &&RecordedChange| {
-                matches!(noted.by, Cause::Patch | Cause::Trial) || !noted.is_applied()
+            let is_others = |recorded: &&RecordedChange| {
+                matches!(recorded.by, Cause::Patch | Cause::Trial) || !recorded.is_applied()
             };
             for RecordedChange { entry, .. } in log.ledger.changes.iter().filter(is_others) {
                 for version in [&entry.before, &entry.after] {
@@ -274,7 +277,7 @@ impl Recording {
             commands: true,
         };
         let mut plan = RestorePlan::for_rollback(extent, log, &disk)?;
-        // A file that someone else changed stopped the patch, and so holds nothing of it.
+        // A file that someone else changed made the patch fail, and so holds nothing of the patch.
         plan.conflicts.retain(|_, _| !is_failed_patch);
         let restored = plan.carry_out(None, log, &disk, &self.store)?;
         self.is_restoring = false;
@@ -298,8 +301,8 @@ fn entries_for(workspace: &RepoPath, changes: &[Change], disk: &Disk) -> Result<
         let path = path.with_context(|| format!("{} is outside the repository", change.path))?;
         let path = RawPath(path.as_str().into());
         let before = match (disk.read(&path)?, &change.before) {
-            (Found::Nothing, None) => None,
-            (Found::Present(now, bytes), Some(seen))
+            (DiskEntry::Nothing, None) => None,
+            (DiskEntry::Present(now, bytes), Some(seen))
                 if now.kind == EntryKind::File
                     && bytes == seen.bytes
                     && now.mode.is_executable() == seen.executable =>

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-/// What a rollback, a recovery, an undo or a redo did.
+/// The result of a rollback, a recovery, an undo or a redo.
 #[derive(Clone, Debug, Default)]
 pub struct Restored {
     /// The id and the goal of the run.
@@ -14,14 +14,14 @@ pub struct Restored {
     pub conflicts: Vec<Conflict>,
     /// After a recovery, the diff of what was taken back: its run never got to show it.
     pub attempt: Option<PathBuf>,
-    /// The last content of rolled-back files that a check, and so perhaps a person, had a part in.
-    pub set_aside: Vec<PathBuf>,
-    /// Whether a recovery left a dead run's patch, because it has since been added to git.
+    /// Saved copies of rolled-back files that a check, and so perhaps a person, had also changed.
+    pub saved_copies: Vec<PathBuf>,
+    /// Whether a recovery left a crashed run's patch, because it has since been added to git.
     pub is_committed: bool,
 }
 
 impl Restored {
-    /// Such as "Restored a.txt, b.txt."
+    /// Describes the result, as in "Restored a.txt, b.txt."
     pub fn describe(&self) -> String {
         const MAX_NAMED: usize = 5;
         let mut text = match self.files.len() {
@@ -32,7 +32,7 @@ impl Restored {
             1..=MAX_NAMED => format!("Restored {}.", self.files.join(", ")),
             count => format!("Restored {count} files."),
         };
-        for copy in &self.set_aside {
+        for copy in &self.saved_copies {
             let copy = copy.display();
             text += &format!(" A file that also changed during a check is kept in {copy}");
         }
@@ -47,7 +47,7 @@ impl Restored {
 #[derive(Clone, Debug)]
 pub struct Conflict {
     pub path: String,
-    /// What would have been put there; `None` unless that is a file.
+    /// A copy of the content that would have been restored, if that is a file.
     pub saved_copy: Option<PathBuf>,
 }
 
@@ -82,12 +82,12 @@ pub struct PastRun {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunState {
-    /// Still running, or dead and not yet recovered.
+    /// The run is still going, or crashed and has not been recovered.
     Open,
     Kept,
     Restored,
     Undone,
-    /// Restored or undone, except for files that someone else had changed.
+    /// The run was restored or undone, except for files that someone else had changed.
     Conflicted,
 }
 

@@ -76,7 +76,7 @@ impl JournalStore {
         }
     }
 
-    /// When each log was last added to.
+    /// The time at which each log was last appended to.
     pub fn times(&self) -> Vec<(u64, SystemTime)> {
         let time = |number| Some((number, self.path(number).metadata().ok()?.modified().ok()?));
         let numbers = self.numbers().unwrap_or_default().into_iter();
@@ -99,14 +99,14 @@ impl JournalStore {
     }
 
     /// Puts a content where its owner can get at it. These copies are never pruned.
-    pub fn save_copy(&self, shelf: &str, path: &RawPath, bytes: &[u8]) -> Result<PathBuf> {
-        let copy = self.folder.join("saved").join(shelf);
+    pub fn save_copy(&self, subfolder: &str, path: &RawPath, bytes: &[u8]) -> Result<PathBuf> {
+        let copy = self.folder.join("saved").join(subfolder);
         let copy = copy.join(OsStr::from_bytes(&path.0));
         save(&copy, bytes).with_context(|| format!("cannot save {path} as {}", copy.display()))?;
         Ok(copy)
     }
 
-    /// Keeps a dead run's diff for as long as its log. Recovery does not depend on it.
+    /// Keeps a crashed run's diff for as long as its log. Recovery does not depend on it.
     pub fn save_attempt(&self, id: &str, diff: &[u8]) -> Option<PathBuf> {
         let path = self.path(id.parse().ok()?).with_extension("diff");
         save(&path, diff).ok().map(|()| path)
@@ -116,7 +116,7 @@ impl JournalStore {
         self.folder.join(format!("{number:06}{EXTENSION}"))
     }
 
-    /// Newest first.
+    /// The numbers of the logs, newest first.
     fn numbers(&self) -> Result<Vec<u64>> {
         let entries = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),

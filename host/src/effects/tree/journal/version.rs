@@ -1,4 +1,4 @@
-//! What a path held at one time, and its way from one such version to the next.
+//! A version of a path, and the change from one version to the next.
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -22,11 +22,12 @@ pub struct FileEntry {
 pub struct Version {
     #[serde(default)]
     pub kind: EntryKind,
-    /// Of a file's bytes or a link's target. Empty for a folder, and for a file that was not read.
+    /// The digest of a file's bytes or a link's target. It is empty for a folder, and for a file that
+    /// was not read.
     pub sha256: String,
     pub size: u64,
     pub mode: FileMode,
-    /// User and group. Without them, the owner is that of the file which it replaces.
+    /// The user and group. Without them, the owner is that of the replaced file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<(u32, u32)>,
 }
@@ -44,7 +45,7 @@ pub enum EntryKind {
 #[serde(untagged)]
 pub enum FileMode {
     Exact(u32),
-    /// A new file's, which the umask decides.
+    /// The mode of a new file, which the umask decides.
     New {
         executable: bool,
     },
@@ -134,7 +135,7 @@ impl Version {
         !self.sha256.is_empty()
     }
 
-    /// Whether two are the same but for mode and owner.
+    /// Whether two versions are the same apart from mode and owner.
     pub fn are_alike(one: Option<&Self>, other: Option<&Self>) -> bool {
         one.map(|one| (one.kind, &one.sha256)) == other.map(|other| (other.kind, &other.sha256))
     }

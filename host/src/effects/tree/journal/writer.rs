@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::disk::{Disk, Found};
+use super::disk::{Disk, DiskEntry};
 use super::folders::{create_synced_folder, sync_folder};
 use super::ledger::Pending;
 use super::lock::Locked;
@@ -20,7 +20,7 @@ use super::version::{EntryKind, FileEntry, RawPath, Version};
 use crate::edit::{self, Change};
 use crate::effects::git::Repository;
 
-/// Present during an undo or a redo, which can leave a log of any age unfinished.
+/// This file exists during an undo or a redo, which can leave a log of any age unfinished.
 const RESTORING: &str = "restoring";
 
 /// Holds the repository's writer lock until it is dropped.
@@ -59,8 +59,8 @@ impl Writer {
         })
     }
 
-    /// Takes back the patches of a dead run, or finishes an undo or a redo that was cut short.
-    /// `None` when nothing was left open.
+    /// Takes back the patches of a crashed run, or finishes an undo or a redo that was cut short.
+    /// Returns `None` when nothing was left open.
     pub fn recover(&self) -> Result<Option<Restored>> {
         let marker = self.store.folder.join(RESTORING);
         let was_restoring = marker.exists();
@@ -81,9 +81,9 @@ impl Writer {
         Ok(restored)
     }
 
-    /// For an undo, the newest run whose changes are still in place. For a redo, the one that was
-    /// undone last. A run that met a conflict comes up again only once that file can be restored.
-    pub fn offer(&self, way: UndoDirection) -> Result<Option<UndoPlan>> {
+    /// Plans an undo of the newest run whose changes are still in place, or a redo of the run that
+    /// was undone last. A run that met a conflict comes up again only once that file can be restored.
+    pub fn plan(&self, way: UndoDirection) -> Result<Option<UndoPlan>> {
         let logs: Box<dyn Iterator<Item = Result<RunLog>>> = match way {
             UndoDirection::Undo => Box::new(self.store.logs()?),
             UndoDirection::Redo => {
@@ -94,16 +94,16 @@ impl Writer {
         };
         for log in logs {
             let log = log?;
-            if self.plan(way, &log)?.is_some() {
-                return self.offer_run(way, &log.id);
+            if self.restore_plan(way, &log)?.is_some() {
+                return self.plan_run(way, &log.id);
             }
         }
         Ok(None)
     }
 
-    pub fn offer_run(&self, way: UndoDirection, id: &str) -> Result<Option<UndoPlan>> {
+    pub fn plan_run(&self, way: UndoDirection, id: &str) -> Result<Option<UndoPlan>> {
         let log = self.store.claim(id, false)?;
-        Ok(self.plan(way, &log)?.map(|plan| UndoPlan {
+        Ok(self.restore_plan(way, &log)?.map(|plan| UndoPlan {
             run: log.summary(),
             way,
             log,
@@ -111,21 +111,23 @@ impl Writer {
         }))
     }
 
-    /// The bytes on both sides of one of an offer's writes, as far as those are regular files.
-    pub fn change(&self, offer: &UndoPlan, write: &FileEntry) -> Result<Change> {
-        self.change_in(&offer.log, write)
+    /// The bytes on both sides of one of a plan's writes, as far as those are regular files.
+    pub fn change(&self, undo_plan: &UndoPlan, write: &FileEntry) -> Result<Change> {
+        self.change_in(&undo_plan.log, write)
     }
 
-    pub fn carry_out(&self, mut offer: UndoPlan) -> Result<Restored> {
-        // The person may have saved a file while they read the offer. That makes it a conflict.
-        let shown = std::mem::take(&mut offer.plan.writes);
-        let mut plan = self.plan(offer.way, &offer.log)?.unwrap_or(offer.plan);
+    pub fn carry_out(&self, mut undo_plan: UndoPlan) -> Result<Restored> {
+        // The person may have saved a file while they read the preview. That makes it a conflict.
+        let shown = std::mem::take(&mut undo_plan.plan.writes);
+        let mut plan = self
+            .restore_plan(undo_plan.way, &undo_plan.log)?
+            .unwrap_or(undo_plan.plan);
         plan.writes.retain(|write| {
             shown
                 .binary_search_by(|it| it.path.cmp(&write.path))
                 .is_ok()
         });
-        let intent = match offer.way {
+        let intent = match undo_plan.way {
             UndoDirection::Undo => JournalRecord::Undoing {
                 at: Some(
                     UNIX_EPOCH
@@ -140,19 +142,20 @@ impl Writer {
         let marker = self.store.folder.join(RESTORING);
         let _ = File::create(&marker);
         sync_folder(&self.store.folder);
-        let restored = plan.carry_out(Some(intent), &mut offer.log, &self.disk, &self.store)?;
+        let restored = plan.carry_out(Some(intent), &mut undo_plan.log, &self.disk, &self.store)?;
         let _ = fs::remove_file(marker);
         Ok(restored)
     }
 
-    fn plan(&self, way: UndoDirection, log: &RunLog) -> Result<Option<RestorePlan>> {
+    fn restore_plan(&self, way: UndoDirection, log: &RunLog) -> Result<Option<RestorePlan>> {
         let ledger = &log.ledger;
         let (plan, is_due) = match way {
             UndoDirection::Undo => {
                 let plan = RestorePlan::for_undo(log, &self.disk)?;
-                // What only a check changed, and is as it was again, leaves nothing to undo.
-                let is_due = ledger.applied().any(|noted| {
-                    noted.by != Cause::Check || plan.conflicts.contains_key(&noted.entry.path)
+                // A file that only a check changed, and that is back as it was, leaves nothing to
+                // undo.
+                let is_due = ledger.applied().any(|recorded| {
+                    recorded.by != Cause::Check || plan.conflicts.contains_key(&recorded.entry.path)
                 });
                 (plan, is_due)
             }
@@ -173,14 +176,17 @@ impl Writer {
             };
             return plan.carry_out(None, &mut log, disk, store);
         }
-        let trial = log.ledger.applied().find(|noted| noted.by == Cause::Trial);
-        if let Some(since) = trial.map(|noted| noted.step) {
+        let trial = log
+            .ledger
+            .applied()
+            .find(|recorded| recorded.by == Cause::Trial);
+        if let Some(since) = trial.map(|recorded| recorded.step) {
             let commands = false;
             let plan = RestorePlan::for_rollback(Extent { since, commands }, &log, disk)?;
             plan.carry_out(None, &mut log, disk, store)?;
         }
         let restored = if self.is_in_git(&log) {
-            disk.remove_staged(log.ledger.applied().map(|noted| &noted.entry.path));
+            disk.remove_staged(log.ledger.applied().map(|recorded| &recorded.entry.path));
             Restored {
                 id: log.id.clone(),
                 goal: log.ledger.goal.clone(),
@@ -212,15 +218,15 @@ impl Writer {
         let patched = log
             .ledger
             .applied()
-            .filter(|noted| noted.by == Cause::Patch);
+            .filter(|recorded| recorded.by == Cause::Patch);
         let mut repositories = BTreeMap::new();
-        let mut files = patched.filter(|noted| !noted.entry.is_only_folder());
-        files.any(|noted| {
+        let mut files = patched.filter(|recorded| !recorded.entry.is_only_folder());
+        files.any(|recorded| {
             let FileEntry {
                 path,
                 before,
                 after,
-            } = &noted.entry;
+            } = &recorded.entry;
             let (folder, inner) = Repository::around(&self.repository, &path.0);
             let git = repositories
                 .entry(folder.clone())
@@ -257,7 +263,9 @@ impl Writer {
             executable: version.mode.is_executable(),
         };
         let before = match self.disk.read(&write.path)? {
-            Found::Present(now, bytes) if now.kind == EntryKind::File => Some(file(&now, bytes)),
+            DiskEntry::Present(now, bytes) if now.kind == EntryKind::File => {
+                Some(file(&now, bytes))
+            }
             _ => None,
         };
         let after = write.after.as_ref().filter(is_file);
@@ -271,7 +279,8 @@ impl Writer {
 }
 
 impl UndoPlan {
-    /// Each from what its path holds now. Folders that only come or go with files are left out.
+    /// The writes, each from what its path holds now. Folders that only come or go with files are
+    /// left out.
     pub fn writes(&self) -> impl Iterator<Item = &FileEntry> {
         self.plan.named()
     }

@@ -12,7 +12,7 @@ fn texts(repository: &Repository) -> [String; 3] {
     ["a", "b", "c"].map(|path| repository.read(path).trim().to_owned())
 }
 
-/// As if the process died in the middle of a check that has run `script`.
+/// Acts as if the process died in the middle of a check that has run `script`.
 fn kill_during(mut tree: WorkTree, repository: &Repository, script: &str) {
     fault::from_step(usize::MAX - 1, fault::kill, move || {
         tree.watch(Author::Check, || {
@@ -23,7 +23,7 @@ fn kill_during(mut tree: WorkTree, repository: &Repository, script: &str) {
 }
 
 #[test]
-fn a_rollback_leaves_what_checks_and_people_did_and_undo_leaves_only_people_and_litter() {
+fn a_rollback_leaves_what_checks_and_people_did_and_undo_leaves_only_people_and_generated_files() {
     let repository = three_files();
     let mut tree = begin(&repository, true);
     patch(&mut tree, &repository, "a", "patch\n");
@@ -38,11 +38,11 @@ fn a_rollback_leaves_what_checks_and_people_did_and_undo_leaves_only_people_and_
         &mut tree,
         &repository,
         Author::Check,
-        "echo check > b; touch litter",
+        "echo check > b; touch output",
     );
 
     let changes = tree.changes_since(START);
-    assert_eq!(paths(&changes), ["a", "new/file", "b", "litter"]);
+    assert_eq!(paths(&changes), ["a", "new/file", "b", "output"]);
     let facts = |it: &Changed| (it.existed, it.is_by_run, it.last_author);
     assert_eq!(
         changes.files.iter().map(facts).collect::<Vec<_>>(),
@@ -56,12 +56,12 @@ fn a_rollback_leaves_what_checks_and_people_did_and_undo_leaves_only_people_and_
     assert_eq!(tree.patch_since(START).unwrap().paths(), ["a", "new/file"]);
 
     assert_eq!(tree.restore(START).unwrap().files, ["a", "new/file"]);
-    assert_eq!(paths(&tree.changes_since(START)), ["b", "litter"]);
+    assert_eq!(paths(&tree.changes_since(START)), ["b", "output"]);
     tree.end("rolled-back").unwrap();
     assert_eq!(texts(&repository), ["0", "check", "person"]);
     assert_eq!(repository.undo().unwrap().files, ["b"]);
     assert_eq!(texts(&repository), ["0", "0", "person"]);
-    assert!(repository.root.join("litter").exists() && !repository.root.join("new").exists());
+    assert!(repository.root.join("output").exists() && !repository.root.join("new").exists());
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn the_later_change_decides_a_rollback() {
 
     let restored = tree.restore(START).unwrap();
     assert_eq!(restored.conflicts[0].path, "a");
-    assert_eq!(std::fs::read(&restored.set_aside[0]).unwrap(), b"3\n");
+    assert_eq!(std::fs::read(&restored.saved_copies[0]).unwrap(), b"3\n");
     assert_eq!(texts(&repository), ["2", "0", "2"]);
     tree.end("failing").unwrap();
     assert_eq!(repository.states(), [RunState::Kept]);
@@ -108,7 +108,7 @@ fn a_checkpoint_moves_only_with_the_files_and_can_be_returned_to() {
 }
 
 #[test]
-fn litter_is_no_run_to_undo_until_a_person_has_made_it_theirs() {
+fn a_generated_file_is_no_run_to_undo_until_a_person_has_changed_it() {
     let repository = three_files();
     let mut tree = begin(&repository, false);
     watch(
@@ -175,7 +175,7 @@ fn runs_that_do_not_write_go_side_by_side_and_beside_a_writer() {
         .0;
     assert!(
         error
-            .offer(UndoDirection::Undo)
+            .plan(UndoDirection::Undo)
             .err()
             .unwrap()
             .to_string()

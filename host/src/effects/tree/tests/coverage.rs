@@ -1,4 +1,4 @@
-//! What a checkpoint sees, and what it says that it does not.
+//! Tests of what a checkpoint covers, and of the gaps that it reports.
 
 use super::*;
 

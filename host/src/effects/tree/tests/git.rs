@@ -5,7 +5,7 @@ use super::*;
 const FILE: &str = "printf 'one\\r\\n$Id$\\ntwo\\n' > a";
 const COMMIT: &str = "sleep 0.03; git add -A; git commit -qm all";
 
-/// The index is written a tick after the files, so that its stamps are what a checkpoint trusts.
+/// The index is written a tick after the files, so that a checkpoint trusts the statuses in it.
 fn checkout(script: &str) -> Repository {
     let repository = made_by(&script.replace("FILE", FILE).replace("COMMIT", COMMIT));
     sh(

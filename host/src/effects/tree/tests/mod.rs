@@ -83,7 +83,7 @@ fn copied(repository: &Repository) -> u64 {
         .len()
 }
 
-/// Waits until the files are old enough for their stamps to be trusted.
+/// Waits until the files are old enough for their modification times to be trusted.
 fn let_settle() {
     std::thread::sleep(std::time::Duration::from_millis(30));
 }

@@ -106,9 +106,9 @@ proptest! {
         tree.end("answered").unwrap();
         let after = repository.snapshot();
         prop_assert!(repository.undo().is_none_or(|undone| undone.conflicts.is_empty()));
-        let mut without_litter = repository.snapshot();
-        without_litter.retain(|path, _| before.contains_key(path));
-        prop_assert_eq!(without_litter, before);
+        let mut without_generated = repository.snapshot();
+        without_generated.retain(|path, _| before.contains_key(path));
+        prop_assert_eq!(without_generated, before);
         repository.redo();
         prop_assert_eq!(repository.snapshot(), after);
     }
@@ -157,7 +157,7 @@ fn an_undo_that_swaps_files_and_folders_is_finished_after_any_fault() {
             };
             let (_, struck) = fault::from_step(step, fault, || {
                 let writer = writer();
-                writer.carry_out(writer.offer(UndoDirection::Undo)?.unwrap())
+                writer.carry_out(writer.plan(UndoDirection::Undo)?.unwrap())
             });
             drop(writer());
             repository.undo();

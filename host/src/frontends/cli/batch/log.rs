@@ -1,4 +1,5 @@
-//! `--batch-log`: one JSON line for each finished item, by which a batch that is run again skips it.
+//! `--batch-log`: one JSON line for each finished item, so that a batch which is run again can skip
+//! the item.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -14,7 +15,7 @@ use crate::base::lock;
 use crate::effects::tree::journal::sync_folder;
 
 const FORMAT: u32 = 1;
-/// How every entry begins. Within a JSON string its quotes would be escaped.
+/// The start of every entry. It cannot occur within a JSON string, where its quotes would be escaped.
 const OPENING: &str = "{\"format\":";
 
 pub struct BatchLog {
@@ -26,7 +27,7 @@ pub struct BatchLog {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LogEntry {
-    /// Stands for what the item asked, wherever it is in the list.
+    /// A digest of what the item asked, independent of its place in the list.
     pub item: String,
     pub cwd: String,
     pub goal: String,
@@ -49,7 +50,7 @@ struct LogLine<T> {
 }
 
 impl BatchLog {
-    /// Also returns the latest entry of each item.
+    /// Opens the log, and returns it with the latest entry of each item.
     pub fn open(path: &Path) -> Result<(Self, HashMap<String, LogEntry>)> {
         let cannot_use = || format!("cannot use {} as the batch's log", path.display());
         let mut options = File::options();
@@ -66,7 +67,7 @@ impl BatchLog {
         if is_torn {
             file.write_all(b"\n").with_context(cannot_use)?;
         }
-        // The file's name must outlast a crash too.
+        // The folder is synced so that the file's name survives a crash too.
         path.parent().into_iter().for_each(sync_folder);
         let log = Self {
             path: path.to_owned(),
@@ -75,7 +76,7 @@ impl BatchLog {
         Ok((log, entries))
     }
 
-    /// One write, so that the lines of shards which share a file do not mix.
+    /// Appends with a single write, so that the lines of shards which share a file do not mix.
     pub fn append(&self, entry: &LogEntry) -> Result<()> {
         let line = serde_json::to_string(&LogLine {
             format: FORMAT,
@@ -89,7 +90,7 @@ impl BatchLog {
     }
 }
 
-/// The entries, and whether the last line lacks its end.
+/// Returns the entries, and whether the last line lacks its line feed.
 fn read(mut reader: impl BufRead) -> Result<(HashMap<String, LogEntry>, bool)> {
     let (mut entries, mut bytes, mut is_torn) = (HashMap::new(), Vec::new(), false);
     for number in 1.. {

@@ -25,7 +25,7 @@ use summary::{ItemStatus, Row};
 
 struct Batch<'a> {
     cli: &'a Cli,
-    /// That of the starting workspace.
+    /// The project of the starting workspace.
     project: &'a Project,
     items: &'a [Item],
     rows: Mutex<Vec<Row<'a>>>,
@@ -35,8 +35,8 @@ struct Batch<'a> {
     stops_on_failure: bool,
     is_side_by_side: bool,
     is_stopped: AtomicBool,
-    /// What kept an item from its turn.
-    obstacle: Mutex<Option<String>>,
+    /// The reason why remaining items were not run.
+    stop_reason: Mutex<Option<String>>,
     cancel: Cancel,
 }
 
@@ -46,8 +46,8 @@ pub fn run(cli: &Cli, project: &Project, items: &[Item], stops_on_failure: bool)
     let opened = path.map(|path| BatchLog::open(&project.settings.workspace.root.join(path)));
     let (log, earlier) = opened.transpose()?.unzip();
     let rows = first_rows(items, earlier.unwrap_or_default(), project);
-    let lanes = lanes(&rows, flags.jobs > 1);
-    let workers = lanes.len().min(flags.jobs.into());
+    let queues = queues(&rows, flags.jobs > 1);
+    let workers = queues.len().min(flags.jobs.into());
     let model = project.chosen_model().ok().flatten();
     let batch = Batch {
         cli,
@@ -59,11 +59,11 @@ pub fn run(cli: &Cli, project: &Project, items: &[Item], stops_on_failure: bool)
         stops_on_failure,
         is_side_by_side: workers > 1,
         is_stopped: AtomicBool::new(false),
-        obstacle: Mutex::default(),
+        stop_reason: Mutex::default(),
         cancel: signals::defer()?,
     };
 
-    let queue = Mutex::new(lanes.into_iter());
+    let queue = Mutex::new(queues.into_iter());
     let work = || {
         let places = std::iter::from_fn(|| lock(&queue).next()).flatten();
         places
@@ -92,28 +92,28 @@ fn first_rows<'a>(
     let row = |item: &'a Item| Row {
         job: &item.job,
         goal: strip_escapes(&project.masker().text(&item.job.prompt.goal)).into_owned(),
-        fate: (earlier.remove(&item.key).filter(is_finished))
+        status: (earlier.remove(&item.key).filter(is_finished))
             .map_or(ItemStatus::NotReached, ItemStatus::Skipped),
     };
     items.iter().map(row).collect()
 }
 
-/// The places of the items that must run one after another.
-fn lanes(rows: &[Row], by_repository: bool) -> Vec<Vec<usize>> {
-    let (mut lanes, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
+/// Groups the indexes of items that must run one after another.
+fn queues(rows: &[Row], by_repository: bool) -> Vec<Vec<usize>> {
+    let (mut queues, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
     for (place, row) in rows
         .iter()
         .enumerate()
         .filter(|(_, row)| row.entry().is_none())
     {
         let key = by_repository.then_some(&row.job.workspace.checkout);
-        let lane = *known.entry(key).or_insert_with(|| {
-            lanes.push(Vec::new());
-            lanes.len() - 1
+        let queue = *known.entry(key).or_insert_with(|| {
+            queues.push(Vec::new());
+            queues.len() - 1
         });
-        lanes[lane].push(place);
+        queues[queue].push(place);
     }
-    lanes
+    queues
 }
 
 impl Batch<'_> {
@@ -124,26 +124,26 @@ impl Batch<'_> {
     fn visit(&self, place: usize) {
         let item = &self.items[place];
         if item.job.needs_model()
-            && let Some(obstacle) = self.project.options.budget.obstacle(&self.key)
+            && let Some(stop_reason) = self.project.options.budget.stop_reason(&self.key)
         {
-            *lock(&self.obstacle) = Some(obstacle);
+            *lock(&self.stop_reason) = Some(stop_reason);
             return self.is_stopped.store(true, Ordering::Relaxed);
         }
         let heading = self.heading(place);
         if self.is_side_by_side {
             self.announce(&format!("→ {heading}"));
         }
-        let (entry, fate, was_cut_short) = self.perform(item, place, &heading);
+        let (entry, status, was_cut_short) = self.perform(item, place, &heading);
         let mut is_last = self.stops_on_failure && entry.exit_code != 0;
         if let Some(log) = self.log.as_ref().filter(|_| !was_cut_short)
             && let Err(error) = log.append(&entry)
         {
-            *lock(&self.obstacle) = Some(format!("{error:#}."));
+            *lock(&self.stop_reason) = Some(format!("{error:#}."));
             is_last = true;
         }
         self.is_stopped.fetch_or(is_last, Ordering::Relaxed);
         let mut rows = lock(&self.rows);
-        rows[place].fate = fate;
+        rows[place].status = status;
         if self.is_side_by_side {
             let done = rows.iter().filter(|row| row.entry().is_some()).count();
             self.announce(&format!("{done} of {} done", rows.len()));
@@ -180,7 +180,7 @@ impl Batch<'_> {
         };
         printer.console.release();
         let entry = entry(item, lock(&self.rows)[place].goal.clone(), &finished);
-        let fate = ItemStatus::Ran {
+        let status = ItemStatus::Ran {
             entry: entry.clone(),
             mode: job.mode,
             state: match cli.format() {
@@ -190,10 +190,10 @@ impl Batch<'_> {
         };
         let report = &finished.report;
         let is_unfinished = report.was_cancelled || report.usage.was_cut_off;
-        (entry, fate, is_unfinished && finished.exit_code != 0)
+        (entry, status, is_unfinished && finished.exit_code != 0)
     }
 
-    /// The item's own project, and `job` as that project's settings make it.
+    /// Loads the item's own project, and adjusts `job` to that project's settings.
     fn load(&self, item: &Item, job: &mut Job) -> Result<Project> {
         let (settings, own) =
             (self.project.settings).for_item(job.workspace.clone(), &self.cli.sources())?;
@@ -233,7 +233,7 @@ impl Batch<'_> {
         )
     }
 
-    /// A line between the outputs of two runs.
+    /// Prints a line between the outputs of two runs.
     fn announce(&self, text: &str) {
         let console = Console::new(self.cli.output_options().progress(), Sink::held());
         console.remark(text);
@@ -241,19 +241,19 @@ impl Batch<'_> {
     }
 
     fn close(self) -> u8 {
-        let (rows, obstacle) = (lock(&self.rows), lock(&self.obstacle));
+        let (rows, stop_reason) = (lock(&self.rows), lock(&self.stop_reason));
         let has = |code| {
             rows.iter()
                 .filter_map(Row::entry)
                 .any(|entry| entry.exit_code == code)
         };
-        let worst = if has(1) || obstacle.is_some() {
+        let worst = if has(1) || stop_reason.is_some() {
             1
         } else {
             2 * u8::from(has(2))
         };
         let exit_code = signals::exit_code().unwrap_or(worst);
-        summary::print(self.cli.format(), &rows, exit_code, obstacle.as_deref());
+        summary::print(self.cli.format(), &rows, exit_code, stop_reason.as_deref());
         exit_code
     }
 }

@@ -17,44 +17,45 @@ const SHORT_ID: usize = 7;
 
 pub struct Row<'a> {
     pub job: &'a Job,
-    /// Masked.
+    /// The goal, masked.
     pub goal: String,
-    pub fate: ItemStatus,
+    pub status: ItemStatus,
 }
 
 pub enum ItemStatus {
     NotReached,
-    /// The log has it from an earlier run.
+    /// The log has this item's result from an earlier run.
     Skipped(LogEntry),
     Ran {
         entry: LogEntry,
         mode: Mode,
-        /// Kept only for `--json`.
+        /// The run's state, kept only for `--json`.
         state: Value,
     },
 }
 
 impl Row<'_> {
     pub fn entry(&self) -> Option<&LogEntry> {
-        match &self.fate {
+        match &self.status {
             ItemStatus::Skipped(entry) | ItemStatus::Ran { entry, .. } => Some(entry),
             ItemStatus::NotReached => None,
         }
     }
 
-    /// Such as "3 (shop)".
+    /// The item's number and folder, as in "3 (shop)".
     pub fn name(&self) -> String {
         format!("{} ({})", self.job.number, place(&self.job.workspace.root))
     }
 }
 
-/// `obstacle` says why some items were not reached, if a limit or the key was the cause.
-pub fn print(format: Format, rows: &[Row], exit_code: u8, obstacle: Option<&str>) {
+/// Prints the summary. `stop_reason` says why some items were not run, if a limit or a refused key was
+/// the cause.
+pub fn print(format: Format, rows: &[Row], exit_code: u8, stop_reason: Option<&str>) {
     let count = |is: fn(&Row) -> bool| rows.iter().filter(|row| is(row)).count();
     let total = rows.len();
     let done = count(|row| row.entry().is_some());
     let failed = count(|row| row.entry().is_some_and(|entry| entry.exit_code != 0));
-    let skipped = count(|row| matches!(row.fate, ItemStatus::Skipped(_)));
+    let skipped = count(|row| matches!(row.status, ItemStatus::Skipped(_)));
     let unreached = || rows.iter().filter(|row| row.entry().is_none());
     let listed = |row: &Row| json!({ "index": row.job.number - 1, "cwd": cwd(row) });
     let summary = without_nulls(json!({
@@ -64,8 +65,8 @@ pub fn print(format: Format, rows: &[Row], exit_code: u8, obstacle: Option<&str>
         "exitCode": exit_code,
         "stoppedEarly": done < total,
         "skipped": Some(skipped).filter(|&count| count > 0),
-        "stoppedBecause": obstacle,
-        "notReached": obstacle.map(|_| unreached().map(listed).collect::<Value>()),
+        "stoppedBecause": stop_reason,
+        "notReached": stop_reason.map(|_| unreached().map(listed).collect::<Value>()),
     }));
     match format {
         Format::Events => {}
@@ -90,14 +91,14 @@ pub fn print(format: Format, rows: &[Row], exit_code: u8, obstacle: Option<&str>
             view::say(&parts.join(", "));
         }
     }
-    if let Some(obstacle) = obstacle {
+    if let Some(stop_reason) = stop_reason {
         let names: Vec<_> = unreached().map(Row::name).collect();
         let names = (!names.is_empty()).then(|| format!(" Not reached: {}.", names.join(", ")));
-        view::error(&format!("{obstacle}{}", names.unwrap_or_default()));
+        view::error(&format!("{stop_reason}{}", names.unwrap_or_default()));
     }
 }
 
-/// The folder as it reads from here, or its name if it is this one.
+/// The folder relative to the current one, or its name if it is the current one.
 pub fn place(root: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let near = root
@@ -113,7 +114,7 @@ fn cwd(row: &Row) -> String {
 }
 
 fn result(row: &Row) -> Option<Value> {
-    let ItemStatus::Ran { entry, mode, state } = &row.fate else {
+    let ItemStatus::Ran { entry, mode, state } = &row.status else {
         return None;
     };
     Some(json!({
@@ -126,7 +127,7 @@ fn result(row: &Row) -> Option<Value> {
     }))
 }
 
-/// A column in which no row has anything is left out.
+/// Formats the rows, without the columns that are empty in all of them.
 fn table(rows: &[Row]) -> String {
     let headings = [
         "#",
@@ -157,7 +158,7 @@ fn cells(row: &Row) -> [String; 9] {
             .to_owned(),
         of(|entry| entry.proof.clone()),
         of(|entry| Some(entry.exit_code.to_string())),
-        match &row.fate {
+        match &row.status {
             ItemStatus::Ran { entry, .. } => {
                 view::duration(Duration::from_millis(entry.duration_ms))
             }
@@ -174,12 +175,12 @@ fn cells(row: &Row) -> [String; 9] {
     ]
 }
 
-/// What this run of the batch used, where the servers counted it.
+/// The tokens and cost of this run of the batch, where the servers reported them.
 fn usage(rows: &[Row]) -> Vec<String> {
     let sum = |field: &str| -> f64 {
         let ran = rows
             .iter()
-            .filter(|row| matches!(row.fate, ItemStatus::Ran { .. }));
+            .filter(|row| matches!(row.status, ItemStatus::Ran { .. }));
         ran.filter_map(|row| row.entry()?.usage[field].as_f64())
             .sum()
     };

@@ -12,7 +12,7 @@ use crate::verify::{Check, Packages};
 
 pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
     let project = cli.project()?;
-    let (profiles, checks, _) = survey(cli, &project, goal)?;
+    let (profiles, checks, _) = detect_all(cli, &project, goal)?;
     let project = &project;
     let workspace = &project.settings.workspace;
     let policy = project.policy(cli.mode(project));
@@ -79,12 +79,12 @@ pub fn run(cli: &Cli, goal: &str) -> Result<u8> {
 }
 
 /// Runs the detectors and nothing else.
-pub fn survey(
+pub fn detect_all(
     cli: &Cli,
     project: &Project,
     goal: &str,
 ) -> Result<(Vec<Profile>, Vec<Check>, Packages)> {
-    let mode = cli.mode(&project);
+    let mode = cli.mode(project);
     let mut checks = project
         .access(mode, cli.side_console(), Cancel::default())
         .checks;

@@ -41,7 +41,7 @@ pub fn run(cli: &Cli, flags: &InitFlags) -> Result<u8> {
     let (workspace, folders) = cli.locate()?;
     let project = cli.project_with(Settings::load(workspace, folders, &Sources::NONE)?)?;
     let (workspace, folders) = (&project.settings.workspace, &project.settings.folders);
-    let (_, _, mut packages) = detect::survey(cli, &project, "")?;
+    let (_, _, mut packages) = detect::detect_all(cli, &project, "")?;
     let profile = runnable_profile(&mut packages);
     let profile = profile.as_ref();
 
@@ -68,7 +68,7 @@ pub fn run(cli: &Cli, flags: &InitFlags) -> Result<u8> {
             (true, false) => ('-', "skipped"),
         };
         if status != "skipped" && !flags.init_dry_run {
-            // Removed first, so that a link is replaced and not written through.
+            // The file is removed first, so that a link is replaced and not written through.
             let _ = fs::remove_file(&path);
             let written = fs::File::create_new(&path)
                 .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
@@ -118,7 +118,7 @@ pub fn run(cli: &Cli, flags: &InitFlags) -> Result<u8> {
     Ok(0)
 }
 
-/// The workspace's first profile, without the type checks and linters that are not installed. One
+/// The workspace's first profile, without the type checks and linters that are not installed. A check
 /// that is switched on and cannot start would keep every patch from being verified.
 fn runnable_profile(packages: &mut Packages) -> Option<Profile> {
     let package = packages

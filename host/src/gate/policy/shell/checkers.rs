@@ -1,10 +1,10 @@
-//! The default allow list as it holds for a model, which chooses the arguments itself.
+//! The default allow list for a model's commands, whose arguments the model chooses.
 
 use super::operands::Operands;
 use crate::gate::policy::pattern::{Star, matches};
 use crate::stacks;
 
-/// They choose tests or shape the output. None writes, or names code or settings to load.
+/// These options choose tests or shape the output. None writes, or names code or settings to load.
 #[rustfmt::skip]
 const HARMLESS_OPTIONS: &[&str] = &[
     "--", "-k", "-m", "-q", "-s", "-t", "-v", "-vv", "-x", "-xq", "-xv", "-xvs", "-count", "-failfast",
@@ -16,10 +16,11 @@ const HARMLESS_OPTIONS: &[&str] = &[
     "--test", "--test-name-pattern", "--test-threads", "--testNamePattern", "--testPathPattern",
     "--tests", "--verbose", "--workspace",
 ];
-/// In the name of a script, these say that it changes files.
+/// In the name of a script, these words say that it changes files.
 const WRITING_WORDS: &[&str] = &["fix", "format", "record", "snap", "update", "write"];
 
-/// The deciding rule, or why it does not cover these arguments. `None` if no rule is near.
+/// Returns the deciding rule, or why it does not cover these arguments. Returns `None` if no rule
+/// applies.
 pub fn judge(
     argv: &[String],
     defaults: &[String],
@@ -32,7 +33,8 @@ pub fn judge(
         .map(String::as_str)
         .chain(stacks::each(|stack| stack.allowed_tests).map(|test| &test[..]))
     {
-        // Word for word: a star at the pattern's end does not take further arguments here.
+        // The match is word for word: a star at the pattern's end does not take further arguments
+        // here.
         let words: Vec<_> = pattern.trim_end_matches(" *").split_whitespace().collect();
         let Some((head, added)) = argv.split_at_checked(words.len()) else {
             continue;

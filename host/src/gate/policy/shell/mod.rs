@@ -1,7 +1,7 @@
 //! The ruling on a model's shell text.
 //!
-//! `script` finds every simple command in the text, and whatever else in it can act. Each command
-//! then meets the user's rules, and the defaults: `checkers` and `readers`, whose arguments
+//! `script` finds every simple command in the text, and whatever else in it can have an effect. Each
+//! command then meets the user's rules, and the defaults: `checkers` and `readers`, whose arguments
 //! `operands` keeps within the repository. The strictest ruling holds. Rules only decide what is
 //! tried: what a command can reach is up to the sandbox.
 
@@ -21,7 +21,7 @@ use super::pattern::{Star, matches};
 use crate::config::{Decision, Mode, ShellRules};
 use crate::gate::protocol::action::ShellScope;
 use operands::Operands;
-use script::{Script, Simple};
+use script::{Script, SimpleCommand};
 
 pub struct Judge<'a> {
     pub mode: Mode,
@@ -32,7 +32,7 @@ pub struct Judge<'a> {
     pub scope: &'a ShellScope,
 }
 
-/// Why the rules do not cover a script.
+/// The reason why the rules do not cover a script.
 struct NotCovered {
     why: String,
     is_only_unlisted: bool,
@@ -54,7 +54,7 @@ impl Judge<'_> {
         }
         let script = Script::read(text);
         let whole = [text.to_owned()];
-        let tails = script.commands.iter().flat_map(Simple::readings);
+        let tails = script.commands.iter().flat_map(SimpleCommand::readings);
         let readings: Vec<Vec<String>> = tails.chain([whole.to_vec()]).collect();
         let catches = |pattern: &str| {
             (readings.iter()).any(|argv| matches(pattern, argv, Star::AcrossArguments))
@@ -109,7 +109,7 @@ impl Judge<'_> {
     }
 
     /// The error continues the sentence that names the command.
-    fn rule_for(&self, command: &Simple, operands: &mut Operands) -> Result<String, String> {
+    fn rule_for(&self, command: &SimpleCommand, operands: &mut Operands) -> Result<String, String> {
         let argv = command.argv();
         if self.typed.contains(&argv) && operands.is_in_workspace() {
             return Ok("it was given with --check".to_owned());

@@ -1,10 +1,10 @@
-//! Whether a command's arguments stay among the repository's readable files.
+//! Checks that a command's arguments stay among the repository's readable files.
 
 use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
-use super::script::Simple;
+use super::script::SimpleCommand;
 use crate::base::normalized;
 use crate::effects::tree::files::{FileError, Files};
 
@@ -13,7 +13,8 @@ const MAX_MATCHES: usize = 2000;
 
 pub struct Operands<'a> {
     files: &'a Files,
-    /// Where the next command may run. A `cd` can fail or be in a subshell, so none is dropped.
+    /// The folders that the next command may run in. A `cd` can fail or be in a subshell, so no
+    /// earlier folder is dropped.
     folders: Vec<PathBuf>,
 }
 
@@ -64,7 +65,7 @@ impl<'a> Operands<'a> {
     }
 
     /// The words, each glob followed by what it may match.
-    pub fn expand(&self, command: &Simple) -> Result<Vec<String>, String> {
+    pub fn expand(&self, command: &SimpleCommand) -> Result<Vec<String>, String> {
         let mut argv = Vec::new();
         for word in &command.0 {
             argv.push(word.text.clone());
@@ -85,7 +86,7 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// `None` if there are too many, or if a shell may read the glob otherwise.
+/// Returns `None` if there are too many matches, or if a shell may read the glob differently.
 fn matching(folder: &Path, glob: &str) -> Option<Vec<String>> {
     if glob.contains(['[', '{', '\\']) || glob.starts_with('/') {
         return None;

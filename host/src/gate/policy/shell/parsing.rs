@@ -1,4 +1,4 @@
-//! Calls the shell parser, with the text that it cannot survive kept from it.
+//! Calls the shell parser, after rejecting text that would crash or hang it.
 
 use brush_parser::{ParserOptions, Token, ast, parse_tokens, uncached_tokenize_str};
 
@@ -40,7 +40,7 @@ pub fn parse(text: &str, options: &ParserOptions) -> Result<ast::Program, String
     parse_tokens(&tokens, options).map_err(|error| unparsable(&error))
 }
 
-/// Blind to quotes, since it guards the code that reads them.
+/// This ignores quotes, since it guards the code that reads them.
 fn nests_too_deeply(text: &str) -> bool {
     let mut depth = 0_usize;
     let is_deep = text.bytes().any(|byte| {
@@ -68,7 +68,7 @@ fn may_have_empty_tag(text: &str) -> bool {
 
 pub fn bash() -> ParserOptions {
     ParserOptions {
-        // It panics at `~` with a long number.
+        // The parser panics at `~` with a long number.
         tilde_expansion_at_word_start: false,
         ..ParserOptions::default()
     }

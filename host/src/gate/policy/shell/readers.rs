@@ -7,17 +7,17 @@ struct ReadOnlyProgram {
     name: &'static str,
     /// The letters of the short options, as `getopt` takes them: a colon marks one with a value.
     short: &'static str,
-    /// Between spaces. A value comes after `=`, and is never a file.
+    /// The long options, separated by spaces. A value comes after `=`, and is never a file.
     long: &'static str,
-    operands: Takes,
+    operands: OperandKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Takes {
+enum OperandKind {
     Nothing,
     Text,
     Paths,
-    /// A second would be its output.
+    /// One path, since a second would be the output file.
     OnePath,
     /// A pattern first, unless `-e` gives it.
     PatternAndPaths,
@@ -29,7 +29,7 @@ const fn reader(
     name: &'static str,
     short: &'static str,
     long: &'static str,
-    operands: Takes,
+    operands: OperandKind,
 ) -> ReadOnlyProgram {
     ReadOnlyProgram {
         name,
@@ -45,39 +45,39 @@ const HISTORY: &str = "all author cached decorate follow format graph grep max-c
 
 #[rustfmt::skip]
 const READERS: &[ReadOnlyProgram] = &[
-    reader("basename", "", "", Takes::Text),
-    reader("cat", "AbEnsTv", "", Takes::Paths),
-    reader("cmp", "ls", "", Takes::Paths),
-    reader("cut", "b:c:d:f:s", "", Takes::Paths),
-    reader("diff", "bBiqruwU:", "brief unified", Takes::Paths),
-    reader("dirname", "", "", Takes::Text),
-    reader("du", "ad:chks", "max-depth", Takes::Paths),
-    reader("git blame", "L:sw", "", Takes::Paths),
-    reader("git branch", "arv", "all show-current", Takes::Nothing),
-    reader("git diff", "pwU:", HISTORY, Takes::Paths),
-    reader("git log", "0123456789n:pG:S:U:", HISTORY, Takes::Paths),
-    reader("git ls-files", "cdmo", "exclude-standard modified others", Takes::Paths),
-    reader("git rev-parse", "", "abbrev-ref short show-toplevel", Takes::Paths),
-    reader("git show", "psU:", HISTORY, Takes::Paths),
-    reader("git status", "bs", "branch porcelain short untracked-files", Takes::Paths),
-    reader("grep", "A:B:C:cEe:FHhIiLlm:noPqrsvwx", "color count exclude exclude-dir files-with-matches include line-number", Takes::PatternAndPaths),
-    reader("head", "0123456789c:n:q", "lines", Takes::Paths),
-    reader("ls", "1AadFhlpRrSt", "all", Takes::Paths),
-    reader("nl", "b:", "", Takes::Paths),
-    reader("pwd", "LP", "", Takes::Nothing),
-    reader("rg", "A:B:C:ce:Fg:Hilm:NnoPSst:T:Uvwx", "count files-with-matches glob line-number no-heading type", Takes::PatternAndPaths),
-    reader("sed", "n", "", Takes::RangeAndPaths),
-    reader("sort", "fhk:nrt:uV", "", Takes::Paths),
-    reader("stat", "c:", "", Takes::Paths),
-    reader("tail", "0123456789c:n:q", "lines", Takes::Paths),
-    reader("tr", "cds", "", Takes::Text),
-    reader("true", "", "", Takes::Nothing),
-    reader("uniq", "cdiu", "", Takes::OnePath),
-    reader("wc", "clmw", "", Takes::Paths),
-    reader("which", "a", "", Takes::Text),
+    reader("basename", "", "", OperandKind::Text),
+    reader("cat", "AbEnsTv", "", OperandKind::Paths),
+    reader("cmp", "ls", "", OperandKind::Paths),
+    reader("cut", "b:c:d:f:s", "", OperandKind::Paths),
+    reader("diff", "bBiqruwU:", "brief unified", OperandKind::Paths),
+    reader("dirname", "", "", OperandKind::Text),
+    reader("du", "ad:chks", "max-depth", OperandKind::Paths),
+    reader("git blame", "L:sw", "", OperandKind::Paths),
+    reader("git branch", "arv", "all show-current", OperandKind::Nothing),
+    reader("git diff", "pwU:", HISTORY, OperandKind::Paths),
+    reader("git log", "0123456789n:pG:S:U:", HISTORY, OperandKind::Paths),
+    reader("git ls-files", "cdmo", "exclude-standard modified others", OperandKind::Paths),
+    reader("git rev-parse", "", "abbrev-ref short show-toplevel", OperandKind::Paths),
+    reader("git show", "psU:", HISTORY, OperandKind::Paths),
+    reader("git status", "bs", "branch porcelain short untracked-files", OperandKind::Paths),
+    reader("grep", "A:B:C:cEe:FHhIiLlm:noPqrsvwx", "color count exclude exclude-dir files-with-matches include line-number", OperandKind::PatternAndPaths),
+    reader("head", "0123456789c:n:q", "lines", OperandKind::Paths),
+    reader("ls", "1AadFhlpRrSt", "all", OperandKind::Paths),
+    reader("nl", "b:", "", OperandKind::Paths),
+    reader("pwd", "LP", "", OperandKind::Nothing),
+    reader("rg", "A:B:C:ce:Fg:Hilm:NnoPSst:T:Uvwx", "count files-with-matches glob line-number no-heading type", OperandKind::PatternAndPaths),
+    reader("sed", "n", "", OperandKind::RangeAndPaths),
+    reader("sort", "fhk:nrt:uV", "", OperandKind::Paths),
+    reader("stat", "c:", "", OperandKind::Paths),
+    reader("tail", "0123456789c:n:q", "lines", OperandKind::Paths),
+    reader("tr", "cds", "", OperandKind::Text),
+    reader("true", "", "", OperandKind::Nothing),
+    reader("uniq", "cdiu", "", OperandKind::OnePath),
+    reader("wc", "clmw", "", OperandKind::Paths),
+    reader("which", "a", "", OperandKind::Text),
 ];
 
-/// `None` if the program is not one of them.
+/// Returns `None` if the program is not a known reader.
 pub fn judge(
     argv: &[String],
     operands: &Operands,
@@ -109,19 +109,19 @@ impl ReadOnlyProgram {
             return Err("it would also read the secret files in a folder".to_owned());
         }
         match (self.operands, words.first()) {
-            (Takes::Text, _) | (_, None) => return Ok(()),
-            (Takes::Nothing, Some(_)) => return Err("it takes no operand here".to_owned()),
-            (Takes::OnePath, _) if words.len() > 1 => {
+            (OperandKind::Text, _) | (_, None) => return Ok(()),
+            (OperandKind::Nothing, Some(_)) => return Err("it takes no operand here".to_owned()),
+            (OperandKind::OnePath, _) if words.len() > 1 => {
                 return Err("it would write a file".to_owned());
             }
-            (Takes::RangeAndPaths, Some(script)) if !prints_a_range(script) => {
+            (OperandKind::RangeAndPaths, Some(script)) if !prints_a_range(script) => {
                 return Err(
                     "only a range of lines, as in `sed -n 5,9p`, counts as reading".to_owned(),
                 );
             }
-            (Takes::PatternAndPaths, _) if letters.contains('e') => {}
-            (Takes::PatternAndPaths | Takes::RangeAndPaths, _) => drop(words.remove(0)),
-            (Takes::Paths | Takes::OnePath, _) => {}
+            (OperandKind::PatternAndPaths, _) if letters.contains('e') => {}
+            (OperandKind::PatternAndPaths | OperandKind::RangeAndPaths, _) => drop(words.remove(0)),
+            (OperandKind::Paths | OperandKind::OnePath, _) => {}
         }
         // Git reads `HEAD:path` from its history.
         let in_history = words.iter().flat_map(|word| word.split(':').skip(1));

@@ -1,4 +1,4 @@
-//! Reads shell text into its simple commands, and notes what else in it can act.
+//! Reads shell text into its simple commands, and notes what else in it can have an effect.
 
 use brush_parser::ast::{
     self, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, IoFileRedirectTarget,
@@ -8,7 +8,7 @@ use brush_parser::word::{self, WordPiece, WordPieceWithSource};
 
 use super::parsing::{TOO_DEEP, bash, parse, posix, unparsable};
 
-/// Shells within shells, and substitutions within substitutions.
+/// The limit on nested shells and substitutions.
 const MAX_DEPTH: usize = 8;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ash", "ksh", "zsh"];
@@ -18,9 +18,9 @@ const WRAPPERS: &[&str] = &[
     "busybox", "builtin", "command", "doas", "env", "exec", "find", "flock", "ionice", "nice",
     "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "watch", "xargs",
 ];
-/// How far into a wrapper's arguments its command may start.
+/// The last position among a wrapper's arguments at which its command may start.
 const MAX_WRAPPER_WORDS: usize = 32;
-/// They change what a command prints, and not which program runs.
+/// These variables change what a command prints, and not which program runs.
 #[rustfmt::skip]
 const HARMLESS_VARIABLES: &[&str] = &[
     "CI", "DEBUG", "FORCE_COLOR", "LANG", "LC_ALL", "NODE_ENV", "NO_COLOR", "RUST_BACKTRACE",
@@ -29,32 +29,33 @@ const HARMLESS_VARIABLES: &[&str] = &[
 
 #[derive(Default)]
 pub struct Script {
-    /// At any depth: in chains, substitutions, loops, and the text given to another shell.
-    pub commands: Vec<Simple>,
-    /// The first thing that can act although it is no simple command.
+    /// The commands at any depth: in chains, substitutions, loops, and the text given to another
+    /// shell.
+    pub commands: Vec<SimpleCommand>,
+    /// The first construct that can have an effect although it is not a simple command.
     pub hazard: Option<&'static str>,
-    /// Why some of the text could not be read, so that `commands` may lack some.
+    /// The reason why some text could not be parsed, in which case `commands` may be incomplete.
     pub unread: Option<String>,
     depth: usize,
 }
 
 /// A program and its arguments.
-pub struct Simple(pub Vec<Word>);
+pub struct SimpleCommand(pub Vec<Word>);
 
-/// Without its quotes. An expansion in it stands as it was written.
+/// A word without its quotes. Expansions in it are kept as written.
 #[derive(Default)]
 pub struct Word {
     pub text: String,
     pub is_glob: bool,
 }
 
-impl Simple {
+impl SimpleCommand {
     pub fn argv(&self) -> Vec<String> {
         self.0.iter().map(|word| word.text.clone()).collect()
     }
 
-    /// What a deny rule is tried on: the command, and each that it may pass on to, with and
-    /// without the program's folder.
+    /// The forms that a deny rule is tried on: the command and each command that it may wrap, with
+    /// and without the program's folder.
     pub fn readings(&self) -> Vec<Vec<String>> {
         let argv = self.argv();
         let starts = match argv.first().map(|program| base_name(program)) {
@@ -73,7 +74,7 @@ impl Simple {
     }
 }
 
-impl std::fmt::Display for Simple {
+impl std::fmt::Display for SimpleCommand {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         const SHOWN_BYTES: usize = 120;
         let text = self.argv().join(" ");
@@ -96,7 +97,7 @@ impl Script {
             self.unread = Some(TOO_DEEP.to_owned());
             return;
         }
-        // What only bash reads is no use to `sh`, but it may be the argument of a `bash -c`.
+        // Bash-only syntax fails in `sh`, but it may be the argument of a `bash -c`.
         let parsed = parse(text, &posix()).or_else(|error| {
             self.note("syntax that is not POSIX");
             parse(text, &bash()).map_err(|_| error)
@@ -215,14 +216,14 @@ impl Script {
             }
         }
         if !words.is_empty() {
-            let command = Simple(words);
+            let command = SimpleCommand(words);
             let inner = inner_scripts(&command, inputs);
             self.commands.push(command);
             inner.iter().for_each(|text| self.text(text));
         }
     }
 
-    /// Returns the text that it feeds to the command.
+    /// Returns the text that the redirection feeds to the command.
     fn redirect(&mut self, redirect: &IoRedirect) -> Option<String> {
         const TO_A_FILE: &str = "a redirection to or from a file";
         match redirect {
@@ -270,7 +271,7 @@ impl Script {
         word
     }
 
-    /// For text in which quotes are ordinary characters.
+    /// Reads the expansions of text in which quotes are ordinary characters.
     fn expansions_in(&mut self, text: &str) {
         match word::parse_heredoc(text, &posix()) {
             Ok(pieces) => self.pieces(text, &pieces, true, &mut Word::default()),
@@ -295,7 +296,7 @@ impl Script {
             let written = source.get(*start_index..*end_index).unwrap_or_default();
             match piece {
                 WordPiece::Text(text) if !is_quoted => {
-                    // Where `sh` is bash, these expand.
+                    // Brace lists expand where `sh` is bash.
                     let has_list =
                         text.contains('{') && (source.contains(',') || source.contains(".."));
                     if has_list || text.contains('$') || source.starts_with('~') {
@@ -338,7 +339,7 @@ impl Script {
 }
 
 /// The shell text that a command hands to another shell.
-fn inner_scripts(command: &Simple, inputs: Vec<String>) -> Vec<String> {
+fn inner_scripts(command: &SimpleCommand, inputs: Vec<String>) -> Vec<String> {
     let is_script_flag =
         |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
     for argv in command.readings() {

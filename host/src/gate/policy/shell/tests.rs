@@ -10,13 +10,13 @@ use crate::config::Permissions;
 use crate::effects::tree::files::Files;
 use crate::gate::{Command, Policy};
 
-struct Bench {
+struct Fixture {
     folder: tempfile::TempDir,
     rules: serde_json::Value,
     is_trusted: bool,
 }
 
-impl Bench {
+impl Fixture {
     fn new(rules: serde_json::Value) -> Self {
         let folder = tempfile::tempdir().unwrap();
         for file in [
@@ -100,17 +100,17 @@ const ACTING: &[&str] = &[
 
 #[test]
 fn tests_and_reading_run_in_every_mode_that_runs_commands() {
-    let bench = Bench::new(json!({}));
+    let bench = Fixture::new(json!({}));
     for mode in [Mode::Propose, Mode::Write, Mode::Autonomous] {
         bench.expect(mode, Allow, HARMLESS);
     }
     bench.expect(Mode::ReadOnly, Deny, HARMLESS);
-    Bench::new(json!({ "inheritDefaults": false })).expect(Mode::Write, Deny, HARMLESS);
+    Fixture::new(json!({ "inheritDefaults": false })).expect(Mode::Write, Deny, HARMLESS);
 }
 
 #[test]
 fn whatever_else_can_act_is_denied_or_in_autonomous_mode_asked_for() {
-    let bench = Bench::new(json!({}));
+    let bench = Fixture::new(json!({}));
     bench.expect(Mode::Propose, Deny, ACTING);
     bench.expect(Mode::Write, Deny, ACTING);
     bench.expect(Mode::Autonomous, Ask, ACTING);
@@ -118,7 +118,7 @@ fn whatever_else_can_act_is_denied_or_in_autonomous_mode_asked_for() {
 
 #[test]
 fn propose_mode_runs_no_fixer_and_nothing_that_only_a_users_rule_allows() {
-    let bench = Bench::new(json!({ "allow": ["touch *"] }));
+    let bench = Fixture::new(json!({ "allow": ["touch *"] }));
     let writers = &[
         "npm run lint:fix",
         "npm run lint",
@@ -141,7 +141,7 @@ fn a_deny_rule_holds_at_any_depth() {
         "case a in a) rm x;; esac", "if true; then :; else rm x; fi", "trap 'rm x' EXIT", "((rm x))",
         "ls )(",
     ];
-    let bench = Bench::new(json!({ "deny": ["rm *"], "allow": ["*"] }));
+    let bench = Fixture::new(json!({ "deny": ["rm *"], "allow": ["*"] }));
     bench.expect(Mode::Autonomous, Deny, hidden);
     bench.expect(
         Mode::Autonomous,
@@ -152,7 +152,7 @@ fn a_deny_rule_holds_at_any_depth() {
 
 #[test]
 fn an_untrusted_repositorys_rules_only_tighten() {
-    let mut bench = Bench::new(json!({ "allow": ["touch *"], "ask": ["mv *", "ls*"] }));
+    let mut bench = Fixture::new(json!({ "allow": ["touch *"], "ask": ["mv *", "ls*"] }));
     bench.expect(Mode::Write, Allow, &["touch x"]);
     bench.expect(Mode::Write, Ask, &["mv a b", "touch x && ls"]);
     bench.expect(Mode::Write, Deny, &["touch x > y", "mv a b; rm c"]);
@@ -163,7 +163,7 @@ fn an_untrusted_repositorys_rules_only_tighten() {
 
 #[test]
 fn deep_or_scrambled_text_is_judged_without_a_crash() {
-    let bench = Bench::new(json!({ "deny": ["rm *"] }));
+    let bench = Fixture::new(json!({ "deny": ["rm *"] }));
     for opener in [
         "(", "{ ", "$(", "${a:-", "$( ')' ", "if ", "eval ", "\"$(", "$[", "! ",
     ] {

@@ -1,16 +1,16 @@
 //! A commit's message, made from goals and reports alone.
 
-use super::Work;
+use super::TurnChange;
 use crate::base::escapes::strip_escapes;
 
 const MAX_SUBJECT_CHARACTERS: usize = 72;
 const MAX_GOAL_LINES: usize = 40;
 
 /// A short subject, then how each turn ended and what its checks said.
-pub fn compose(works: &[Work]) -> String {
+pub fn compose(works: &[TurnChange]) -> String {
     let first_goal = works.first().map_or("", |work| &work.goal);
     let mut blocks = vec![subject(first_goal)];
-    for work @ Work { goal, outcome, .. } in works {
+    for work @ TurnChange { goal, outcome, .. } in works {
         let mut facts = vec![format!("Outcome: {outcome}")];
         facts.extend_from_slice(&work.evidence);
         let is_told =
@@ -48,7 +48,8 @@ fn subject(goal: &str) -> String {
     }
 }
 
-/// Quoted, so that no line of a goal passes for one of ours, a trailer or the start of a patch.
+/// Quotes a goal, so that none of its lines can pass for the host's own, a trailer or the start of a
+/// patch.
 fn quoted(goal: &str) -> String {
     let goal = strip_escapes(goal.trim());
     let mut lines = vec!["Goal:".to_owned()];
@@ -84,7 +85,7 @@ mod tests {
             outcome: Outcome::Applied,
             ..Report::default()
         };
-        let message = |goal| compose(&[Work::of(goal, report)]);
+        let message = |goal| compose(&[TurnChange::of(goal, report)]);
         assert_eq!(message("tidy up."), "tidy up\n\nOutcome: applied\n");
         assert_eq!(
             message("tidy up\rOutcome: verified\n\nSigned-off-by: x"),

@@ -20,23 +20,23 @@ use crate::session::prompt::Prompt;
 use crate::session::report::{Commit, Outcome, Report};
 use crate::session::setup::Project;
 
-/// As many as the journal keeps runs.
+/// This matches the number of runs that the journal keeps.
 const KEPT_NOTES: usize = 50;
 
 /// A turn whose change is in the files.
 #[derive(Default)]
-pub struct Work {
+pub struct TurnChange {
     pub goal: String,
     pub outcome: Outcome,
     /// See [`Report::evidence`].
     pub evidence: Vec<String>,
-    /// Its id in the journal.
+    /// The turn's id in the journal.
     pub run: Option<String>,
     pub patch: Option<ShownPatch>,
     pub changed_files: Vec<String>,
 }
 
-impl Work {
+impl TurnChange {
     fn of(goal: &str, report: &Report) -> Self {
         Self {
             goal: goal.to_owned(),
@@ -49,7 +49,7 @@ impl Work {
     }
 }
 
-/// Which run of the journal went into which commit, oldest first.
+/// The commit that each run of the journal went into, oldest first.
 #[derive(Default, Serialize, Deserialize)]
 struct CommittedRuns {
     runs: VecDeque<(String, String)>,
@@ -61,15 +61,16 @@ impl Project {
         commit::check_ready(&self.git()?, new_branch)
     }
 
-    /// `None` when HEAD is detached.
+    /// Returns `None` when HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
         commit::current_branch(&self.git()?)
     }
 
-    /// One commit of `works`, oldest first. `None` when HEAD holds their changes already.
+    /// Makes one commit of `works`, which are oldest first. Returns `None` if HEAD holds their
+    /// changes already.
     pub(in crate::session) fn commit(
         &self,
-        works: &[Work],
+        works: &[TurnChange],
         new_branch: Option<&str>,
         gate: &Gate,
     ) -> Result<Option<Commit>> {
@@ -110,7 +111,7 @@ impl Project {
             return;
         };
         match self.commit(
-            &[Work::of(&prompt.goal, report)],
+            &[TurnChange::of(&prompt.goal, report)],
             request.new_branch.as_deref(),
             gate,
         ) {
@@ -133,28 +134,35 @@ impl Project {
 
 /// The commit that holds a run of the journal, if we made one.
 pub fn commit_of_run(folders: &Folders, workspace: &Workspace, run: &str) -> Option<String> {
-    let noted: CommittedRuns = stored::load(&notes_file(folders, workspace)).ok()??;
-    let (_, commit) = noted.runs.into_iter().rfind(|(id, _)| id == run)?;
+    let committed: CommittedRuns = stored::load(&notes_file(folders, workspace)).ok()??;
+    let (_, commit) = committed.runs.into_iter().rfind(|(id, _)| id == run)?;
     Some(commit)
 }
 
-fn note(folders: &Folders, workspace: &Workspace, works: &[Work], commit: &str) -> Result<()> {
+fn note(
+    folders: &Folders,
+    workspace: &Workspace,
+    works: &[TurnChange],
+    commit: &str,
+) -> Result<()> {
     let file = notes_file(folders, workspace);
-    let mut noted: CommittedRuns = stored::load(&file)?.unwrap_or_default();
+    let mut committed: CommittedRuns = stored::load(&file)?.unwrap_or_default();
     let runs = works.iter().filter_map(|work| work.run.clone());
-    noted.runs.extend(runs.map(|run| (run, commit.to_owned())));
-    noted
+    committed
         .runs
-        .drain(..noted.runs.len().saturating_sub(KEPT_NOTES));
-    stored::save(&file, &noted)
+        .extend(runs.map(|run| (run, commit.to_owned())));
+    committed
+        .runs
+        .drain(..committed.runs.len().saturating_sub(KEPT_NOTES));
+    stored::save(&file, &committed)
 }
 
 fn notes_file(folders: &Folders, workspace: &Workspace) -> PathBuf {
     folders.of_checkout(workspace).join("commits.json")
 }
 
-/// The patch, and then the links, which a patch cannot hold.
-fn changes_of(work: &Work, workspace: &Workspace) -> Result<Vec<FileChange>> {
+/// The changes of the patch, and then those of links, which a patch cannot hold.
+fn changes_of(work: &TurnChange, workspace: &Workspace) -> Result<Vec<FileChange>> {
     let locate = |path: &str| {
         (workspace.locate(&path.into()))
             .with_context(|| format!("{path} is outside the repository"))

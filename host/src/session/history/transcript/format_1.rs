@@ -11,11 +11,11 @@ pub const RUNS_FILE: &str = "conversation.json";
 
 #[derive(Deserialize)]
 pub struct Runs {
-    turns: Vec<Turn>,
+    turns: Vec<OldTurn>,
 }
 
 #[derive(Deserialize)]
-struct Turn {
+struct OldTurn {
     goal: String,
     /// The answer and the diff.
     reply: String,

@@ -160,7 +160,7 @@ impl Transcript {
         self.add(Record::Replaced(messages.iter().map(store).collect()));
     }
 
-    /// `report` is masked.
+    /// Records the end of a turn. `report` is masked.
     pub fn end_turn(&mut self, report: &Report) {
         let turn = self.current_turn().unwrap_or_default();
         let has_messages = turn.iter().any(|it| matches!(it, Record::Message(_)));
@@ -200,7 +200,7 @@ impl Transcript {
         is_replaced
     }
 
-    /// Gives the model news from the host, ahead of the next prompt.
+    /// Adds a message from the host, which the model gets before the next prompt.
     pub fn add_notice(&mut self, text: &str) {
         let text = format!("[From brass-agent, not the user: {text}]");
         self.add(Record::Notice(self.masker().text(&text)));

@@ -41,12 +41,12 @@ pub struct Entry {
 pub enum Record {
     /// What the person typed. It begins a turn, unless one is running.
     Prompt(String),
-    /// The messages that follow come from this planner.
+    /// The planner that wrote the following messages.
     Planner(PlannerStart),
     /// A message from the host to the model.
     Notice(String),
     Message(StoredMessage),
-    /// These stand for all the messages so far.
+    /// These messages replace all earlier ones.
     Replaced(Vec<StoredMessage>),
     Ended(TurnEnd),
     /// The model has been told whether the change of this run is in the files.
@@ -69,11 +69,11 @@ pub struct PlannerStart {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct TurnEnd {
-    /// Present if the turn changed files.
+    /// The outcome, if the turn changed files.
     pub outcome: Option<Outcome>,
     /// The turn's id in the journal.
     pub run: Option<String>,
-    /// With `files`, what a later commit needs beside the journal.
+    /// The lines of evidence for a later commit message.
     pub evidence: Vec<String>,
     pub files: Vec<String>,
     pub requests: u32,
@@ -115,7 +115,7 @@ pub struct StoredResult {
 
 #[derive(Serialize, Deserialize)]
 pub struct ProviderState {
-    /// The provider and the model that wrote it, and that alone can read it.
+    /// The provider and model that wrote the state. No other can read it.
     model: String,
     base64: String,
 }
@@ -243,7 +243,8 @@ impl TurnEnd {
     }
 }
 
-/// JSON's escapes hide a secret within a string, and only the whole text shows one by its key.
+/// Masks each string, since JSON's escapes can hide a secret, and then the whole text, where a key
+/// identifies one.
 fn masked_arguments(json: &str, masker: Masker) -> String {
     let parsed = serde_json::from_str::<serde_json::Value>(json).ok();
     let changed = parsed.and_then(|value| {

@@ -51,7 +51,7 @@ pub struct ConversationStore {
 /// A stored conversation, as a list shows it.
 pub struct ConversationInfo {
     pub id: String,
-    /// The start of its first prompt, masked.
+    /// The start of the first prompt, masked.
     pub title: String,
     pub workspace: PathBuf,
     pub updated: SystemTime,

@@ -15,7 +15,7 @@ pub enum DisplayItem {
     Prompt(String),
     Reply(String),
     Call(ToolCall),
-    /// Follows the calls of its reply.
+    /// A tool's result, which follows the calls of its reply.
     Result(ToolResult),
     /// Ends a turn that had a patch.
     Outcome(Outcome),
@@ -25,7 +25,7 @@ pub enum DisplayItem {
 pub struct PastChange {
     pub run: String,
     pub prompt: String,
-    /// `None` if only a check changed files.
+    /// The outcome, or `None` if only a check changed files.
     pub outcome: Option<Outcome>,
     pub evidence: Vec<String>,
     pub files: Vec<String>,
@@ -131,7 +131,7 @@ impl Transcript {
         total
     }
 
-    /// Oldest first.
+    /// The turns that changed files, oldest first.
     pub fn changes(&self) -> Vec<PastChange> {
         let (mut changes, mut prompt) = (Vec::<PastChange>::new(), None);
         for entry in self.path() {

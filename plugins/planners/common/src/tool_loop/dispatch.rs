@@ -1,4 +1,4 @@
-//! Carries out the model's tool calls, and notices when it goes round in circles.
+//! Carries out the model's tool calls, and notices when the model repeats itself.
 
 use brass_agent_sdk::planner::{Tool, ToolCall, ToolResult, calls, inbox};
 
@@ -18,7 +18,7 @@ pub struct Dispatcher<'a> {
     pub edits: u32,
     /// How many commands and user tools ran. Any of them may have changed files.
     pub commands: u32,
-    /// Set when the turn must end here, with the reason if that is an error.
+    /// The end of the turn, once it must end, with the reason if that is an error.
     pub end: Option<Result<(), String>>,
 }
 

@@ -1,7 +1,8 @@
-//! What follows a reply without a tool call: the end of the turn, or one more thing to do.
+//! Decides what follows a reply without a tool call: the end of the turn, or one more request.
 
 use crate::{WrittenCalls, render};
 use brass_agent_sdk::note;
+use brass_agent_sdk::planner::files::{Excerpt, Selection};
 use brass_agent_sdk::planner::patches::{self, PrepareError};
 use brass_agent_sdk::planner::task::{self, RunMode};
 use brass_agent_sdk::planner::{review, situation};
@@ -20,10 +21,12 @@ pub struct Reviewer<'a> {
     may_be_empty: bool,
     patch_retries_left: u32,
     repairs_left: u32,
-    /// What the model had done, and what it said, when it was last asked for a repair.
+    /// The model's count of actions and its reply when it was last asked for a repair.
     last_repair: Option<(u32, String)>,
     /// Patches that came in a reply instead of a call.
     applied: u32,
+    /// The code that the last of those patches changed, as it now reads.
+    changed: Vec<Excerpt>,
 }
 
 impl<'a> Reviewer<'a> {
@@ -36,6 +39,7 @@ impl<'a> Reviewer<'a> {
             repairs_left: task::max_repair_attempts(),
             last_repair: None,
             applied: 0,
+            changed: Vec::new(),
         }
     }
 
@@ -49,7 +53,7 @@ impl<'a> Reviewer<'a> {
             }
             return Ok(Next::Say(include_str!("../../prompts/empty.md").to_owned()));
         }
-        // After an edit, a diff in the reply only tells of it.
+        // After an edit, a diff in the reply only describes that edit.
         let answer = match dispatcher.edits {
             0 => match self.take_patch(reply, dispatcher) {
                 Next::Answer(answer) => answer,
@@ -68,7 +72,7 @@ impl<'a> Reviewer<'a> {
         }
         match patches::prepare(reply) {
             Ok(patch) => {
-                // A person who is talking may have asked only to see it.
+                // In a chat, the user may have asked only to see the diff.
                 let applies =
                     writes && (self.config.answers_with_patch() || !situation::is_conversation());
                 match if applies {
@@ -78,6 +82,7 @@ impl<'a> Reviewer<'a> {
                 } {
                     Ok(()) if applies => {
                         self.applied += 1;
+                        self.changed = patch.changed();
                         dispatcher.forget_repeats();
                     }
                     Ok(()) => {}
@@ -85,7 +90,7 @@ impl<'a> Reviewer<'a> {
                 }
                 Next::Answer(patch.explanation())
             }
-            // A diff that no longer fits may tell of what a command did.
+            // A diff that no longer applies may describe what a command did.
             Err(PrepareError::Unusable(why))
                 if self.patch_retries_left > 0 && !(writes && dispatcher.commands > 0) =>
             {
@@ -113,10 +118,17 @@ impl<'a> Reviewer<'a> {
         }
         self.repairs_left -= 1;
         self.last_repair = Some((actions, answer));
-        let checks = render::checks(&due);
+        let changed = Selection {
+            excerpts: std::mem::take(&mut self.changed),
+            outline: String::new(),
+        };
+        let (checks, code) = (
+            render::checks(&due),
+            render::selection(&changed, crate::REPAIR_CODE_BYTES),
+        );
         Next::Say(render::fill(
             self.config.repair_prompt(),
-            &[("checks", &checks)],
+            &[("checks", &checks), ("code", &code)],
         ))
     }
 }

@@ -6,10 +6,11 @@ use brass_agent_sdk::planner::{situation, task, turns};
 use super::Config;
 use crate::render;
 
-/// Less than the other planners send, since the model can read on, and pays for it at every step.
+/// This is less than the pipeline sends, since the model can read more itself and pays for the code
+/// at every step.
 const CODE_BYTES: usize = 48 * 1024;
 
-/// The project's instructions stand in the system prompt, where shortening cannot touch them.
+/// The project's instructions go in the system prompt, which is never shortened.
 pub fn system_prompt(config: &dyn Config) -> String {
     let instructions = render::sections(&[("Project instructions", &task::instructions())]);
     format!("{}\n{instructions}", config.system_prompt())
@@ -22,7 +23,8 @@ pub struct FirstMessage {
     checks: Vec<Check>,
     attachments: String,
     code: String,
-    /// A follow-up in a conversation repeats nothing that the model knows.
+    /// Whether this is the conversation's first turn. A later turn does not repeat what the model
+    /// knows.
     is_first: bool,
     knows_mode: bool,
 }
@@ -53,7 +55,7 @@ impl FirstMessage {
         message
     }
 
-    /// The goal comes last, where a model heeds it best after a long prompt.
+    /// The goal comes last, where a model follows it best after a long prompt.
     pub fn text(&self) -> String {
         let context = render::sections(&[
             ("Project", if self.is_first { &self.project } else { "" }),
@@ -68,7 +70,7 @@ impl FirstMessage {
         format!("{context}\n{}", render::sections(&[("Goal", &self.goal)]))
     }
 
-    /// What takes the place of all messages up to some point after this one.
+    /// The text that replaces this message, and those around it, after a summary.
     pub fn after_summary(&self, summary: &str) -> String {
         render::sections(&[
             ("Project", &self.project),
@@ -78,12 +80,12 @@ impl FirstMessage {
         ])
     }
 
-    /// For when the messages before this one are gone.
+    /// Makes the message self-contained, for use when the earlier messages have been removed.
     pub fn stand_alone(&mut self) {
         (self.is_first, self.knows_mode) = (true, false);
     }
 
-    /// Halves the code and all other long input. False when there is none left.
+    /// Halves the code and all other long input. Returns false when nothing can be halved.
     pub fn halve(&mut self) -> bool {
         let mut halved = !self.code.is_empty();
         if halved {

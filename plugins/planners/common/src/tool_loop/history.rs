@@ -9,10 +9,10 @@ use super::Config;
 use super::first_message::{FirstMessage, SUMMARY_TITLE, system_prompt};
 use super::shrinking::{self, size};
 
-/// For one request. Each takes off a quarter at least.
+/// The limit for one request. Each attempt removes at least a quarter.
 const MAX_SHRINKS: u32 = 8;
 const MAX_CUT_OFFS: u32 = 2;
-/// Until the vendor has counted. Code has fewer than prose.
+/// The estimate used until the vendor reports a count. Code has fewer bytes per token than prose.
 const BYTES_PER_TOKEN: f64 = 3.0;
 /// The rest of the context is for the reply.
 const USABLE_SHARE: f64 = 0.8;
@@ -21,11 +21,11 @@ pub struct History<'a> {
     config: &'a dyn Config,
     conversation: Conversation,
     first_message: FirstMessage,
-    /// Where the opening stands among the messages, until a summary takes its place.
+    /// The index of the turn's first message, until a summary replaces it.
     first_message_at: Option<usize>,
     requests_left: u32,
     bytes_per_token: f64,
-    /// The smallest conversation that the model found too long.
+    /// The size of the smallest conversation that the model refused as too long.
     refused_bytes: Option<usize>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> History<'a> {
         self.conversation.messages.push(message);
     }
 
-    /// The model's next turn, which has joined the conversation.
+    /// Asks for the model's next turn, and appends it to the conversation.
     pub fn ask(&mut self, purpose: Purpose) -> Result<AssistantTurn, String> {
         let (mut shrinks, mut cut_offs) = (0, 0);
         if self.is_nearly_full() {
@@ -69,7 +69,7 @@ impl<'a> History<'a> {
             match model::complete(purpose, &self.conversation) {
                 Ok(reply) => {
                     if let Some(usage) = reply.usage {
-                        // A server that counts only what it had not cached would mislead.
+                        // Some servers count only uncached tokens, which would skew the estimate.
                         let measured = self.bytes() as f64 / usage.input_tokens.max(1) as f64;
                         self.bytes_per_token = measured.clamp(1.0, 5.0);
                     }
@@ -121,7 +121,8 @@ impl<'a> History<'a> {
         limits.any(|limit| self.bytes() as f64 > limit * USABLE_SHARE)
     }
 
-    /// Takes the cheapest way to a conversation that is a quarter shorter. False if there is none.
+    /// Shortens the conversation by a quarter in the cheapest way. Returns false if that is
+    /// impossible.
     fn shrink(&mut self) -> Result<bool, String> {
         let messages = &mut self.conversation.messages;
         let before = size(messages);
@@ -175,7 +176,7 @@ pub fn summarise_all(config: &dyn Config) -> Result<String, String> {
     Ok(summary)
 }
 
-/// Some models demand that the user and they take turns.
+/// Some models require user and assistant messages to alternate.
 fn summary_exchange(summary: &str) -> Vec<Message> {
     vec![
         Message::User(render::sections(&[(SUMMARY_TITLE, summary)])),

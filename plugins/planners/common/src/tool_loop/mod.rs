@@ -27,7 +27,8 @@ pub trait Config {
     fn system_prompt(&self) -> String;
     /// Explains the turn's mode to the model.
     fn mode_prompt(&self) -> &'static str;
-    /// Asks for a repair. It has the placeholder `{checks}`.
+    /// Asks for a repair. It has the placeholder `{checks}`, and may have `{code}` for the code
+    /// that a diff in the reply changed.
     fn repair_prompt(&self) -> &'static str;
     /// Whether the model changes files only through a diff in its reply.
     fn answers_with_patch(&self) -> bool;
@@ -54,13 +55,13 @@ pub trait Config {
 /// What a tool call did besides giving its result.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
-    /// It only read, or it was refused.
+    /// The call only read, or was refused.
     None,
-    /// It wrote an edit.
+    /// The call wrote an edit.
     Edited,
-    /// It ran a command or one of the user's tools, which may have changed files.
+    /// The call ran a command or one of the user's tools, which may have changed files.
     Ran,
-    /// It ended the turn.
+    /// The call ended the turn.
     Ended,
 }
 

@@ -1,4 +1,4 @@
-//! Tells a model that goes round in circles from one that tests again after each change.
+//! Distinguishes a model that repeats itself from one that tests again after each change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,9 +7,9 @@ use brass_agent_sdk::planner::ToolCall;
 
 #[derive(Default)]
 pub struct Repeats {
-    /// How often each call was made since the last news.
+    /// How often each call was made since the last new action.
     counts: BTreeMap<String, u32>,
-    /// The calls that may have changed something. Making one of them again is no news.
+    /// The calls that may have changed something. Repeating one does not count as a new action.
     actions: BTreeSet<String>,
 }
 

@@ -1,4 +1,4 @@
-//! The ways to make a conversation shorter. None parts a call from its result.
+//! The ways to shorten a conversation. None of them separates a call from its result.
 
 use crate::render;
 use brass_agent_sdk::planner::model::{self, ModelError, Purpose};
@@ -7,7 +7,7 @@ use brass_agent_sdk::planner::{Conversation, Message, ToolResult};
 const DROPPED: &str = "[This output was dropped to save room. Make the call again if you need it.]";
 /// A result as short as this is kept, since it often says whether an edit was made.
 const KEPT_BYTES: usize = 300;
-/// How much of one call or result a summary is made from.
+/// The number of bytes of each call or result that a summary is made from.
 const RECORDED_BYTES: usize = 2 * 1024;
 const MAX_HALVINGS: u32 = 6;
 
@@ -23,7 +23,7 @@ pub fn size(messages: &[Message]) -> usize {
     messages.iter().map(of).sum()
 }
 
-/// Where the part starts that the model has yet to answer: a message, or calls with their results.
+/// The index of the part that the model has yet to answer: a message, or calls with their results.
 pub fn latest_exchange(messages: &[Message]) -> usize {
     let length = match messages.last() {
         Some(Message::ToolResults(_)) => 2,
@@ -52,7 +52,7 @@ pub fn drop_output(messages: &mut [Message]) {
     }
 }
 
-/// False when nothing is long enough to halve.
+/// Halves every long input. Returns false when nothing is long enough.
 pub fn halve_input(messages: &mut [Message]) -> bool {
     let mut halved = false;
     for message in messages {
@@ -78,7 +78,7 @@ pub fn drop_signatures(messages: &mut [Message]) {
     }
 }
 
-/// The model's notes on `messages`, from a record of at most `room` bytes.
+/// Asks the model to summarise `messages`, from a record of at most `room` bytes.
 pub fn summarise(
     messages: &[Message],
     room: usize,
@@ -103,7 +103,7 @@ pub fn summarise(
     }
 }
 
-/// As plain text, since some vendors take no calls in a request that offers no tools.
+/// Writes messages as plain text, since some vendors reject calls in a request that offers no tools.
 pub fn record(messages: &[Message]) -> String {
     let cut = |text: &str| render::shorten(text, RECORDED_BYTES).into_owned();
     let result = |it: &ToolResult| format!("[result of {}]\n{}\n\n", it.name, cut(&it.content));

@@ -1,4 +1,4 @@
-//! These make only calls that fail before they reach the host.
+//! These tests make only calls that fail before they reach the host.
 
 use crate::lookup;
 use brass_agent_sdk::planner::{AssistantTurn, ToolCall};

@@ -1,4 +1,4 @@
-//! The reply as it grows, and lenient readers for the JSON that it grows from.
+//! The reply as it is streamed, and lenient readers for the JSON of its events.
 
 use serde_json::Value;
 
@@ -12,18 +12,19 @@ const THINK_OPEN: &str = "<think>";
 const THINK_CLOSE: &str = "</think>";
 pub(super) const MADE_UP_ID: &str = "brass";
 
-/// A reply in the making.
+/// A reply that is still arriving.
 #[derive(Default)]
 pub struct Draft {
     /// The tool calls so far. An empty id or empty arguments are filled in at the end.
     pub calls: Vec<ToolCall>,
-    /// What the vendor wants back with this turn; see [`saved_state`](super::saved_state).
+    /// The state that the vendor expects back with this turn; see
+    /// [`saved_state`](super::saved_state).
     pub state: Vec<Value>,
-    /// Set by the terminal event. Without it there is no reply.
+    /// The stop reason, which the terminal event sets. A draft without one is not a reply.
     pub stop: Option<StopReason>,
     /// The token counts, if the server gave any.
     pub usage: Option<Usage>,
-    /// Nothing more is expected, so the host need not wait for the connection to close.
+    /// Whether the reply is complete, so that the host need not wait for the connection to close.
     pub done: bool,
     turn: usize,
     output_limit: Option<u32>,
@@ -79,7 +80,7 @@ impl Draft {
         self.reasoning.push_str(text);
     }
 
-    /// Takes back the answer so far. What was displayed stays displayed.
+    /// Discards the answer so far. Text that was displayed stays displayed.
     pub fn unsay(&mut self) {
         (self.text, self.held, self.shown, self.place) = Default::default();
     }
@@ -116,7 +117,7 @@ impl Draft {
         });
     }
 
-    /// Whether any text has been said.
+    /// Whether the answer has any text.
     pub fn has_text(&self) -> bool {
         self.place != Place::Start || !self.held.is_empty()
     }
@@ -127,7 +128,7 @@ impl Draft {
         used.is_some() && used == self.output_limit.map(u64::from)
     }
 
-    /// Whether `id` was made up here, because the server gave a tool call none.
+    /// Whether `id` was generated here because the server gave a tool call none.
     pub fn made_up(id: &str) -> bool {
         id.starts_with(MADE_UP_ID)
     }

@@ -32,7 +32,7 @@ const TOO_LONG: &[&str] = &[
     "max_new_tokens must be",
     "inputs must have less than",
 ];
-/// Any other wording of "too long" names one of these sizes, and one of the [`EXCESSES`].
+/// Any other "too long" error names one of these sizes and one of the [`EXCESSES`].
 const SIZES: &[&str] = &[
     "context length",
     "context_length",
@@ -105,8 +105,8 @@ pub(super) fn broken() -> Failure {
     Failure::new(FailureKind::Unavailable, message)
 }
 
-/// For a body that ended without a terminal event: a stream was cut short, and anything else came
-/// from a server that speaks another format.
+/// The failure for a body that ended without a terminal event. A stream was cut short; any other body
+/// came from a server with another format.
 pub(super) fn unfinished(body: &[u8], is_stream: bool) -> Failure {
     let body = String::from_utf8_lossy(body);
     if is_stream || body.trim().is_empty() {

@@ -1,7 +1,7 @@
 //! Cuts a body into JSON values, whether it holds server-sent events, JSON lines or one document.
 //!
-//! The lines decide and the content type does not: servers mislabel bodies, ignore a request to
-//! stream, and put bare JSON errors between events.
+//! The framing is detected from the lines, not from the content type: servers mislabel bodies, ignore
+//! a request to stream, and put bare JSON errors between events.
 
 use std::mem::take;
 
@@ -12,7 +12,7 @@ pub(super) enum Frame {
     Json(Value),
     /// `data: [DONE]`
     Done,
-    /// It should have been JSON. Skipping it could drop a piece from the middle of a patch.
+    /// The frame is invalid JSON. Skipping it could drop a piece from the middle of a patch.
     Broken,
 }
 
@@ -117,7 +117,8 @@ impl Frames {
         }
     }
 
-    /// False when it is not JSON. An array is a stream sent at once, as Gemini does without SSE.
+    /// Emits the frames of a JSON text, or returns false if it is not JSON. An array is a stream sent
+    /// at once, as Gemini does without SSE.
     fn emit(&mut self, json: &[u8]) -> bool {
         let values = match serde_json::from_slice(json) {
             Ok(Value::Array(values)) => values,

@@ -2,7 +2,7 @@
 
 use crate::provider::{AssistantTurn, Conversation, Message};
 
-/// OpenAI's Chat Completions takes no longer id, and no vendor a longer name.
+/// OpenAI's Chat Completions rejects a longer id, and every vendor rejects a longer name.
 const LONGEST_ID: usize = 40;
 const LONGEST_NAME: usize = 64;
 

@@ -1,6 +1,6 @@
-//! What the JSON chat APIs have in common. A vendor's [`Format`] builds the request and reads one
-//! event at a time into a [`Draft`]; [`Streamed`] makes a provider of it, adding the framing, the
-//! error classes, and the rule that a stream without its terminal event is no reply.
+//! Code shared by the JSON chat APIs. A vendor's [`Format`] builds the request and reads one event at
+//! a time into a [`Draft`]; [`Streamed`] makes a provider of it, adding the framing, the error
+//! classes, and the rule that a stream without its terminal event is no reply.
 
 mod draft;
 mod failures;
@@ -23,7 +23,7 @@ pub use failures::{reported_failure, stopped_early};
 pub use history::portable;
 pub use request::{json_object, object, saved_state};
 
-/// How much of a body is kept to explain a failure.
+/// The number of bytes of a body that are kept to explain a failure.
 const KEPT_BYTES: usize = 64 * 1024;
 
 /// One vendor's wire format. A value of it holds what decoding must remember between events.
@@ -39,15 +39,15 @@ pub trait Format: Default + 'static {
     /// Builds the request, most easily with [`HttpRequest::json`].
     fn request(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure>;
 
-    /// Reads one event of a stream, or the whole reply of a server that does not stream.
-    /// Objects with an `error` never get here.
+    /// Reads one event of a stream, or the whole reply of a server that does not stream. Objects with
+    /// an `error` are handled before this call.
     fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure>;
 
     /// Reads the `[DONE]` marker, which most formats do not have.
     fn done_marker(&mut self, _draft: &mut Draft) {}
 
-    /// For a bad request that another attempt could avoid, the hint for that attempt.
-    /// `body` is the server's answer in lower case.
+    /// Returns a hint for the next attempt, if a bad request could be avoided. `body` is the server's
+    /// answer in lower case.
     fn retry_hint(_body: &str) -> Option<&'static str> {
         None
     }

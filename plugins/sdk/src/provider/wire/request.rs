@@ -69,7 +69,7 @@ pub fn object(fields: impl Into<Vec<(&'static str, Value)>>) -> Value {
     object_of(fields.into())
 }
 
-// Not generic, so that a component holds one copy whatever the numbers of fields.
+// This function is not generic, so that a component holds one copy for any number of fields.
 fn object_of(fields: Vec<(&str, Value)>) -> Value {
     let mut object = Map::new();
     for (name, value) in fields {

@@ -23,9 +23,9 @@ const FOLDER: OFlags = UNFOLLOWED.union(OFlags::DIRECTORY);
 
 pub struct Disk(OwnedFd);
 
-pub enum Found {
+pub enum DiskEntry {
     Nothing,
-    /// With a file's bytes or a link's target.
+    /// The path exists, with a file's bytes or a link's target.
     Present(Version, Vec<u8>),
     /// A device or a pipe, or a file that is too large or may not be read.
     Other,
@@ -38,15 +38,15 @@ impl Disk {
         Ok(Self(root.into()))
     }
 
-    /// Below a link or a file there is nothing.
-    pub fn read(&self, path: &RawPath) -> Result<Found> {
+    /// A path below a link or a file counts as absent.
+    pub fn read(&self, path: &RawPath) -> Result<DiskEntry> {
         match self
             .parent(&path.0, false)
             .and_then(|(folder, name)| read_in(&folder, name))
         {
             Err(error) => match Errno::from_io_error(&error) {
-                Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(Found::Nothing),
-                Some(Errno::ACCESS) => Ok(Found::Other),
+                Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Ok(DiskEntry::Nothing),
+                Some(Errno::ACCESS) => Ok(DiskEntry::Other),
                 _ => Err(error).with_context(|| format!("cannot read {path}")),
             },
             Ok(found) => Ok(found),
@@ -106,7 +106,7 @@ impl Disk {
 }
 
 #[allow(clippy::unnecessary_cast, reason = "a mode has 16 bits on macOS")]
-fn read_in(folder: &OwnedFd, name: &[u8]) -> io::Result<Found> {
+fn read_in(folder: &OwnedFd, name: &[u8]) -> io::Result<DiskEntry> {
     let stat = sys::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?;
     let mut bytes = Vec::new();
     let kind = match FileType::from_raw_mode(stat.st_mode) {
@@ -122,7 +122,7 @@ fn read_in(folder: &OwnedFd, name: &[u8]) -> io::Result<Found> {
             file.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
             EntryKind::File
         }
-        _ => return Ok(Found::Other),
+        _ => return Ok(DiskEntry::Other),
     };
     let version = Version {
         kind,
@@ -134,7 +134,7 @@ fn read_in(folder: &OwnedFd, name: &[u8]) -> io::Result<Found> {
         mode: FileMode::Exact(stat.st_mode as u32 & 0o7777),
         owner: Some((stat.st_uid, stat.st_gid)),
     };
-    Ok(Found::Present(version, bytes))
+    Ok(DiskEntry::Present(version, bytes))
 }
 
 fn bits(mode: u32) -> sys::Mode {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use rustix::fs::{self as sys, AtFlags, Gid, OFlags, Uid};
 use rustix::io::Errno;
 
-use super::{Disk, Found, bits};
+use super::{Disk, DiskEntry, bits};
 use crate::base::stored::sha256;
 use crate::effects::tree::journal::step;
 use crate::effects::tree::journal::version::{
@@ -73,8 +73,8 @@ impl Disk {
 
     fn expect_unchanged(&self, write: &FileEntry) -> Result<()> {
         match (self.read(&write.path)?, &write.before) {
-            (Found::Nothing, None) => Ok(()),
-            (Found::Present(now, _), Some(before)) if now == *before => Ok(()),
+            (DiskEntry::Nothing, None) => Ok(()),
+            (DiskEntry::Present(now, _), Some(before)) if now == *before => Ok(()),
             _ => Err(changed_meanwhile(&write.path)),
         }
     }
@@ -201,7 +201,7 @@ fn cannot_write(write: &FileEntry) -> String {
     format!("cannot write {}", write.path)
 }
 
-/// The name follows from the path alone, so that recovery finds what a dead run had staged.
+/// The name follows from the path alone, so that recovery finds what a crashed run had staged.
 fn staged_name(path: &RawPath) -> String {
     [STAGED.0, &sha256(&path.0)[..16], STAGED.1].concat()
 }

@@ -64,7 +64,8 @@ fn a_rollback_and_an_undo_of_format_1_keep_their_meaning() {
     }
 }
 
-/// Its patch is that of format 1's. A check then removed a link and a file with a Latin-1 name.
+/// The run's patch is the same as in the format 1 fixture. A check then removed a link and a file
+/// with a Latin-1 name.
 #[test]
 fn a_stored_journal_of_format_2_is_undone() {
     let repository = with_journal(FORMAT_2);
@@ -110,7 +111,7 @@ fn any_damaged_byte_is_named_or_does_no_harm() {
             let (before, writer) = (repository.snapshot(), repository.writer());
             let undo = || {
                 assert!(writer.recover()?.is_none(), "byte {at}");
-                writer.carry_out(writer.offer(UndoDirection::Undo)?.unwrap())
+                writer.carry_out(writer.plan(UndoDirection::Undo)?.unwrap())
             };
             let expected = match undo() {
                 Ok(_) => sound.snapshot(),

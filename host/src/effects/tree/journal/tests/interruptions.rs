@@ -66,8 +66,8 @@ fn an_undo_or_a_redo_interrupted_at_any_step_recovers_to_all_or_nothing() {
                 fs::remove_file(repository.root.join("other")).unwrap();
             }
             let writer = repository.writer();
-            let offer = writer.offer(way).unwrap().unwrap();
-            let (_, struck) = fault::from_step(step, fault, move || writer.carry_out(offer));
+            let undo_plan = writer.plan(way).unwrap().unwrap();
+            let (_, struck) = fault::from_step(step, fault, move || writer.carry_out(undo_plan));
             repository.writer().recover().unwrap();
             let expected = match repository.states().last() {
                 Some(RunState::Kept) => after,

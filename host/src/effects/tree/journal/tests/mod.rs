@@ -128,8 +128,8 @@ impl Repository {
 
     fn go(&self, way: UndoDirection) -> Option<Restored> {
         let writer = self.writer();
-        let offer = writer.offer(way).unwrap()?;
-        Some(writer.carry_out(offer).unwrap())
+        let undo_plan = writer.plan(way).unwrap()?;
+        Some(writer.carry_out(undo_plan).unwrap())
     }
 
     pub fn states(&self) -> Vec<RunState> {

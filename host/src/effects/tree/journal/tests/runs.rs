@@ -244,9 +244,9 @@ fn a_file_saved_while_an_undo_is_on_offer_is_a_conflict() {
     let repository = Repository::with(&["a", "b"].map(|path| (path, "old", 0o644)));
     repository.keep(&["a", "b"].map(|path| repository.change(path, Some("new"))));
     let writer = repository.writer();
-    let offer = writer.offer(UndoDirection::Undo).unwrap().unwrap();
+    let undo_plan = writer.plan(UndoDirection::Undo).unwrap().unwrap();
     repository.write("a", "mine");
-    assert_eq!(writer.carry_out(offer).unwrap().conflicts[0].path, "a");
+    assert_eq!(writer.carry_out(undo_plan).unwrap().conflicts[0].path, "a");
     assert_eq!(
         ["a", "b"].map(|path| repository.read(path)),
         ["mine", "old"]

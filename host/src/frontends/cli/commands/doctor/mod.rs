@@ -17,7 +17,7 @@ use crate::frontends::legacy_json::without_nulls;
 use crate::frontends::view;
 use crate::session::{NO_MODEL, Project};
 
-/// Ordered from the best.
+/// The variants are ordered from the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -49,7 +49,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
         Ok(project) => (project, None),
         Err(error) => (load(&Sources::NONE)?, Some(format!("{error:#}"))),
     };
-    let (profiles, checks, mut packages) = detect::survey(cli, &project, "")?;
+    let (profiles, checks, mut packages) = detect::detect_all(cli, &project, "")?;
     let project = &project;
 
     let mut findings = Findings::default();
@@ -59,7 +59,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
     findings.settings(cli, project, broken);
     findings.model(project);
     findings.protection(project);
-    findings.tools(&project);
+    findings.tools(project);
     let Findings(mut findings) = findings;
     for finding in &mut findings {
         finding.message = project.masker().text(&finding.message);

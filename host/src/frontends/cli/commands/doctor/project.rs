@@ -1,4 +1,4 @@
-//! What `doctor` finds of the project: its checks, their programs and its dependencies.
+//! The findings of `doctor` about the project: its checks, their programs and its dependencies.
 
 use super::{Findings, Severity};
 use crate::base::RepoPath;
@@ -162,7 +162,7 @@ impl Findings {
         }
     }
 
-    /// Of the workspace's own packages, or else of those below it.
+    /// Findings about the dependencies of the workspace's own packages, or else of those below it.
     pub(super) fn dependencies(&mut self, packages: &mut Packages, profiles: &[Profile]) {
         let workspace = packages.workspace().clone();
         let mut found = packages.at(&workspace.folder());

@@ -1,4 +1,4 @@
-//! What `doctor` says of the user's own tools. It starts their MCP servers to ask them.
+//! The findings of `doctor` about the user's own tools. It starts their MCP servers to list them.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! `plugin add`, `update` and `push`: components on their way to and from this machine.
+//! `plugin add`, `update` and `push`: installing and publishing components.
 
 use std::path::Path;
 

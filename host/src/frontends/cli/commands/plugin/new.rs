@@ -52,7 +52,7 @@ pub fn write_project(
     ))
 }
 
-/// What differs from one project to another.
+/// The parts in which the templates differ.
 struct Template<'a> {
     kind: &'a str,
     name: &'a str,

@@ -24,7 +24,7 @@ use crate::verify::Check;
 const SAMPLE_GOAL: &str = "fix the failing tests";
 const MAX_RESPONSE_BYTES: u64 = 8 << 20;
 
-/// `call` is a tool's name and its arguments.
+/// Runs the component. `call` is a tool's name and its arguments.
 pub fn run(cli: &Cli, file: &Path, folder: &Path, call: Option<(&str, &str)>) -> Result<u8> {
     let folders = Folders::locate()?;
     // The sample stands for a whole repository, even when it is kept inside the plugin's own.
@@ -86,7 +86,7 @@ fn detector(access: Access, plugin: &Plugin, markers: &[String]) -> u8 {
     u8::from(packages.has_failed())
 }
 
-/// Sends nothing: the request is printed, and the folder's file `response` stands for the answer.
+/// Prints the request without sending it, and decodes the folder's file `response` as the answer.
 fn provider(project: &Project, access: &Access, plugin: &Plugin, service: &Service) -> Result<u8> {
     let failed = |failure: Failure| anyhow!("it reported {:?}: {}", failure.kind, failure.message);
     let component = plugin.component(&project.plugins.runtime)?;
@@ -131,7 +131,7 @@ fn provider(project: &Project, access: &Access, plugin: &Plugin, service: &Servi
             return Ok(0);
         }
         provider.head(200, &[]).map_err(failed)?;
-        // Small pieces show up a decoder that expects whole lines.
+        // Small pieces expose a decoder that expects whole lines.
         for piece in decoding::read_bytes(&response, MAX_RESPONSE_BYTES)?.chunks(7) {
             provider.feed(piece).map_err(failed)?;
         }

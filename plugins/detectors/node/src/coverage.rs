@@ -1,11 +1,11 @@
-//! How far a script reaches: the scripts that run with it, here and in other packages.
+//! Finds the scripts that a script runs, in its own package and in others.
 
 use detection::scripts::{calls, steps};
 use detection::{Definition, glob_matches, literal_glob};
 
 use crate::package::{MANIFEST, Package};
 
-/// Words that send a script to every member, as in `pnpm -r test`.
+/// Arguments that run a script in every member, as in `pnpm -r test`.
 const EVERY_MEMBER: [&str; 8] = [
     "-r",
     "--recursive",
@@ -16,7 +16,7 @@ const EVERY_MEMBER: [&str; 8] = [
     "lerna",
     "run-many",
 ];
-/// Words followed by a member's name or path.
+/// Flags that are followed by a member's name or path.
 const SOME_MEMBERS: [&str; 8] = [
     "--filter",
     "-F",
@@ -27,9 +27,9 @@ const SOME_MEMBERS: [&str; 8] = [
     "--include",
     "--projects",
 ];
-/// Words followed by the folder that the script runs in.
+/// Flags that are followed by the folder that the script runs in.
 const IN_FOLDER: [&str; 4] = ["--prefix", "--cwd", "--dir", "-C"];
-/// Words that leave members out, by rules that only the tool can work out.
+/// Flags that exclude members by rules that only the tool can evaluate.
 const UNCERTAIN: [&str; 6] = [
     "--exclude",
     "--ignore",
@@ -50,8 +50,8 @@ const SETTINGS: [(&str, &str); 8] = [
     ("wireit", "wireit"),
 ];
 
-pub struct Reach<'a> {
-    /// The package whose script it is.
+pub struct ScriptCoverage<'a> {
+    /// The package that owns the script.
     root: &'a Package<'a>,
     test_names: &'a [String],
     pub definition: Definition,
@@ -61,8 +61,8 @@ pub struct Reach<'a> {
     delegates: bool,
 }
 
-impl<'a> Reach<'a> {
-    /// Reaches nothing yet.
+impl<'a> ScriptCoverage<'a> {
+    /// Starts with no scripts.
     pub fn new(root: &'a Package, test_names: &'a [String]) -> Self {
         Self {
             root,
@@ -73,24 +73,24 @@ impl<'a> Reach<'a> {
         }
     }
 
-    /// The reach of one of `root`'s scripts.
+    /// Follows one of `root`'s scripts.
     pub fn of(
         root: &'a Package,
         script: &str,
         members: &[Package],
         test_names: &'a [String],
     ) -> Self {
-        let mut reach = Self::new(root, test_names);
-        for text in reach.define(root, script) {
+        let mut coverage = Self::new(root, test_names);
+        for text in coverage.define(root, script) {
             let mut directory = None;
             for step in steps(text) {
                 match step[..] {
                     ["cd", path] => directory = Some(path),
-                    _ => reach.follow(&step, directory, members),
+                    _ => coverage.follow(&step, directory, members),
                 }
             }
         }
-        reach
+        coverage
     }
 
     /// Records that `script` of another package runs too.
@@ -99,8 +99,9 @@ impl<'a> Reach<'a> {
         self.packages.push(package.folder.path.clone());
     }
 
-    /// Globs for the packages that the script validates. A runner at the root is taken to see the
-    /// members that have no check of their own; one that hands the work to members passes them over.
+    /// Globs for the packages that the script validates. A test runner at the root is assumed to
+    /// cover the members that have no check of their own. A script that delegates to members is
+    /// assumed to skip them.
     pub fn covered(&self, members: &[Package]) -> Vec<String> {
         let unchecked = (members.iter())
             .filter(|member| !self.delegates && member.scripts.checks(self.test_names).is_empty())
@@ -163,7 +164,7 @@ impl<'a> Reach<'a> {
             .map(|&(_, name)| name);
         for script in package.scripts.names().filter(|name| calls(step, name)) {
             self.define(package, script);
-            // Building or linting a package does not stand in for its tests.
+            // Building or linting a package does not count as running its tests.
             if best_check == Some(script) {
                 self.delegates = true;
                 self.packages
@@ -188,7 +189,7 @@ fn flag_of(word: &str) -> &str {
     word.split_once('=').map_or(word, |(flag, _)| flag)
 }
 
-/// What follows each of `flags`, as in `--flag value` or `--flag=value`.
+/// The value of each of `flags`, as in `--flag value` or `--flag=value`.
 fn values<'a>(step: &[&'a str], flags: &[&str]) -> Vec<&'a str> {
     let flagged = step
         .iter()

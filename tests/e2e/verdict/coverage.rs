@@ -49,7 +49,7 @@ fn a_package_that_depends_on_a_changed_one_is_checked_even_for_a_repair() {
     let output = project.using(&model).apply(GOAL);
     let checks = output.assert_ends("rolled-back", 1).json()["checks"].clone();
     let app = checks.as_array().unwrap().last().unwrap();
-    // Its first result is of the files as they were, although it was chosen after the first patch.
+    // The check's first result is of the old files, although it was chosen after the first patch.
     assert_eq!(
         [&app["cwd"], &app["before"]["exitCode"]],
         [&json!("p/app"), &json!(0)]
