@@ -1,5 +1,7 @@
 //! Code shared by Make and just: named recipes that depend on each other.
 
+use std::collections::BTreeMap;
+
 use brass_agent_sdk::detector::{Command, CommandKind, Profile, Repository};
 use brass_agent_sdk::stack::Setup;
 
@@ -104,16 +106,14 @@ pub fn setup(profile: &Profile, repository: &dyn Repository) -> Setup {
 
 /// The recipes called `name`, followed by their prerequisites.
 fn closure<'a>(recipes: &'a [Recipe], name: &'a str) -> Vec<&'a Recipe> {
-    let (mut names, mut reached) = (vec![name], Vec::new());
-    let mut next = 0;
-    while let Some(&name) = names.get(next) {
-        for recipe in recipes.iter().filter(|recipe| recipe.name == name) {
-            reached.push(recipe);
-            for prerequisite in &recipe.prerequisites {
-                if !names.contains(&prerequisite.as_str()) {
-                    names.push(prerequisite);
-                }
-            }
+    let mut unvisited = BTreeMap::<&str, Vec<&Recipe>>::new();
+    for recipe in recipes {
+        unvisited.entry(&recipe.name).or_default().push(recipe);
+    }
+    let (mut reached, mut next) = (unvisited.remove(name).unwrap_or_default(), 0);
+    while let Some(&recipe) = reached.get(next) {
+        for prerequisite in &recipe.prerequisites {
+            reached.extend(unvisited.remove(prerequisite.as_str()).unwrap_or_default());
         }
         next += 1;
     }
