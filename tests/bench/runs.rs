@@ -19,6 +19,8 @@ use serde_json::json;
 use support::{Model, Project, Terminal, change_note, script, swap};
 
 const ROUNDS: usize = 15;
+const LONG_ROUNDS: usize = 5;
+const AUTONOMOUS: &str = "--planner agent --mode autonomous --yes --check true count";
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn main() {
@@ -34,6 +36,9 @@ fn main() {
     let tree = std::env::var("BRASS_BENCH_TREE").unwrap_or_else(|_| format!("{ROOT}/host"));
     question(&tree);
     checkout(&tree);
+    suite(&tree);
+    large_file();
+    large_commit();
     // This comes last, since this process keeps the requests, and a child's peak memory starts at its
     // parent's.
     batch();
@@ -149,27 +154,106 @@ fn step(name: &str, project: &mut Project) {
             _ => script::text("Done."),
         }
     });
-    let flags = "--planner agent --mode autonomous --yes --check true count";
-    let flags = Vec::from_iter(flags.split(' '));
+    let flags = Vec::from_iter(AUTONOMOUS.split(' '));
     let (_, peak) = run(project.using(&model).command(&flags));
     let arrivals: Vec<_> = arrivals.try_iter().collect();
     let steps = arrivals.windows(2).map(|pair| pair[1] - pair[0]);
     report(name, (median(steps), peak));
 }
 
-fn checkout(tree: &str) {
-    let mut project = Project::new(&[]);
-    let commit = r#"cp -R "$0/." . && git init -q && git add -A &&
-        git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm tree"#;
-    let in_project = |program: &str, args: &[&str]| {
-        let mut command = Command::new(program);
-        command.args(args).current_dir(&project.dir);
-        command.env_clear().envs(&project.env);
-        command
+fn shell(project: &Project, script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).current_dir(&project.dir);
+    command.env_clear().envs(&project.env);
+    command
+}
+
+/// A repository whose one commit holds what `script` makes.
+fn repository(script: &str) -> Project {
+    let project = Project::new(&[]);
+    let config = "[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n";
+    project.write_outside("home/.gitconfig", config);
+    let commit = "git init -q && git add -A && git commit -qm start";
+    run(shell(&project, &format!("{script} && {commit}")));
+    project
+}
+
+fn copy_of(tree: &str) -> Project {
+    repository(&format!("cp -R {}/. .", shlex::try_quote(tree).unwrap()))
+}
+
+/// A run in which the model has one command run.
+fn running(project: &mut Project, line: String) -> (Model, Command) {
+    let model = Model::new(move |index, _| match index {
+        0 => script::run(&line),
+        _ => script::text("Done."),
+    });
+    let flags = Vec::from_iter(AUTONOMOUS.split(' '));
+    let command = project.using(&model).command(&flags);
+    (model, command)
+}
+
+/// BRASS_BENCH_SUITE is a command that runs tests in the tree.
+fn suite(tree: &str) {
+    let Ok(line) = std::env::var("BRASS_BENCH_SUITE") else {
+        return println!("a test suite: BRASS_BENCH_SUITE is not set");
     };
-    run(in_project("sh", &["-c", commit, tree]));
+    let mut project = copy_of(tree);
+    run(shell(&project, &line));
+    // The two take turns, so that a slow minute of the machine hits both.
+    let rounds = (0..LONG_ROUNDS).map(|_| {
+        let (_model, command) = running(&mut project, line.clone());
+        (run(shell(&project, &line)), run(command))
+    });
+    let (alone, hosted): (Vec<_>, Vec<_>) = rounds.unzip();
+    report("a test suite, alone", median(alone));
+    report("a run in which the model runs it", median(hosted));
+}
+
+fn large_file() {
+    let mut project = repository("touch a && head -c 450M /dev/urandom > ../large");
+    let rounds = (0..LONG_ROUNDS).map(|_| {
+        let (_model, command) = running(&mut project, "cp ../large copy".to_owned());
+        [shell(&project, "cp ../large copy"), command].map(|command| {
+            run(shell(&project, "rm -f copy && sync"));
+            run(command)
+        })
+    });
+    let (alone, hosted): (Vec<_>, Vec<_>) = rounds.map(|[a, b]| (a, b)).unzip();
+    report("a copy of a 450 MB file", median(alone));
+    report("a run in which the model copies it", median(hosted));
+}
+
+fn large_commit() {
+    let project = repository("for n in $(seq 1000); do echo old > $n.txt; done");
+    // New content each time, so that git has not stored it before.
+    let patch = |flags: &[&str]| {
+        run(shell(
+            &project,
+            "git reset -q --hard $(git rev-list --max-parents=0 HEAD)",
+        ));
+        let new = |number| {
+            swap(
+                &format!("{number}.txt"),
+                "old",
+                &fastrand::u64(..).to_string(),
+            )
+        };
+        let file = project.write_outside("large.diff", String::from_iter((1..=1000).map(new)));
+        project.command(&[&["--apply-patch-file", &file, "--yes"], flags].concat())
+    };
+    measure("patch of 1,000 files", |_| patch(&[]));
+    measure("git commit of it", |_| {
+        run(patch(&[]));
+        shell(&project, "git commit -qam change")
+    });
+    measure("the same patch with --commit", |_| patch(&["--commit"]));
+}
+
+fn checkout(tree: &str) {
+    let mut project = copy_of(tree);
     measure("git status in a checkout of it", |_| {
-        in_project("git", &["status", "--porcelain"])
+        shell(&project, "exec git status --porcelain")
     });
     step("one step of the agent there", &mut project);
     let waits = (0..ROUNDS).map(|_| {

@@ -150,3 +150,14 @@ fn repositories_run_side_by_side_with_their_output_unmixed() {
         "{ids:?}"
     );
 }
+
+#[test]
+fn a_misspelt_key_of_an_item_is_refused() {
+    let project = Project::wanting_new();
+    project.write(
+        "all",
+        json!([{ "goal": "renew it", "cdw": "elsewhere" }]).to_string(),
+    );
+    let output = project.run(&["--batch-file", "all", "--apply", "--yes"]);
+    assert_has(&output.assert_code(1).stderr, "cdw");
+}

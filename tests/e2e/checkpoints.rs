@@ -84,6 +84,7 @@ fn undo_and_redo_speak_json() {
 #[test]
 fn secrets_are_restored_without_being_shown_and_their_copies_are_private() {
     let mut project = Project::checked_by("rm .env deploy.sh");
+    project.configure_user(json!({ "undo": { "watch": "checkpoints" } }));
     project.write(".env", "plain words\n");
     project.write("deploy.sh", format!("login {TOKEN}\n"));
     project.replying("Nothing.").run(&["what does this do"]);
@@ -105,13 +106,14 @@ fn secrets_are_restored_without_being_shown_and_their_copies_are_private() {
 }
 
 #[test]
-fn the_users_global_excludes_count() {
+fn a_file_that_the_users_global_excludes_name_is_undone_too() {
     let mut project = Project::checked_by("echo 2 > local.db");
     project.write("local.db", "1\n");
     project.write_outside("home/.config/git/ignore", "*.db\n");
     project.replying("Nothing.").run(&["what does this do"]);
     assert_eq!(project.read("local.db"), "2\n");
-    assert_has(&project.run(&["undo", "--yes"]).stderr, "nothing to undo");
+    project.run(&["undo", "--yes"]).assert_code(0);
+    assert_eq!(project.read("local.db"), "1\n");
 }
 
 #[test]

@@ -186,6 +186,11 @@ fn run_records_of_format_1_still_open() {
     )
     .unwrap();
 
+    // The newest run is continued, and the clock may not have moved since the first one.
+    let stored = std::fs::File::open(folder.join("conversation.json")).unwrap();
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(1);
+    stored.set_modified(later).unwrap();
+
     let model = Model::saying(&["Fine."]);
     project
         .using(&model)

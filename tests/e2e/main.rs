@@ -3,6 +3,7 @@
 
 mod acp;
 mod agent;
+mod alongside;
 mod architecture;
 mod authoring;
 mod batch;

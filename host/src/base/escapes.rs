@@ -10,7 +10,10 @@ const ESCAPE: char = '\x1b';
 /// Drops escape sequences and control characters, keeping tabs and line feeds. A lone carriage
 /// return becomes a line feed, so that it cannot overwrite what was already shown.
 pub fn strip_escapes(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_unsafe_control) {
+    if !text
+        .chars()
+        .any(|it| is_unsafe_control(it) || reorders_text(it))
+    {
         return Cow::Borrowed(text);
     }
     let mut clean = String::with_capacity(text.len());
@@ -19,7 +22,7 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
         match character {
             ESCAPE => skip_sequence(&mut rest),
             '\r' if !matches!(rest.peek(), Some('\n' | '\r')) => clean.push('\n'),
-            _ if is_unsafe_control(character) => {}
+            _ if is_unsafe_control(character) || reorders_text(character) => {}
             _ => clean.push(character),
         }
     }
@@ -50,6 +53,11 @@ pub fn reveal_line(text: &str) -> String {
 
 fn is_unsafe_control(character: char) -> bool {
     character.is_control() && !matches!(character, '\n' | '\t')
+}
+
+/// Whether the character makes the text after it read in another order.
+fn reorders_text(character: char) -> bool {
+    matches!(character, '\u{202d}' | '\u{202e}')
 }
 
 /// Whether the character is a zero-width, bidirectional, filler or tag character, or a space that

@@ -87,6 +87,19 @@ impl Workspace {
         }
     }
 
+    /// The same workspace in a copy of its checkout.
+    pub fn in_copy(&self, checkout: &Path) -> Self {
+        let moved = |path: &Path| {
+            normalized(&checkout.join(path.strip_prefix(&self.checkout).unwrap_or(Path::new(""))))
+        };
+        Self {
+            start: moved(&self.start),
+            root: moved(&self.root),
+            checkout: checkout.to_owned(),
+            ..self.clone()
+        }
+    }
+
     /// The root as a path within the repository.
     pub fn folder(&self) -> RepoPath {
         self.within_repository(&self.root).unwrap_or_default()

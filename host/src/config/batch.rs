@@ -16,7 +16,8 @@ use crate::base::decoding;
 pub struct BatchItem(pub ItemFields);
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
+// With a misspelt `cwd` or `mode`, an item would change the wrong files.
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ItemFields {
     pub goal: Option<String>,
     pub preset: Option<Preset>,

@@ -76,6 +76,19 @@ impl Folders {
             .join(path_key(&workspace.root))
     }
 
+    /// The folder for side trees. It lies beside our cache, which commands cannot enter.
+    pub fn side_trees(&self) -> PathBuf {
+        self.cache.with_file_name("brass-agent-side-trees")
+    }
+
+    /// The folder for a repository's worktrees. It lies beside our data, which commands cannot enter.
+    pub fn worktrees(&self, workspace: &Workspace) -> PathBuf {
+        let key = path_key(workspace.repository.path());
+        self.data
+            .with_file_name("brass-agent-worktrees")
+            .join(&key[..8])
+    }
+
     fn of_folder(&self, folder: &Path) -> PathBuf {
         self.state.join("repositories").join(path_key(folder))
     }

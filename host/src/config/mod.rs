@@ -34,7 +34,7 @@ pub use permissions::{
 };
 pub use schema::{
     Config, ContextConfig, PackageManager, PinnedPlugin, Prices, ProjectConfig, RollbackStrategy,
-    RollbackWhen,
+    RollbackWhen, WatchMethod,
 };
 pub use trust::Trust;
 pub use values::{Approval, Language, Mode, Preset};

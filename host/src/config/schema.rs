@@ -27,6 +27,7 @@ pub struct Config {
     pub context: ContextConfig,
     pub patch_quality: PatchQuality,
     pub rollback: Rollback,
+    pub undo: UndoConfig,
     pub permissions: Permissions,
     pub sandbox: SandboxConfig,
     /// Limits by action type. `shell.exec`, `llm.complete`, `tool.call` and `tool.start` are the ones that have an effect.
@@ -248,6 +249,21 @@ pub enum RollbackWhen {
 pub enum RollbackStrategy {
     All,
     Last,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UndoConfig {
+    /// How the host learns what a command changed. `auto` hears each write where it can. `checkpoints` always compares the files before and after, which also covers what a daemon such as Docker's writes, but cannot tell your edits from the command's.
+    pub watch: WatchMethod,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WatchMethod {
+    #[default]
+    Auto,
+    Checkpoints,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]

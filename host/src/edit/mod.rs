@@ -18,6 +18,7 @@ mod hunk;
 mod index;
 mod listing;
 mod look_alike;
+mod merge;
 mod nearest;
 mod quoting;
 mod reasoning;
@@ -28,6 +29,7 @@ mod text;
 
 use std::fmt;
 
+pub use merge::{MERGE_LIMIT, merge};
 pub use text::{NOT_TEXT, decode, line_end, narrow};
 
 /// The largest reply, patch file or patched file, in bytes.

@@ -14,7 +14,7 @@ use crate::config::{Approval, FileChoice, Folders, Mode, ModelChoice, Settings, 
 use crate::context::{Scope, describe_error};
 use crate::gate::{Limits, SharedBudget};
 use crate::session::{
-    CommitRequest, Host, PatchSource, Project, ProjectOptions, Prompt, TurnPolicy,
+    CommitRequest, Host, PatchSource, Project, ProjectOptions, Prompt, TurnPolicy, Worktrees,
 };
 
 pub struct Cli {
@@ -34,7 +34,7 @@ impl Cli {
     }
 
     pub fn locate(&self) -> Result<(Workspace, Folders)> {
-        self.locate_from(self.start())
+        self.locate_from(&self.start()?)
     }
 
     pub fn locate_from(&self, start: &Path) -> Result<(Workspace, Folders)> {
@@ -60,7 +60,7 @@ impl Cli {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        self.settings_at(self.start())
+        self.settings_at(&self.start()?)
     }
 
     pub fn settings_at(&self, start: &Path) -> Result<Settings> {
@@ -118,6 +118,7 @@ impl Cli {
                 cost: self.args.model.max_cost,
             },
             attempts: self.args.model.attempts,
+            jobs: self.args.batch.jobs.into(),
             commit: (commit.commit || commit.branch.is_some()).then(|| CommitRequest {
                 new_branch: commit.branch.clone(),
             }),
@@ -191,8 +192,22 @@ impl Cli {
         }
     }
 
-    fn start(&self) -> &Path {
-        self.args.place.cwd.as_deref().unwrap_or(Path::new("."))
+    /// The folder to start from. Only a run or a chat makes a missing worktree.
+    fn start(&self) -> Result<PathBuf> {
+        let start = self.args.place.cwd.as_deref().unwrap_or(Path::new("."));
+        let Some(branch) = &self.args.place.worktree else {
+            return Ok(start.to_owned());
+        };
+        let (workspace, folders) = self.locate_from(start)?;
+        let may_make = matches!(self.args.command, None | Some(CliCommand::Chat(_)));
+        Worktrees::of(&workspace, &folders)?.enter(branch, may_make, |path| {
+            if !self.args.output.quiet {
+                view::note(&format!(
+                    "made a worktree for {branch} in {}",
+                    path.display()
+                ));
+            }
+        })
     }
 
     fn approval_flag(&self) -> Option<Approval> {

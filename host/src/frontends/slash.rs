@@ -18,7 +18,7 @@ pub enum Slash {
     /// Run the checks
     Check,
     /// Commit this chat's changes
-    #[strum(message = "[NEW-BRANCH]")]
+    #[strum(message = "[NEW-BRANCH] [-m TEXT]")]
     Commit,
     /// Show or set the mode
     #[strum(message = "[MODE]")]
@@ -56,8 +56,21 @@ impl Slash {
             }
         });
         Some(command.and_then(|command| {
-            let words: Vec<_> = words.collect();
-            let most = command.usage().split(' ').count() - 1;
+            let mut words: Vec<_> = words.collect();
+            let mut most = command.usage().matches('[').count();
+            if command == Self::Commit {
+                // The message is the rest of the line, as it was typed.
+                let flag = words.iter().position(|word| *word == "-m");
+                let start = flag.map(|at| words[at].as_ptr().addr() - line.as_ptr().addr());
+                words.truncate(flag.unwrap_or(words.len()));
+                words.extend(start.map(|start| line[start..].trim_end()));
+                ensure!(
+                    words.last() != Some(&"-m"),
+                    "-m needs a message. Type: {}",
+                    command.usage()
+                );
+                most -= usize::from(flag.is_none());
+            }
             ensure!(
                 words.len() <= most,
                 "too many words. Type: {}",
@@ -75,9 +88,20 @@ impl Slash {
             Self::Redo => SessionCommand::Undo(UndoDirection::Redo),
             Self::Diff => SessionCommand::Diff,
             Self::Check => SessionCommand::Check,
-            Self::Commit => SessionCommand::Commit {
-                new_branch: words.first().map(|name| (*name).to_owned()),
-            },
+            Self::Commit => {
+                let (text, name): (Vec<&str>, Vec<&str>) = words
+                    .iter()
+                    .partition(|it| it.starts_with("-m") && it.contains(char::is_whitespace));
+                let message = text.first().map(|text| text[2..].trim());
+                let unquoted = |quote| message?.strip_prefix(quote)?.strip_suffix(quote);
+                SessionCommand::Commit {
+                    new_branch: name.first().map(|name| (*name).to_owned()),
+                    message: unquoted('"')
+                        .or(unquoted('\''))
+                        .or(message)
+                        .map(str::to_owned),
+                }
+            }
             Self::Compact => SessionCommand::Compact(Box::new(template.clone())),
             Self::Clear => SessionCommand::Clear,
             Self::Mode | Self::Model | Self::Cost | Self::Help | Self::Exit => return None,

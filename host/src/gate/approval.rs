@@ -33,6 +33,8 @@ impl Gate {
             (Decision::Allow, None) => return Ok(()),
             (Decision::Ask, _) | (Decision::Allow, Some(_)) => {}
         }
+        let is_free = switch.map_or(Ok(()), ModeSwitch::require_no_writer);
+        is_free.map_err(|error| FaultKind::Workspace.because(format!("{error:#}")))?;
         let always = self.consents.as_ref().zip(Consent::of(action));
         let is_covered = (always.as_ref()).is_some_and(|(all, this)| all.cover(this, &ask_rule));
         if is_covered && switch.is_none() {

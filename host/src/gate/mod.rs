@@ -131,6 +131,15 @@ impl Gate {
         made.map_or(&self.policy, ModeSwitch::policy)
     }
 
+    /// Whether questions go to a person.
+    pub fn has_person(&self) -> bool {
+        self.approval == Approval::Interactive
+    }
+
+    pub fn frontend(&self) -> &dyn Frontend {
+        &*self.frontend
+    }
+
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }

@@ -1,25 +1,32 @@
 //! The work of a conversation that has no goal: checks, a summary, a commit, an undo.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::history::commit::{TurnChange, commit_of_run};
+use super::history::commit::{MessageSource, TurnChange, commits_of_runs, message};
+use super::history::transcript::PastChange;
 use super::history::undo::{UndoDirection, UndoReport, undo};
 use super::prompt::Prompt;
 use super::report::Outcome;
 use super::setup::Project;
+use super::turn::shell::without_secret_diffs;
 use super::updates::Relay;
 use super::worker::Worker;
-use crate::base::lock;
+use crate::base::{RepoPath, lock};
 use crate::config::Mode;
-use crate::edit::{Change, Patch};
-use crate::gate::ShownPatch;
+use crate::contract::chat::{Conversation, Message};
+use crate::contract::model::Purpose;
+use crate::edit::{self, Change, Patch};
+use crate::effects::tree::{Content, FileHistory};
+use crate::gate::{Gate, Limits, ModelAccess, ShownPatch};
 use crate::verify::CheckSummary;
 
 /// The planner that summarises for those that cannot.
 const SUMMARISING_PLANNER: &str = "agent";
+
+/// The most of the goals, and of the diff, that a commit message is written from.
+const MESSAGE_INPUT_BYTES: usize = 24 << 10;
 
 pub enum SessionCommand {
     Undo(UndoDirection),
@@ -30,6 +37,8 @@ pub enum SessionCommand {
     /// Commits the changes that are in the files and that no commit holds yet.
     Commit {
         new_branch: Option<String>,
+        /// The message. Without one, the model writes it.
+        message: Option<String>,
     },
     /// Has the model summarise the conversation, with the planner and the limits of this prompt.
     Compact(Box<Prompt>),
@@ -64,9 +73,10 @@ impl Worker {
                 CommandOutput::Patch,
             ),
             SessionCommand::Check => CommandOutput::Checks(self.check(project, relay)?),
-            SessionCommand::Commit { new_branch } => {
-                text(&self.commit(project, new_branch.as_deref(), relay)?)
-            }
+            SessionCommand::Commit {
+                new_branch,
+                message,
+            } => text(&self.commit(project, new_branch.as_deref(), message.as_deref(), relay)?),
             SessionCommand::Compact(prompt) => text(&self.compact(project, *prompt, relay)?),
             SessionCommand::Clear => {
                 lock(&self.state.transcript).start_anew();
@@ -76,70 +86,123 @@ impl Worker {
         })
     }
 
-    /// The turns whose changes are in the files, oldest first, as the journal has them.
-    fn changes_in_place(&self, project: &Project) -> Result<Vec<TurnChange>> {
-        let changes = lock(&self.state.transcript).changes();
-        let mut works = Vec::new();
-        for past in changes {
-            // A turn without an outcome changed files only through its checks.
-            let Some(outcome) = past.outcome else {
-                continue;
-            };
-            let patch = project.patch_of_run(&past.run)?;
-            works.extend((!patch.changes.is_empty()).then(|| TurnChange {
+    /// The turns that changed files, oldest first.
+    fn changing_turns(&self) -> Vec<TurnChange> {
+        let changes = lock(&self.state.transcript).changes().into_iter();
+        // A turn without an outcome changed files only through its checks.
+        let turn = |past: PastChange| {
+            Some(TurnChange {
                 goal: past.prompt,
-                outcome,
+                outcome: past.outcome?,
                 evidence: past.evidence,
-                run: Some(past.run),
-                patch: Some(shown(project, patch)),
+                run: past.run,
                 changed_files: past.files,
-            }));
-        }
-        Ok(works)
+            })
+        };
+        changes.filter_map(turn).collect()
     }
 
     fn commit(
         &self,
         project: &Project,
         new_branch: Option<&str>,
+        message: Option<&str>,
         relay: &Arc<Relay>,
     ) -> Result<String> {
         ensure!(
             self.state.mode() != Mode::ReadOnly,
             "read-only mode makes no commit. Choose another mode first."
         );
-        let (folders, workspace) = (&project.settings.folders, &project.settings.workspace);
-        let is_committed = |run: &String| commit_of_run(folders, workspace, run).is_some();
-        let mut works = self.changes_in_place(project)?;
-        works.retain(|work| !work.run.as_ref().is_some_and(is_committed));
-        let last = (works.last()).context("this conversation has no change left to commit.")?;
+        let commit_of = commits_of_runs(&project.settings.folders, &project.settings.workspace);
+        let mut turns = self.changing_turns();
+        turns.retain(|turn| commit_of(&turn.run).is_none());
+        let files = project.files_of(&turns).context("nothing was committed")?;
+        turns.retain(|turn| files.iter().any(|file| file.runs.contains(&turn.run)));
+        let last = (turns.last()).context("this conversation has no change left to commit.")?;
         ensure!(
             matches!(last.outcome, Outcome::Verified | Outcome::Applied),
             "nothing was committed, since the last change ended as {}. Have it fixed, or /undo it.",
             last.outcome
         );
-        project.check_commit(new_branch).context("cannot commit")?;
-        let gate = project.gate(Mode::Write, relay.clone(), relay.cancel.clone());
-        Ok(match project.commit(&works, new_branch, &gate)? {
-            Some(commit) => format!("Committed {commit}."),
+        let access = project.access(Mode::Write, relay.clone(), relay.cancel.clone());
+        let write = |diff: &str| self.write_message(project, &access.gate, &turns, diff);
+        let source = message.map_or(MessageSource::Model(&write), MessageSource::Given);
+        let commit = project.commit(&turns, &files, source, new_branch, &access.commands);
+        Ok(match commit.context("nothing was committed")? {
+            Some(commit) => format!("Committed {commit}: {}", commit.subject),
             None => "HEAD holds these changes already, or git ignores them.".to_owned(),
         })
     }
 
+    /// Returns `None` if the model cannot be asked. The gate has then said why.
+    fn write_message(
+        &self,
+        project: &Project,
+        gate: &Arc<Gate>,
+        turns: &[TurnChange],
+        diff: &str,
+    ) -> Option<String> {
+        let diff = gate.redactor().mask(&without_secret_diffs(diff));
+        let goals: String = turns
+            .iter()
+            .flat_map(|turn| [&turn.goal[..], "\n"])
+            .collect();
+        let [goals, diff] =
+            [&goals, &diff].map(|text| &text[..text.floor_char_boundary(MESSAGE_INPUT_BYTES)]);
+        let conversation = Conversation {
+            system: message::PROMPT.to_owned(),
+            messages: vec![Message::User(format!(
+                "# Request\n\n{goals}\n# Diff\n\n{diff}"
+            ))],
+            tools: Vec::new(),
+        };
+        let limits = Limits {
+            requests: Some(1),
+            tokens: None,
+            cost: None,
+        };
+        let mut model = ModelAccess::new(
+            Arc::clone(gate),
+            project.model(gate).ok()??,
+            limits,
+            Arc::default(),
+        );
+        let reply = model.complete(Purpose::Explain, conversation);
+        lock(&self.state.transcript).add_usage(model.usage());
+        Some(edit::without_thinking(&reply.ok()?.turn.text))
+    }
+
     fn net_patch(&self, project: &Project) -> Result<Option<ShownPatch>> {
-        let (mut net, mut places) = (Vec::<Change>::new(), HashMap::new());
-        let works = self.changes_in_place(project)?;
-        for patch in works.into_iter().flat_map(|work| work.patch) {
-            for change in &patch.unmasked().changes {
-                let place = *places.entry(change.path.clone()).or_insert(net.len());
-                match net.get_mut(place) {
-                    Some(earlier) => earlier.after.clone_from(&change.after),
-                    None => net.push(change.clone()),
-                }
-            }
-        }
-        net.retain(|change| change.before != change.after);
-        Ok((!net.is_empty()).then(|| shown(project, Patch::from_changes(net))))
+        let runs = Vec::from_iter(self.changing_turns().into_iter().map(|turn| turn.run));
+        let file = |content: Option<&Option<Content>>| {
+            let content = content?.as_ref()?;
+            Some(edit::File {
+                bytes: content.bytes.clone()?,
+                executable: content.version.mode.is_executable(),
+            })
+        };
+        let change = |history: FileHistory| {
+            let path = project
+                .settings
+                .workspace
+                .seen_from_root(&RepoPath::new(&history.path.to_string())?);
+            let is_small = history
+                .versions
+                .iter()
+                .flatten()
+                .all(|it| it.version.size <= edit::MERGE_LIMIT as u64);
+            let (before, after) = (
+                file(history.versions.last()),
+                file(history.versions.first()),
+            );
+            (is_small && before != after).then(|| Change {
+                path: path.to_string(),
+                before,
+                after,
+            })
+        };
+        let changes = Vec::from_iter(project.history_of(&runs)?.0.into_iter().filter_map(change));
+        Ok((!changes.is_empty()).then(|| shown(project, Patch::from_changes(changes))))
     }
 
     /// The turn is read-only, so a planner that takes it for an ordinary one can change nothing.

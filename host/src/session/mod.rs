@@ -7,6 +7,7 @@
 mod commands;
 mod history;
 mod inbox;
+mod parallel_attempts;
 mod prompt;
 mod report;
 mod services;
@@ -19,6 +20,7 @@ mod tools;
 mod turn;
 mod updates;
 mod worker;
+mod worktrees;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
@@ -35,6 +37,7 @@ pub use setup::host::Host;
 pub use setup::{Access, NO_MODEL, Project, ProjectOptions};
 pub use turn::policy::TurnPolicy;
 pub use updates::{Client, Declined, Running};
+pub use worktrees::{WorktreeInfo, Worktrees};
 
 use crate::base::{Cancel, lock};
 use crate::config::{McpServer, Mode, ModelChoice};
@@ -43,9 +46,6 @@ use history::transcript::Transcript;
 use state::SharedState;
 use updates::Relay;
 use worker::Worker;
-
-/// The worker gets as much stack as the main thread, since plugins run on it.
-const WORKER_STACK_BYTES: usize = 8 << 20;
 
 /// One conversation. No verb waits for the worker, so each can be used while a turn runs.
 /// Dropping the session cancels its work, and waits until its commands and servers have ended.
@@ -108,7 +108,7 @@ impl Session {
         let state = Arc::new(SharedState::new(project.clone(), options.mode, transcript));
         let mut worker = Worker::new(Arc::clone(&state), options.policy, options.servers);
         let (requests, queue) = channel::<Request>();
-        let thread = (thread::Builder::new().stack_size(WORKER_STACK_BYTES))
+        let thread = (thread::Builder::new().stack_size(worker::STACK_BYTES))
             .spawn(move || queue.into_iter().for_each(|request| request(&mut worker)))
             .context("cannot start a thread for the conversation")?;
         Ok(Self {

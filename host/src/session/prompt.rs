@@ -20,6 +20,8 @@ pub struct Prompt {
     pub limits: Limits,
     /// The number of attempts, at least 1.
     pub attempts: u32,
+    /// The number of attempts that may run at once.
+    pub jobs: u32,
     pub requirement: Option<Requirement>,
     /// The commit to make if the change holds.
     pub commit: Option<CommitRequest>,

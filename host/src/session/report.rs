@@ -1,5 +1,6 @@
 //! The report of a finished turn.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -28,8 +29,8 @@ pub struct Report {
     pub package_manager: Option<String>,
     pub notes: Vec<Note>,
     pub error: Option<String>,
-    /// Whether `undo` has something to restore that no patch wrote.
-    pub has_changes_by_checks: bool,
+    /// Whether `undo` has something to restore beside the patch.
+    pub has_other_changes: bool,
     pub was_cancelled: bool,
     /// Whether the turn was to act only on failing checks, and none failed.
     pub was_green: bool,
@@ -56,13 +57,14 @@ pub enum Outcome {
     RolledBack,
     Reverted,
     Refused,
-    /// The planner found the goal out of reach, and the files are as they were.
+    /// The planner found the goal out of reach. A run is rolled back, and a conversation keeps its files.
     GaveUp,
     Error,
 }
 
 pub struct Commit {
     pub id: String,
+    pub subject: String,
     /// The branch, or `None` when HEAD is detached.
     pub branch: Option<String>,
 }
@@ -74,31 +76,67 @@ pub struct Note {
 }
 
 impl Outcome {
-    /// Whether the report's patch is in the files.
-    pub fn is_in_place(self) -> bool {
+    /// Whether the report's patch is in the files, given the files that its turn left changed.
+    pub fn is_in_place(self, changed_files: &[String]) -> bool {
         match self {
+            Self::GaveUp => !changed_files.is_empty(),
             Self::Verified | Self::Applied | Self::Failing | Self::Reverted => true,
-            Self::Answered
-            | Self::Proposed
-            | Self::RolledBack
-            | Self::Refused
-            | Self::GaveUp
-            | Self::Error => false,
+            Self::Answered | Self::Proposed | Self::RolledBack | Self::Refused | Self::Error => {
+                false
+            }
         }
     }
 }
 
 impl Note {
-    /// Names the files that changed under the checks, and what was not watched.
-    pub fn about_checks(changes: &Changes, workspace: &Workspace) -> Vec<Self> {
+    /// Names what changed beside the patch, what may be someone else's, and what was not watched.
+    pub fn about_changes(
+        changes: &Changes,
+        patch: Option<&ShownPatch>,
+        workspace: &Workspace,
+    ) -> Vec<Self> {
         let name = |file: &Changed| {
             let path = workspace.seen_from_root(&file.path);
             format!("{path}{}", if file.exists { "" } else { " (deleted)" })
         };
-        let names = first_few(changes.by_checks().map(name), MAX_NAMED_FILES);
-        let changed = (!names.is_empty()).then(|| format!("Changed while a check ran: {names}."));
-        let texts = changed.into_iter().chain(changes.uncovered.iter().cloned());
-        texts.map(Self::from).collect()
+        let shown: HashSet<&str> = patch
+            .iter()
+            .flat_map(|it| &it.paths)
+            .map(String::as_str)
+            .collect();
+        let is_left_out = |file: &&Changed| {
+            file.is_by_run && !shown.contains(workspace.seen_from_root(&file.path).as_str())
+        };
+        let lists: [(&str, Vec<&Changed>); 4] = [
+            ("Changed while a check ran", changes.by_checks().collect()),
+            (
+                "Ignored files changed, which `undo` covers",
+                changes.ignored.iter().collect(),
+            ),
+            (
+                "Changed too, and not in the diff",
+                changes.files.iter().filter(is_left_out).collect(),
+            ),
+            (
+                "Taken as the run's because they changed during its commands, though an edit of yours may be among them",
+                changes.uncertain().collect(),
+            ),
+        ];
+        let lists = lists.into_iter().filter(|(_, files)| !files.is_empty());
+        let texts = lists.map(|(title, files)| {
+            format!(
+                "{title}: {}.",
+                first_few(files.into_iter().map(name), MAX_NAMED_FILES)
+            )
+        });
+        let git = changes
+            .has_moved_git
+            .then(|| "Git's HEAD, branches or index changed, which `undo` covers.".to_owned());
+        texts
+            .chain(git)
+            .chain(changes.uncovered.iter().cloned())
+            .map(Self::from)
+            .collect()
     }
 }
 
@@ -185,7 +223,7 @@ impl Mask for Report {
             outcome: _,
             proof: _,
             has_only_old_failures: _,
-            has_changes_by_checks: _,
+            has_other_changes: _,
             was_cancelled: _,
             was_green: _,
             run: _,

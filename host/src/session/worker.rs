@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
+use super::history::commit::TurnChange;
 use super::history::transcript::PlannerStart;
 use super::prompt::{PatchSource, Prompt};
 use super::report::Report;
@@ -25,11 +26,14 @@ use crate::config::{McpServer, Mode};
 use crate::gate::{Consents, ModelAccess};
 use crate::plugin::PlannerContext;
 
+/// A worker gets as much stack as the main thread, since plugins run on it.
+pub const STACK_BYTES: usize = 8 << 20;
+
 pub struct Worker {
     pub state: Arc<SharedState>,
     pub policy: TurnPolicy,
     pub consents: Arc<Consents>,
-    servers: Vec<McpServer>,
+    pub servers: Vec<McpServer>,
     /// The user's tools and their servers, once a planner has asked for them.
     catalogue: Arc<Mutex<Option<Catalogue>>>,
 }
@@ -49,7 +53,17 @@ impl Worker {
     pub fn prompt(&mut self, prompt: Prompt, relay: &Arc<Relay>) -> Report {
         let project = self.state.project();
         let mut turn = self.new_turn(&project, prompt.clone(), self.state.mode(), relay);
-        let gate = Arc::clone(&turn.gate);
+        let (gate, commands) = (Arc::clone(&turn.gate), turn.commands.clone());
+        let request = prompt
+            .commit
+            .as_ref()
+            .filter(|_| self.state.mode().writes());
+        if let Some(request) = request
+            && let Some((change, mut report)) = project.pending_commit(&prompt.goal)
+        {
+            project.commit_turn(change, request, &mut report, &commands);
+            return report;
+        }
         {
             let mut transcript = lock(&self.state.transcript);
             turn.earlier_goals = match &prompt.source {
@@ -79,7 +93,9 @@ impl Worker {
         {
             gate.warn(format!("`apply` will not know of this run: {error:#}"));
         }
-        project.commit_if_asked(&prompt, &mut report, &gate);
+        if let Some((change, request)) = TurnChange::to_commit(&prompt, &report).zip(request) {
+            project.commit_turn(change, request, &mut report, &commands);
+        }
         report
     }
 
@@ -114,17 +130,26 @@ impl Worker {
             .map_err(|error| format!("{error:#}"));
         let mut turn = lock(&turn);
         let mut report = conclude(&mut turn, answer);
-        report.was_green = turn.was_green;
+        (report.was_green, report.run) = (turn.was_green, turn.writing.run_id());
+        let mut report = project.masker().masked(report);
+        if let Some(change) = TurnChange::to_commit(&turn.prompt, &report) {
+            let change = TurnChange {
+                goal: project.masker().text(&change.goal),
+                ..change
+            };
+            // Without the note, a kill before the commit only goes unnoticed.
+            let _ = project.note_pending_commit(change, report.proof);
+        }
         report.run = (turn.writing.end(&report.outcome.to_string())).unwrap_or_else(|error| {
-            report.fail(format!("{error:#}"));
+            report.fail(project.masker().text(&format!("{error:#}")));
             None
         });
         report.duration = began.elapsed();
-        project.masker().masked(report)
+        report
     }
 
     /// Returns the planner's answer.
-    fn act(&self, project: &Project, turn: &Arc<Mutex<Turn>>) -> Result<String> {
+    pub fn act(&self, project: &Project, turn: &Arc<Mutex<Turn>>) -> Result<String> {
         project.require_safety()?;
         let (prompt, mode) = {
             let turn = lock(turn);
@@ -161,6 +186,9 @@ impl Worker {
             lock(turn).checks.run();
             bail!(NO_MODEL);
         };
+        if prompt.attempts > 1 && prompt.jobs > 1 {
+            return self.attempt_in_parallel(project, turn, prompt);
+        }
         let start = PlannerStart {
             planner: planner.manifest().name.clone(),
             mode: lock(turn).mode,

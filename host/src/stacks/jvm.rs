@@ -4,6 +4,8 @@ use super::{SettingsFile, Stack, Syntax, ToolCaches};
 
 pub const STACK: Stack = Stack {
     names: &["maven", "gradle"],
+    output_folders: &[".gradle", ".kotlin"],
+    output_files: &[".class"],
     caches: CACHES,
     default_locations: &[
         ("GRADLE_USER_HOME", "~/.gradle"),

@@ -67,6 +67,21 @@ pub struct Stack {
     /// Folders in a package that hold an environment of installed programs.
     pub environment_folders: Words,
 
+    /// Variables that can move a build folder out of the project, each with its usual name there.
+    pub build_folders: &'static [(&'static str, &'static str)],
+
+    // What a tool can make again, so that undo leaves it out.
+    /// Folders of dependencies and caches, unless git tracks them.
+    pub dependency_folders: Words,
+    /// Files that mark their folder as one of those, whatever it is called.
+    pub dependency_markers: Words,
+    /// Folders of build output, if git ignores them.
+    pub output_folders: Words,
+    /// The endings of the names of build output, if git ignores it.
+    pub output_files: Words,
+    /// The endings of the paths of installed files that spell out the project's own path.
+    pub files_with_paths: Words,
+
     // Which checks a change needs.
     /// Whether a change to a file of this name needs the tests, which the usual check does not run.
     pub needs_tests: fn(&str) -> bool,
@@ -229,6 +244,12 @@ impl Stack {
         variables: &[],
         variables_for: |_| Vec::new(),
         environment_folders: &[],
+        build_folders: &[],
+        dependency_folders: &[],
+        dependency_markers: &[],
+        output_folders: &[],
+        output_files: &[],
+        files_with_paths: &[],
         needs_tests: |_| false,
         dependents_need_tests: false,
         type_checker: None,

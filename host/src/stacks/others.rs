@@ -5,6 +5,12 @@ use super::{ManifestRules, SettingsFile, SetupKeys, Stack, Syntax, ToolCaches};
 #[rustfmt::skip]
 pub const STACK: Stack = Stack {
     test_launchers: &["phpunit", "rspec"],
+    dependency_markers: &["CACHEDIR.TAG", "CMakeCache.txt"],
+    output_folders: &[
+        "build", "_build", ".build", "dist", "out", "obj", "vendor", "deps", "coverage", ".cache",
+        "Pods", ".dart_tool", ".terraform", ".zig-cache", "zig-out",
+    ],
+    output_files: &[".o", ".obj", ".log", "coverage.xml", "coverage.out", "lcov.info", "junit.xml"],
     caches: CACHES,
     credentials: &["~/.gem/credentials"],
     user_settings: &[SettingsFile::new(

@@ -44,6 +44,8 @@ pub struct CheckRun {
     /// The tests that had two different results on the same files. The list is empty if only the exit
     /// status differed.
     pub flaky: Option<Vec<String>>,
+    /// Whether the check ran in a copy, where it may fail only because the folder is another.
+    pub is_in_copy: bool,
 }
 
 impl Check {

@@ -228,3 +228,20 @@ fn a_refused_key_ends_the_batch_and_finishes_no_item() {
         (1, String::new())
     );
 }
+
+#[test]
+fn the_log_of_proposals_does_not_count_as_done_for_a_batch_that_writes() {
+    let project = fleet(2, &fixing());
+    let flags = [
+        "--batch-file",
+        "all",
+        "--batch-log",
+        "log",
+        "--preset",
+        "fix-tests",
+    ];
+    project.run(&flags);
+    assert_eq!(logged(&project, "outcome"), json!(["proposed", "proposed"]));
+    fix(&project, &["--batch-log", "log"]).assert_code(0);
+    assert_eq!(fixed(&project), [0, 1]);
+}

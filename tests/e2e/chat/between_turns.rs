@@ -112,18 +112,44 @@ fn commit_takes_the_turns_that_are_in_place_also_after_a_resume() {
     chat.say("spoil it");
     assert_has(&chat.say("/commit"), "ended as failing");
     chat.say("/undo");
-    assert_has(&chat.say("/commit main"), "cannot commit");
-    assert_has(&chat.say("/commit topic"), "on topic");
+    assert_has(&chat.say("/commit main"), "main already exists");
+    assert_has(
+        &chat.say("/commit topic -m Renew it; add $more"),
+        "on topic",
+    );
     assert_has(&chat.say("/commit"), "no change left");
     assert_eq!(git(&project, "status --short"), " M mine.txt\n");
     let commit = git(&project, "show --format=%B --name-only");
-    assert!(
-        commit.starts_with("renew the note\n\nOutcome: verified\nProof: fixed"),
-        "{commit}"
+    assert!(commit.starts_with("Renew it; add $more\n"), "{commit}");
+    assert!(commit.ends_with("\nmore.txt\nnote.txt\n"), "{commit}");
+}
+
+#[test]
+fn commit_shows_the_models_message_first_and_holds_only_what_is_in_the_files() {
+    let more = call(
+        "write_file",
+        json!({ "path": "more.txt", "content": "more\n" }),
     );
-    assert!(
-        commit.ends_with("> add more\n\n\nmore.txt\nnote.txt\n"),
-        "{commit}"
+    let answers = [
+        edit("old", "new"),
+        more,
+        text("Done."),
+        text("Renew the note"),
+    ];
+    let (mut project, model) = (committed(&[]), Model::answering(answers.to_vec()));
+    let mut chat = Chat::start(project.using(&model), &["chat", "--mode", "autonomous"]);
+    chat.exchange("renew it", QUESTION);
+    chat.say("a");
+    std::fs::remove_file(project.dir.join("more.txt")).unwrap();
+    assert_has(&chat.exchange("/commit", "[y/N]"), "Renew the note");
+    chat.say("n");
+    assert_eq!(git(&project, "log --format=%s"), "start\n");
+    chat.exchange("/commit", "[y/N]");
+    chat.say("y");
+    assert_has(&model.requests()[3].text(), "+new");
+    assert_eq!(
+        git(&project, "show --format=%s --name-only"),
+        "Renew the note\n\nnote.txt\n"
     );
 }
 

@@ -1,7 +1,6 @@
 //! What a check is given, what confines it, and how it ends.
 
 use std::net::TcpListener;
-use std::process::Command;
 
 use serde_json::json;
 
@@ -16,27 +15,7 @@ fn check_passed(output: &Output) -> bool {
 
 /// Runs the agent as on a system where no further namespace may be made.
 fn without_namespaces(project: &Project) -> Output {
-    let limit = "echo 0 > /proc/sys/user/max_mnt_namespaces && exec \"$@\"";
-    let agent = project.command(&["--json", GOAL]);
-    let mut command = Command::new("unshare");
-    // The limit belongs to this new user namespace alone.
-    command
-        .args(["--user", "--map-root-user", "sh", "-c", limit, "sh"])
-        .arg(agent.get_program())
-        .args(agent.get_args());
-    let output = command
-        .current_dir(&project.dir)
-        .env_clear()
-        .envs(&project.env)
-        .output()
-        .unwrap();
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Output {
-        code: output.status.code().unwrap(),
-        stdout,
-        stderr,
-    }
+    project.run_without_namespaces(&["--json", GOAL])
 }
 
 #[test]
@@ -144,7 +123,13 @@ fn without_namespaces_the_gap_is_named_once_and_a_change_to_git_is_reported() {
         "{}",
         output.stderr
     );
-    assert_has(&output.stderr, ".git/config changed");
+    assert!(
+        !project.has(".git/config"),
+        "the listener refuses the write"
+    );
+    project.write(".git/HEAD", "ref: refs/heads/main\n");
+    project.configure_user(json!({ "undo": { "watch": "checkpoints" } }));
+    assert_has(&without_namespaces(&project).stderr, ".git/config changed");
     assert!(!project.home.join("planted").exists());
 }
 

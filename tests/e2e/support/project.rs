@@ -181,6 +181,25 @@ impl Project {
         Output::of(self.command(args).spawn().unwrap())
     }
 
+    /// Runs the binary as on a machine that allows no mount namespaces.
+    pub fn run_without_namespaces(&self, args: &[&str]) -> Output {
+        // The limit belongs to this new user namespace alone.
+        let limit = "echo 0 > /proc/sys/user/max_mnt_namespaces && exec \"$@\"";
+        let mut command = Command::new("unshare");
+        command.args(["--user", "--map-root-user", "sh", "-c", limit, "sh"]);
+        command
+            .arg(binary())
+            .args(args)
+            .current_dir(&self.dir)
+            .env_clear()
+            .envs(&self.env);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        Output::of(command.spawn().unwrap())
+    }
+
     /// Runs a goal with `--json`.
     pub fn state(&self, flags: &[&str], goal: &str) -> Output {
         self.run(&[&["--json"], flags, &[goal]].concat())

@@ -72,7 +72,13 @@ require('node:test').test('moody', () => {
   fs.appendFileSync('runs', '.');
   require('assert').notEqual(fs.statSync('runs').size, 2);
 });";
-    project.write("test/moody.test.js", second_run_fails);
+    // The first run is in a side tree, whose files the later ones do not see.
+    let counter = tempfile::NamedTempFile::new().unwrap();
+    let runs = format!("{:?}", counter.path());
+    project.write(
+        "test/moody.test.js",
+        second_run_fails.replace("'runs'", &runs),
+    );
     let output = judge(&project, &[("add.js", &GOOD.replace("a + b", "b + a"))]);
     assert_proof(&output, "none");
     assert_has(

@@ -1,7 +1,7 @@
 //! Tests of changes to the test setup: the new files are also judged by the old checks.
 
 use super::*;
-use crate::support::{assert_has, wait_for};
+use crate::support::assert_has;
 
 const CRATE: &str = "[package]\nname = 'calc'\nedition = '2021'\n";
 const FORMAT: &str = "tr -d ' ' < add.js > tidy && mv tidy add.js";
@@ -129,38 +129,6 @@ fn a_check_that_rewrites_what_it_expects_verifies_nothing() {
 fn what_an_old_script_does_to_the_runs_files_is_taken_back() {
     let project = Project::checked_by("grep -q old note.txt || echo spoiled > note.txt\n");
     judge(&project, &[("check.sh", "true\n"), ("note.txt", "new\n")]);
-}
-
-#[test]
-fn a_kill_while_the_old_test_setup_is_in_place_loses_nothing() {
-    let old = "grep -q old note.txt || { touch held; sleep 100; }\n";
-    let mut project = Project::checked_by(old);
-    project.replying(&reply(
-        &project,
-        &[("check.sh", "true\n"), ("note.txt", "new\n")],
-    ));
-    let mut run = project
-        .command(&["--apply", "--yes", GOAL])
-        .spawn()
-        .unwrap();
-    wait_for("the old script", || project.has("held"));
-    run.kill().unwrap();
-    run.wait().unwrap();
-
-    let next = project.replying("Nothing to change.").apply(GOAL);
-    let (_, rest) = next.stderr.split_once("diff is in ").unwrap();
-    let path = rest
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .trim_end_matches('.');
-    let attempt = std::fs::read_to_string(path).unwrap();
-    assert_has(&attempt, "+true");
-    assert_has(&attempt, "+new");
-    assert_eq!(
-        [project.read("check.sh"), project.read("note.txt")],
-        [old, "old\n"]
-    );
 }
 
 #[test]

@@ -1,166 +1,190 @@
 //! Commits some changes and nothing else, whatever else is staged or dirty.
 //!
 //! Each change is applied to HEAD's version of its file, and to the index's, so that the user's own
-//! work in that file stays uncommitted. The working files are never written.
+//! work in that file stays uncommitted. Only a hook writes to the working files.
 
 mod blobs;
+mod hooks;
+mod index;
 mod readiness;
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
+use tempfile::TempDir;
 
 pub use readiness::{check as check_ready, current_branch};
 
 use super::git::Git;
-use super::process::Sandbox;
-use crate::base::RepoPath;
-use blobs::{Blob, Blobs};
+use super::process::ProcessOutput;
+use super::tree::FileHistory;
+use super::tree::journal::{RawPath, folders_of};
+use blobs::Blobs;
+use index::Entries;
 
-/// One file before and after one turn.
-pub struct FileChange {
-    pub path: RepoPath,
-    pub before: Option<CommitContent>,
-    pub after: Option<CommitContent>,
-    /// Whether `after` replaces the file whole. A link does, since it has no parts to merge.
-    pub is_whole: bool,
+/// Runs the programs that a repository's config names, under the sandbox.
+pub trait RepositoryPrograms {
+    /// Runs git with its filters, and with one more variable.
+    fn filter(&self, argv: &[&str], variable: (&str, &Path)) -> Result<ProcessOutput>;
+    /// Runs git for the hook of `event`.
+    fn hook(&self, event: &str, argv: &[&str], index: &Path) -> Result<ProcessOutput>;
 }
 
-#[derive(Clone, PartialEq)]
-pub struct CommitContent {
-    /// The file's content, or a link's target.
-    pub bytes: Vec<u8>,
-    pub kind: FileKind,
+/// A commit that has been worked out. Nothing has moved yet.
+pub struct PreparedCommit<'a> {
+    git: &'a Git,
+    programs: &'a dyn RepositoryPrograms,
+    scratch: TempDir,
+    head: Option<String>,
+    /// Git with a scratch index that holds the commit's tree.
+    next: Git,
+    /// The entries of the commit, of the real index now, and of the real index afterwards.
+    committed: Entries,
+    in_index: Entries,
+    staged: Entries,
+    /// The paths whose working file is committed whole, since it holds nobody else's work.
+    whole: HashSet<RawPath>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum FileKind {
-    Plain,
-    Executable,
-    Link,
-}
+impl<'a> PreparedCommit<'a> {
+    /// Returns `None` if HEAD holds the changes already.
+    pub fn new(
+        git: &'a Git,
+        files: &[FileHistory],
+        programs: &'a dyn RepositoryPrograms,
+    ) -> Result<Option<Self>> {
+        let head = readiness::resolve(git, "HEAD")?;
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let next = index::of_commit(git, head.as_deref(), &scratch.path().join("index"))?;
+        let files = without_ignored(git, files)?;
+        files
+            .iter()
+            .try_for_each(|file| refuse_nested(git, &file.path))?;
+        let paths = || files.iter().map(|file| &file.path);
+        let (in_head, in_index) = (index::read(&next, paths())?, index::read(git, paths())?);
 
-pub struct CommitPlan<'a> {
-    /// The changes, oldest first.
-    pub changes: &'a [FileChange],
-    pub message: &'a str,
-    /// A new branch to put the commit on, and to switch to.
-    pub branch: Option<&'a str>,
-    /// The sandbox in which the repository's filters run. Without it, a file that needs a filter is
-    /// refused.
-    pub sandbox: Option<&'a Sandbox>,
-    pub withheld_env: &'a [String],
-}
-
-/// What a tree or the index holds at some paths. `None` stands for no file.
-type Entries<'a> = BTreeMap<&'a str, Option<Blob>>;
-
-/// Returns the new commit's id, or `None` if HEAD holds the changes already. After an error nothing
-/// has changed.
-pub fn commit(git: &Git, plan: &CommitPlan) -> Result<Option<String>> {
-    check_ready(git, plan.branch)?;
-    let head = readiness::resolve(git, "HEAD")?;
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let next = git.with("GIT_INDEX_FILE", &scratch.path().join("index"));
-    next.output(&["read-tree", head.as_deref().unwrap_or("--empty")])?;
-
-    let changes = without_ignored(git, plan.changes)?;
-    let (in_head, in_index) = (entries(&next, &changes)?, entries(git, &changes)?);
-    let (mut committed, mut staged) = (in_head.clone(), in_index.clone());
-    let blobs = Blobs::new(git, plan, scratch.path());
-    for change in changes {
-        let path = change.path.as_str();
-        refuse_nested(git, &change.path)?;
-        let (before, after) = (
-            blobs.store(path, &change.before)?,
-            blobs.store(path, &change.after)?,
-        );
-        for entry in [committed.get_mut(path), staged.get_mut(path)]
-            .into_iter()
-            .flatten()
-        {
-            *entry = if change.is_whole {
-                after.clone()
+        let blobs = Blobs::new(git, programs, scratch.path());
+        let stored = blobs.store_all(&files, &in_head, &in_index)?;
+        let (mut committed, mut staged, mut whole) =
+            (Entries::new(), Entries::new(), HashSet::new());
+        for (file, versions) in files.iter().zip(&stored) {
+            let (path, old) = (&file.path, &in_head[&file.path]);
+            let new = blobs.carry_over(file, versions, old)?;
+            if new == *old {
+                continue;
+            }
+            let is_staged = in_index[path] != *old;
+            let in_place = if is_staged {
+                blobs.carry_over(file, versions, &in_index[path])?
             } else {
-                blobs.carry_over(path, entry, &before, &after)?
+                new.clone()
             };
+            whole.extend(
+                (file.is_as_on_disk && blobs::id(&new) == blobs::id(&versions[0]))
+                    .then(|| path.clone()),
+            );
+            staged.insert(path.clone(), in_place);
+            committed.insert(path.clone(), new);
         }
-    }
-    if committed == in_head {
-        return Ok(None);
+        if committed.is_empty() {
+            return Ok(None);
+        }
+        index::write(&next, &committed)?;
+        let in_index = in_index
+            .into_iter()
+            .filter(|(path, _)| committed.contains_key(path))
+            .collect();
+        Ok(Some(Self {
+            git,
+            programs,
+            scratch,
+            head,
+            next,
+            committed,
+            in_index,
+            staged,
+            whole,
+        }))
     }
 
-    set_entries(&next, &committed)?;
-    let id = make_commit(
-        git,
-        &next.line(&["write-tree"], b"")?,
-        head.as_deref(),
-        plan.message,
-    )?;
-    set_entries(git, &staged)?;
-    if let Err(error) = move_head(git, &id, head.as_deref(), plan) {
-        set_entries(git, &in_index)?;
-        return Err(error);
+    pub fn has(&self, path: &RawPath) -> bool {
+        self.committed.contains_key(path)
     }
-    Ok(Some(id))
+
+    /// The commit's diff, as git shows it.
+    pub fn diff(&self) -> Result<String> {
+        self.next.line(
+            &[
+                "diff",
+                "--cached",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--no-color",
+            ],
+            b"",
+        )
+    }
+
+    /// Runs the hooks, makes the commit, and returns its id. `branch` is a new branch to put it on, and
+    /// to switch to. After an error, HEAD and the index are as they were.
+    pub fn finish(mut self, message: &str, branch: Option<&str>) -> Result<String> {
+        let git = self.git;
+        self.run_pre_commit_hook()?;
+        let message = self.run_message_hooks(message)?;
+        // A partial clone lacks the blobs of the files that it has not checked out.
+        let tree = self.next.line(&["write-tree", "--missing-ok"], b"")?;
+        let id = make_commit(git, &tree, self.head.as_deref(), &message)?;
+        check_ready(git, branch)?;
+        ensure!(
+            index::read(git, self.in_index.keys())? == self.in_index,
+            "a file was staged meanwhile. Try again."
+        );
+        index::write_keeping_marks(git, &self.staged)?;
+        if let Err(error) = move_head(git, &id, self.head.as_deref(), &message, branch) {
+            index::write_keeping_marks(git, &self.in_index)?;
+            return Err(error);
+        }
+        self.run_post_commit_hook();
+        Ok(id)
+    }
 }
 
-/// A tracked file is never ignored, which `check-ignore` knows.
-fn without_ignored<'a>(git: &Git, changes: &'a [FileChange]) -> Result<Vec<&'a FileChange>> {
-    let paths: String = changes
-        .iter()
-        .map(|it| format!("./{}\0", it.path))
-        .collect();
+/// Leaves out the files that git ignores, and those that hold nothing of the change any more. A
+/// tracked file is never ignored, which `check-ignore` knows.
+fn without_ignored<'a>(git: &Git, files: &'a [FileHistory]) -> Result<Vec<&'a FileHistory>> {
+    let paths = Vec::from_iter(
+        files
+            .iter()
+            .flat_map(|it| [b"./", &it.path.0[..], b"\0"].concat()),
+    );
     let listed = git
-        .attempt(&["check-ignore", "-z", "--stdin"], paths.as_bytes())?
+        .attempt(&["check-ignore", "-z", "--stdin"], &paths)?
         .stdout;
-    let ignored: Vec<_> = listed
+    let ignored: HashSet<_> = listed
         .split_str("\0")
         .filter_map(|it| it.strip_prefix(b"./"))
         .collect();
-    let is_kept = |change: &&FileChange| !ignored.contains(&change.path.as_str().as_bytes());
-    Ok(changes.iter().filter(is_kept).collect())
+    Ok(files
+        .iter()
+        .filter(|it| !it.runs.is_empty() && !ignored.contains(&it.path.0[..]))
+        .collect())
 }
 
-fn refuse_nested(git: &Git, path: &RepoPath) -> Result<()> {
-    let mut folders = path
-        .ancestors()
-        .filter(|folder| *folder != RepoPath::default());
-    match folders.find(|folder| git.folder().join(folder.as_str()).join(".git").exists()) {
-        Some(folder) => bail!("{path} belongs to the repository in {folder}. Commit it there."),
+fn refuse_nested(git: &Git, path: &RawPath) -> Result<()> {
+    match folders_of(&path.0).find(|folder| {
+        git.folder()
+            .join(folder.to_path_lossy())
+            .join(".git")
+            .exists()
+    }) {
+        Some(folder) => bail!(
+            "{path} belongs to the repository in {}. Commit it there.",
+            folder.as_bstr()
+        ),
         None => Ok(()),
     }
-}
-
-fn entries<'a>(git: &Git, changes: &[&'a FileChange]) -> Result<Entries<'a>> {
-    let mut entries: Entries = changes.iter().map(|it| (it.path.as_str(), None)).collect();
-    let listed = git.output(&["ls-files", "--stage", "-z"])?;
-    for (facts, path) in listed
-        .to_str_lossy()
-        .split('\0')
-        .filter_map(|it| it.split_once('\t'))
-    {
-        let mut facts = facts.split(' ').map(str::to_owned);
-        if let (Some(entry), Some(mode), Some(id)) =
-            (entries.get_mut(path), facts.next(), facts.next())
-        {
-            *entry = Some(Blob { mode, id });
-        }
-    }
-    Ok(entries)
-}
-
-fn set_entries(git: &Git, entries: &Entries) -> Result<()> {
-    // Removing a path needs an id of the repository's hash length, and any id will do.
-    let any_id = git.line(&["hash-object", "--stdin"], b"")?;
-    let line = |(path, entry): (&&str, &Option<Blob>)| match entry {
-        Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
-        None => format!("0 {any_id}\t{path}\0"),
-    };
-    let lines: String = entries.iter().map(line).collect();
-    git.run(&["update-index", "-z", "--index-info"], lines.as_bytes())
-        .map(drop)
 }
 
 fn make_commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
@@ -176,21 +200,25 @@ fn make_commit(git: &Git, tree: &str, parent: Option<&str>, message: &str) -> Re
 }
 
 /// Each update names the value that it expects, so a commit made meanwhile is never lost.
-fn move_head(git: &Git, id: &str, old: Option<&str>, plan: &CommitPlan) -> Result<()> {
-    let reason = format!(
-        "commit: {}",
-        plan.message.lines().next().unwrap_or_default()
-    );
-    let Some(branch) = plan.branch else {
-        let args = [
-            "update-ref",
-            "-m",
-            &reason,
-            "HEAD",
-            id,
-            old.unwrap_or_default(),
-        ];
-        return git.output(&args).map(drop);
+fn move_head(
+    git: &Git,
+    id: &str,
+    old: Option<&str>,
+    message: &str,
+    branch: Option<&str>,
+) -> Result<()> {
+    let reason = format!("commit: {}", message.lines().next().unwrap_or_default());
+    let Some(branch) = branch else {
+        return git
+            .output(&[
+                "update-ref",
+                "-m",
+                &reason,
+                "HEAD",
+                id,
+                old.unwrap_or_default(),
+            ])
+            .map(drop);
     };
     ensure!(
         readiness::resolve(git, "HEAD")?.as_deref() == old,

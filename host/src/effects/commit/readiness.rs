@@ -26,9 +26,14 @@ pub fn check(git: &Git, branch: Option<&str>) -> Result<()> {
     let folder = git
         .folder()
         .join(git.line(&["rev-parse", "--git-dir"], b"")?);
+    // With reftable, these two are refs and not files.
+    let is_ref = |mark: &str| {
+        matches!(mark, "CHERRY_PICK_HEAD" | "REVERT_HEAD")
+            && resolve(git, mark).is_ok_and(|id| id.is_some())
+    };
     if let Some((_, name)) = UNFINISHED
         .iter()
-        .find(|(mark, _)| folder.join(mark).exists())
+        .find(|(mark, _)| folder.join(mark).exists() || is_ref(mark))
     {
         bail!("a {name} is in progress. Finish it, or run `git {name} --abort`.");
     }
@@ -75,7 +80,7 @@ fn check_new_branch(git: &Git, name: &str) -> Result<()> {
         .lines()
         .find(|other| holds(other, name) || holds(name, other))
     {
-        Some(other) => bail!("the branch {other} already exists. Give --branch another name."),
+        Some(other) => bail!("the branch {other} already exists. Choose another name."),
         None => Ok(()),
     }
 }

@@ -64,16 +64,12 @@ impl IgnoreRules {
         checkout.map_or((b"", path), |(folder, inner, _)| (folder, inner))
     }
 
-    /// Whether git would ignore `path`, given that a walk reaches it: a walk stops at ignored
-    /// folders, unless they hold tracked files. `repository` is that of [`Self::checkout_of`].
+    /// Whether git would ignore `path`. `repository` is that of [`Self::checkout_of`].
     pub fn ignores(&self, path: &[u8], is_folder: bool, repository: &Repository) -> bool {
         let (_, inner) = self.checkout_of(path);
         let start = path.len() - inner.len();
-        let is_in_ignored_folder = || {
-            memchr::memchr_iter(b'/', inner)
-                .take_while(|&end| repository.tracks(&inner[..end], true))
-                .any(|end| self.matches(&path[..start + end], true))
-        };
+        let is_in_ignored_folder =
+            || memchr::memchr_iter(b'/', inner).any(|end| self.matches(&path[..start + end], true));
         !repository.tracks(inner, is_folder)
             && (self.matches(path, is_folder) || is_in_ignored_folder())
     }

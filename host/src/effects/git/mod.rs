@@ -8,6 +8,8 @@ mod conversions;
 mod ignore_rules;
 mod layout;
 mod program;
+mod state;
+pub mod worktrees;
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
@@ -22,7 +24,8 @@ use gix_object::{Exists, Find};
 
 pub use conversions::Conversions;
 pub use ignore_rules::IgnoreRules;
-pub use program::Git;
+pub use program::{Git, add_settings};
+pub use state::GitState;
 
 use crate::base::stored::sha256;
 use layout::Layout;
@@ -32,7 +35,7 @@ pub struct Repository {
     layout: Layout,
     index: Option<gix_index::File>,
     index_time: Option<SystemTime>,
-    objects: OnceCell<Option<gix_odb::Handle>>,
+    objects: OnceCell<Option<gix_odb::HandleArc>>,
 }
 
 /// A file's entry in the index, whose blob is in the object store.
@@ -102,6 +105,22 @@ impl Repository {
         (is_folder && holds_one()) || first_from(path) == Some(path)
     }
 
+    /// The paths that the index names as repositories of their own.
+    pub fn submodules(&self) -> Vec<PathBuf> {
+        let paths = self.index.iter().flat_map(|index| {
+            let links = index
+                .entries()
+                .iter()
+                .filter(|entry| entry.mode == Mode::COMMIT);
+            links.map(move |entry| PathBuf::from(OsStr::from_bytes(entry.path(index))))
+        });
+        let is_inside = |path: &PathBuf| {
+            path.components()
+                .all(|it| matches!(it, std::path::Component::Normal(_)))
+        };
+        paths.filter(is_inside).collect()
+    }
+
     pub fn staged(&self, path: &[u8]) -> Option<Staged> {
         let entry = self.entry(path)?;
         if !self.objects()?.exists(&entry.id) {
@@ -133,6 +152,18 @@ impl Repository {
         blob.is_some_and(|blob| sha256(&blob) == digest || sha256(&with_crlf(&blob)) == digest)
     }
 
+    /// Whether the index has `path` exactly if it `exists`, and without a merge conflict.
+    pub fn is_settled(&self, path: &[u8], exists: bool) -> bool {
+        let is_conflicted = self.index.as_ref().is_some_and(|index| {
+            let entries = index.entries();
+            let at = entries.partition_point(|entry| entry.path(index).as_bytes() < path);
+            entries
+                .get(at)
+                .is_some_and(|entry| entry.path(index) == path && entry.stage_raw() != 0)
+        });
+        self.tracks(path, true) == exists && !is_conflicted
+    }
+
     pub fn has_blob_of(&self, bytes: &[u8]) -> bool {
         let id = self.layout.hash.and_then(|hash| blob_id(hash, bytes));
         id.zip(self.objects())
@@ -154,9 +185,12 @@ impl Repository {
         })
     }
 
-    fn objects(&self) -> Option<&gix_odb::Handle> {
+    fn objects(&self) -> Option<&gix_odb::HandleArc> {
         let open = || {
-            let mut objects = gix_odb::at(&self.layout.objects, self.layout.hash?).ok()?;
+            let mut objects = gix_odb::at(&self.layout.objects, self.layout.hash?)
+                .ok()?
+                .into_arc()
+                .ok()?;
             // A partial clone lacks many objects, and each miss would list the packs again.
             objects.refresh_never();
             Some(objects)

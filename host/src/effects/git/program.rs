@@ -2,13 +2,18 @@
 //! other program that this config names is started.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::io::{ErrorKind, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::thread;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail};
 use bstr::ByteSlice;
+
+use crate::base::GitFolders;
+use crate::effects::platform::is_executable;
 
 /// Git sets these variables for its hooks, from which brass-agent may have been started.
 const PLACE_VARIABLES: [&str; 6] = [
@@ -37,6 +42,10 @@ pub struct Git {
     variables: Vec<(&'static str, PathBuf)>,
     /// The filter drivers that some config defines.
     filters: Vec<String>,
+    /// The folder of hooks that some config names.
+    hooks_path: Option<String>,
+    /// The events for which some config names a hook.
+    hook_events: Vec<String>,
 }
 
 impl Git {
@@ -46,6 +55,8 @@ impl Git {
             overrides: BTreeMap::new(),
             variables: Vec::new(),
             filters: Vec::new(),
+            hooks_path: None,
+            hook_events: Vec::new(),
         };
         git.set("core.hooksPath", "/dev/null");
         git.set("core.fsmonitor", "false");
@@ -62,6 +73,25 @@ impl Git {
         self.filters.iter().any(|filter| filter == name)
     }
 
+    /// Whether git would run a hook for `event`, such as `pre-commit`.
+    pub fn has_hook(&self, event: &str) -> bool {
+        let folder = match &self.hooks_path {
+            Some(path) => match path.strip_prefix("~/").zip(std::env::home_dir()) {
+                Some((rest, home)) => home.join(rest),
+                None => self.folder.join(path),
+            },
+            None => GitFolders::of(&self.folder).common.join("hooks"),
+        };
+        is_executable(&folder.join(event)) || self.hook_events.iter().any(|it| it == event)
+    }
+
+    /// The same git, with a setting that overrides every config file.
+    pub fn with_setting(&self, key: &str, value: &str) -> Self {
+        let mut git = self.clone();
+        git.set(key, value);
+        git
+    }
+
     /// The same git, with a variable such as `GIT_INDEX_FILE` set.
     pub fn with(&self, variable: &'static str, path: &Path) -> Self {
         let mut git = self.clone();
@@ -73,7 +103,11 @@ impl Git {
     pub fn run(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let output = self.attempt(args, input)?;
         let complaint = output.stderr.to_str_lossy();
-        ensure!(output.status.success(), "git says: {}", complaint.trim());
+        match complaint.trim() {
+            _ if output.status.success() => {}
+            "" => bail!("git ended with {}", output.status),
+            complaint => bail!("git says: {complaint}"),
+        }
         Ok(output.stdout)
     }
 
@@ -89,6 +123,21 @@ impl Git {
             .trim_end()
             .to_str_lossy()
             .into_owned())
+    }
+
+    /// Has git note the status of the files that equal their entries, so that they count as unchanged.
+    pub fn refresh_index(&self) -> Result<()> {
+        self.attempt(
+            &[
+                "update-index",
+                "-q",
+                "--unmerged",
+                "--ignore-submodules",
+                "--refresh",
+            ],
+            b"",
+        )
+        .map(drop)
     }
 
     /// Runs a command whose exit status is the answer, and so not an error.
@@ -121,17 +170,15 @@ impl Git {
         // A partial clone would fetch what it lacks, through a transport that its config names.
         command.env("GIT_ALLOW_PROTOCOL", "");
         command.envs(self.variables.iter().cloned());
-        // The overrides go in variables, since `-c` cannot spell a key that holds `=`. The user's own
-        // come first.
+        let overrides = self
+            .overrides
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_ref()));
         let own = std::env::var("GIT_CONFIG_COUNT").ok();
-        let first = own.and_then(|count| count.parse().ok()).unwrap_or(0);
-        command.env(
-            "GIT_CONFIG_COUNT",
-            (first + self.overrides.len()).to_string(),
-        );
-        for (number, (key, value)) in (first..).zip(&self.overrides) {
-            command.env(format!("GIT_CONFIG_KEY_{number}"), key);
-            command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
+        add_settings(&mut command, own.as_deref(), overrides.collect());
+        // Ctrl-C must not stop git between two of our steps. A signing program needs the terminal.
+        if args.first() != Some(&"commit-tree") {
+            command.process_group(0);
         }
         command
             .stdin(Stdio::piped())
@@ -160,11 +207,25 @@ impl Git {
                 self.filters.push(filter.to_owned());
             } else if driver.starts_with("hook.") && name == "event" {
                 self.set(key, "");
+                self.hook_events.push(value.to_owned());
+            } else if key == "core.hookspath" && scope != "command" {
+                self.hooks_path = Some(value.to_owned());
             }
         }
     }
 
     fn set(&mut self, key: &str, value: &str) {
         self.overrides.insert(key.to_owned(), value.to_owned());
+    }
+}
+
+/// Gives `command` git settings in variables, since `-c` cannot spell a key that holds `=`. They come
+/// after the user's own, whose number is `own_count`.
+pub fn add_settings(command: &mut Command, own_count: Option<&str>, settings: Vec<(&str, &OsStr)>) {
+    let first = own_count.and_then(|count| count.parse().ok()).unwrap_or(0);
+    for (number, (key, value)) in (first..).zip(settings) {
+        command.env(format!("GIT_CONFIG_KEY_{number}"), key);
+        command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
+        command.env("GIT_CONFIG_COUNT", (number + 1_usize).to_string());
     }
 }

@@ -2,11 +2,13 @@
 //! commands without a sandbox.
 //!
 //! A [`SandboxPaths`] says what a command may touch, a [`Confinement`] is that made ready for
-//! this kernel, and a [`ProcessTree`] is a running command with all that it starts.
+//! this kernel, and a [`ProcessTree`] is a running command with all that it starts. A
+//! [`WriteObserver`] hears of its writes.
 
 mod keeper;
 mod process_tree;
 mod user;
+mod writes;
 
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
@@ -17,10 +19,13 @@ mod system;
 
 use std::path::PathBuf;
 
-pub use system::{Confinement, Facilities};
+pub use system::{
+    Caller, Confinement, Facilities, can_hear_writes, has_no_writer, hide_in_overlay,
+};
 
 pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};
 pub use user::{create_private_dir, is_private, read_answer};
+pub use writes::{FileWrite, Observer, WriteKind, WriteObserver};
 
 /// What a command may touch. Paths are canonical. What no field names may be read, not written.
 #[derive(Debug)]
@@ -35,6 +40,19 @@ pub struct SandboxPaths {
     /// Files that read as something else, and cannot be changed.
     pub covers: Vec<Cover>,
     pub network: bool,
+    /// The overlay that the command sees in place of the repository.
+    pub overlay: Option<Overlay>,
+}
+
+/// A private view of the folder `lower`. What `upper` holds hides what is there, and all writes go
+/// to `upper`.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub struct Overlay {
+    pub lower: PathBuf,
+    pub upper: PathBuf,
+    /// A scratch folder for the kernel, on the same file system as `upper`.
+    pub work: PathBuf,
 }
 
 #[derive(Debug)]

@@ -1,9 +1,9 @@
-//! Unix systems other than Linux: no sandbox, and no way to find a detached process.
+//! Unix systems other than Linux: no sandbox, no listener for writes, and no way to find a detached process.
 
 use std::io;
 use std::path::Path;
 
-use super::SandboxPaths;
+use super::{Observer, Overlay, SandboxPaths};
 
 /// The parts of the sandbox that this system offers, which is none.
 #[derive(Clone, Copy)]
@@ -12,6 +12,10 @@ pub struct Facilities;
 impl Facilities {
     pub fn detect(_policy: &SandboxPaths) -> Facilities {
         Facilities
+    }
+
+    pub fn can_mount(self, _overlay: &Overlay) -> bool {
+        false
     }
 
     pub fn can_cover_files(self) -> bool {
@@ -50,4 +54,50 @@ pub(super) fn kill_children() {}
 
 pub(super) unsafe fn close_all_but_stdin() -> bool {
     false
+}
+
+/// No value exists, since no write is ever heard.
+#[derive(Clone, Copy)]
+pub enum Caller {}
+
+impl Caller {
+    pub fn is_git(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn has_returned(&self) -> bool {
+        match *self {}
+    }
+}
+
+pub(super) enum NoListener {}
+
+impl NoListener {
+    pub(super) fn enter(&self) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub(super) fn start(self) -> io::Result<()> {
+        match self {}
+    }
+}
+
+pub(super) fn prepare_listener(_observer: Observer) -> io::Result<(NoListener, NoListener)> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn can_hear_writes() -> bool {
+    false
+}
+
+pub fn has_no_writer(_file: &std::fs::File) -> bool {
+    false
+}
+
+pub fn hide_in_overlay(_path: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+impl Overlay {
+    pub fn clear_work_folder(&self) {}
 }

@@ -13,7 +13,7 @@ use std::{fs, io};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::{Confinement, keeper};
+use super::{Confinement, Observer, keeper, system};
 
 const READ_BYTES: usize = 64 * 1024;
 /// This many reads empty the largest pipe, and limit a writer that outlived its keeper.
@@ -46,7 +46,12 @@ pub enum Activity {
 
 impl ProcessTree {
     /// Starts `command` with no terminal, and with the input that it was given.
-    pub fn spawn(mut command: Command, confinement: Option<Confinement>) -> io::Result<Self> {
+    pub fn spawn(
+        mut command: Command,
+        confinement: Option<Confinement>,
+        observer: Option<Observer>,
+    ) -> io::Result<Self> {
+        let (filter, listener) = observer.map(system::prepare_listener).transpose()?.unzip();
         let (control_socket, far_end) = UnixStream::pair()?;
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
@@ -55,14 +60,16 @@ impl ProcessTree {
             rustix::io::ioctl_fionbio(pipe, true)?;
         }
         command.stdout(stdout_writer).stderr(stderr_writer);
-        // SAFETY: both steps make system calls only, on data that was prepared before the fork.
+        // SAFETY: all steps make system calls only, on data that was prepared before the fork.
         unsafe {
             command.pre_exec(move || {
                 keeper::split_off(far_end.as_raw_fd())?;
-                confinement.as_ref().map_or(Ok(()), Confinement::enter)
+                confinement.as_ref().map_or(Ok(()), Confinement::enter)?;
+                filter.as_ref().map_or(Ok(()), |filter| filter.enter())
             });
         }
         let keeper = command.spawn()?;
+        listener.map_or(Ok(()), |listener| listener.start())?;
         Ok(Self {
             keeper,
             control_socket,

@@ -70,12 +70,13 @@ pub(super) fn explain(
             "it hides {}; naming a credential's path in sandbox.writable opens it",
             path.display()
         )
-    } else if let Some(git) = allowed.read_only.last()
+    } else if let Some(git) = allowed.read_only.iter().find(|it| it.is_dir())
         && (line_with(GIT_SIGNS).is_some()
             || read_only_line.is_some_and(|line| line.contains(".git")))
     {
         format!(
-            "it keeps git's files read-only; add {} to sandbox.writable",
+            "only a model's approved `git` command may write to git, and never its config or hooks; \
+             adding {} to sandbox.writable opens it",
             git.display()
         )
     } else if !allowed.network && line_with(NETWORK_SIGNS).is_some() {

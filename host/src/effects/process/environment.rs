@@ -12,6 +12,15 @@ use crate::stacks;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
+/// A command has no terminal, so nothing may wait for an editor, a pager or a password.
+const UNATTENDED: [(&str, &str); 5] = [
+    ("CI", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
+
 #[derive(Clone)]
 pub(super) struct Environment(BTreeMap<OsString, OsString>);
 
@@ -27,7 +36,7 @@ impl Environment {
                 .chain(command.extra_env)
                 .map(|(name, value)| (name.into(), value.into())),
         );
-        variables.insert("CI".into(), "true".into());
+        variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         let of_stacks = stacks::each(|stack| stack.variables);
         variables.extend(of_stacks.map(|(name, value)| (name.into(), value.into())));
         variables.insert("PWD".into(), command.directory.into());

@@ -2,8 +2,8 @@
 //! leaving no process behind.
 //!
 //! [`run`] is the entry point. `paths` and `places` decide what a [`Sandbox`] permits, `secrets`
-//! which files it hides, `capture` keeps what matters of the output, and `denial` and `git` write the
-//! notes of a [`ProcessOutput`].
+//! which files it hides, `capture` keeps what matters of the output, `git` guards git's data, and
+//! `denial` explains a failure that the sandbox caused.
 
 mod capture;
 mod cut;
@@ -29,7 +29,10 @@ pub use places::is_possible_cache;
 pub use secrets::SecretFiles;
 pub use server::start_server;
 
-use super::platform::{Activity, Confinement, Facilities, Pipe, ProcessTree, SandboxPaths};
+use super::platform::{
+    Activity, Confinement, Facilities, Observer, Overlay, Pipe, ProcessTree, SandboxPaths,
+    is_executable,
+};
 use crate::base::Cancel;
 use crate::base::decoding::read_regular_file;
 use crate::stacks::{self, Launch};
@@ -52,6 +55,8 @@ pub struct CommandSpec<'a> {
     pub withheld_env: &'a [String],
     pub needs: &'a CommandNeeds,
     pub cancel: &'a Cancel,
+    /// Hears of each write before it happens.
+    pub observer: Option<Observer>,
 }
 
 /// What a detector asks for on behalf of its commands.
@@ -77,6 +82,33 @@ pub struct Sandbox {
     /// Whether secret files read as empty. Checks need them; a command whose output a model chose
     /// does not.
     pub hides_secrets: bool,
+    /// Whether the command may change git's index, refs and objects.
+    pub may_write_git: bool,
+    /// The side tree that the command works in.
+    pub side: Option<SideView>,
+}
+
+/// How a command sees a side tree.
+#[derive(Clone, Debug)]
+pub enum SideView {
+    /// The overlay is mounted at the repository's own path.
+    Overlay(Overlay),
+    /// The repository is a copy of this folder, which must not be written.
+    CopyOf(PathBuf),
+}
+
+impl Sandbox {
+    fn overlay(&self) -> Option<&Overlay> {
+        match &self.side {
+            Some(SideView::Overlay(overlay)) => Some(overlay),
+            _ => None,
+        }
+    }
+
+    /// Whether a command in this sandbox can be given `overlay`.
+    pub fn can_mount(&self, overlay: &Overlay) -> bool {
+        Facilities::detect(&paths::resolve(self, &[], &Environment::inherited())).can_mount(overlay)
+    }
 }
 
 /// A command that ran, whatever its exit code. Its output is free of escapes but not yet masked.
@@ -161,15 +193,19 @@ impl Launcher {
             .transpose()
             .map_err(|error| could_not_run(command, &error))?;
         let allowed = prepared.as_ref().map(|prepared| &prepared.allowed);
+        let observer = command.observer.clone().map(|observer| match &prepared {
+            Some(prepared) => prepared.guard(observer),
+            None => observer,
+        });
         let mut finished = self
-            .start(process, command.directory, allowed)
+            .start(process, command.directory, allowed, observer)
             .and_then(|tree| self.watch(tree, command, progress, translate))
             .map_err(|error| could_not_run(command, &error))?;
+        if let Some(prepared) = prepared {
+            finished.notes = prepared.finish(&finished, command.directory);
+        }
         if command.cancel.is_set() {
             return Err(ProcessError::Interrupted);
-        }
-        if let Some(prepared) = prepared {
-            finished.notes = prepared.notes(&finished, command.directory);
         }
         Ok(finished)
     }
@@ -179,7 +215,11 @@ impl Launcher {
             return Err(ProcessError::Failed("the command is empty".to_owned()));
         };
         let directory = command.directory;
-        if !directory.is_dir() {
+        let overlay = command.sandbox.and_then(Sandbox::overlay);
+        // What the run has deleted may exist only in an overlay, which the host cannot look through.
+        let upper =
+            overlay.and_then(|it| Some(it.upper.join(directory.strip_prefix(&it.lower).ok()?)));
+        if !directory.is_dir() && !upper.as_ref().is_some_and(|it| it.is_dir()) {
             let message = format!(
                 "cannot run `{name}` in {}, which is not a folder",
                 directory.display()
@@ -187,13 +227,14 @@ impl Launcher {
             return Err(ProcessError::Failed(message));
         }
         let environment = self.environment.for_command(command);
-        let program = environment
-            .find_program(name, directory)
+        let is_in_upper = |upper: &PathBuf| name.contains('/') && is_executable(&upper.join(name));
+        let program = (upper.filter(is_in_upper).map(|_| directory.join(name)))
+            .or_else(|| environment.find_program(name, directory))
             .ok_or_else(|| ProcessError::NotFound(name.clone()))?;
         let mut process = std::process::Command::new(program);
         process
             .args(arguments)
-            .current_dir(directory)
+            .current_dir(overlay.map_or(directory, |it| &it.lower))
             .stdin(std::process::Stdio::null())
             .env_clear()
             .envs(environment.into_variables());
@@ -213,10 +254,11 @@ impl Launcher {
         process: std::process::Command,
         directory: &Path,
         allowed: Option<&SandboxPaths>,
+        observer: Option<Observer>,
     ) -> io::Result<ProcessTree> {
         let confinement = allowed
             .map(|allowed| Confinement::prepare(allowed, (self.facilities)(allowed), directory));
-        ProcessTree::spawn(process, confinement.transpose()?)
+        ProcessTree::spawn(process, confinement.transpose()?, observer)
     }
 
     fn watch(

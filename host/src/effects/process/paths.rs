@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
-use super::{CommandSpec, Sandbox, git, places, tool_settings};
-use crate::base::normalized;
+use super::git::GitPlaces;
+use super::{CommandSpec, Sandbox, SideView, places, tool_settings};
+use crate::base::{GitFolders, normalized};
 use crate::effects::platform::{self, SandboxPaths};
 use crate::stacks;
 
@@ -53,7 +54,8 @@ pub(super) fn resolve(
     hidden.retain(|path| !repository.starts_with(path) && !path.starts_with("/dev/null"));
     writable.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
 
-    let mut read_only = existing(git::places(&repository));
+    let git = GitPlaces::of(&repository);
+    let mut read_only = git.outermost.clone();
     let opened: Vec<_> = read_only
         .iter()
         .filter(|path| granted.contains(path))
@@ -62,7 +64,21 @@ pub(super) fn resolve(
     read_only.retain(|path| {
         !opened.iter().any(|git| path.starts_with(git)) && !repository.starts_with(path)
     });
+    if sandbox.may_write_git {
+        let closed = std::mem::take(&mut read_only);
+        read_only.extend(git.protected());
+        read_only.retain(|path| closed.iter().any(|place| path.starts_with(place)));
+        // A stranger's `.git` file can name any folder, so another's is opened only if it agrees.
+        if let Some(main) = GitFolders::of(&repository).main_checkout() {
+            writable.extend(closed.into_iter().filter(|place| place.starts_with(&main)));
+        }
+    }
+    if let Some(SideView::CopyOf(original)) = &sandbox.side {
+        writable.retain(|path| !path.starts_with(original));
+        read_only.extend((!repository.starts_with(original)).then(|| original.clone()));
+    }
     SandboxPaths {
+        overlay: sandbox.overlay().cloned(),
         repository,
         writable,
         read_only,

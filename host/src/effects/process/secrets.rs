@@ -1,18 +1,21 @@
 //! Finds the repository's secret files, ignored ones too, and what a command sees in their place.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, statat};
 use tempfile::NamedTempFile;
 
 use crate::base::decoding::read_regular_file;
 use crate::base::lock;
+use crate::base::stored::sha256;
 use crate::effects::git::Repository;
 use crate::effects::platform::{Cover, SandboxPaths};
 use crate::effects::secret_files::is_secret;
@@ -50,6 +53,29 @@ impl SecretFiles {
             named,
             listings: Mutex::default(),
         }
+    }
+
+    /// Covers the secret files for a command that may write to git. Git would commit a stand-in, so there
+    /// is none. A file that git has just as it is stays open, since `git show` prints it anyway.
+    pub(super) fn cover_from_git(&self, allowed: &mut SandboxPaths) {
+        let index = LazyCell::new(|| Repository::open(&allowed.repository));
+        let is_in_git = |file: &Path| {
+            let path = file
+                .strip_prefix(&allowed.repository)
+                .ok()?
+                .as_os_str()
+                .as_bytes();
+            let bytes = index
+                .tracks(path, false)
+                .then(|| read_regular_file(file))??;
+            Some(index.has_staged(path, &sha256(&bytes)))
+        };
+        let files = self.find(&allowed.repository).into_iter();
+        let hidden = files.filter(|file| is_in_git(file) != Some(true));
+        allowed.covers.extend(hidden.map(|file| Cover {
+            file,
+            stand_in: None,
+        }));
     }
 
     /// Adds a cover for each secret file to `allowed`.
@@ -95,32 +121,46 @@ impl SecretFiles {
     /// The secret files. For a link, its target is returned.
     fn find(&self, repository: &Path) -> BTreeSet<PathBuf> {
         let mut listings = lock(&self.listings);
-        let mut found = self.named.clone();
-        let mut pending = vec![repository.to_owned()];
-        while let Some(folder) = pending.pop() {
-            let stamp = stamp(&folder);
-            let listing = listings.entry(folder.clone()).or_default();
-            if stamp.is_none() || listing.stamp != stamp {
-                *listing = FolderListing {
-                    stamp,
+        let top = File::open(repository).ok();
+        let stamp = |folder: &Path| stamp(top.as_ref()?, folder, repository);
+        let is_current = |folder: &Path, listing: &FolderListing| {
+            listing.stamp.is_some() && listing.stamp == stamp(folder)
+        };
+        // This runs before each command, and in a large repository it is most of a step's time.
+        let is_unchanged = listings.contains_key(repository)
+            && (listings.par_iter()).all(|(folder, listing)| is_current(folder, listing));
+        if !is_unchanged {
+            let (mut known, mut pending) =
+                (std::mem::take(&mut *listings), vec![repository.to_owned()]);
+            while let Some(folder) = pending.pop() {
+                let kept = known.remove(&folder).filter(|it| is_current(&folder, it));
+                let listing = kept.unwrap_or_else(|| FolderListing {
+                    stamp: stamp(&folder),
                     ..list(&folder, repository)
-                };
+                });
+                pending.extend_from_slice(&listing.folders);
+                listings.insert(folder, listing);
             }
-            pending.extend_from_slice(&listing.folders);
-            found.extend_from_slice(&listing.secrets);
         }
-        let real = found
-            .into_iter()
-            .filter_map(|path| path.canonicalize().ok());
+        let found = listings
+            .values()
+            .flat_map(|it| &it.secrets)
+            .chain(&self.named);
+        let real = found.filter_map(|path| path.canonicalize().ok());
         real.filter(|path| path.is_file()).collect()
     }
 }
 
-fn stamp(folder: &Path) -> Option<(u64, i64, i64)> {
-    let status = folder.symlink_metadata().ok()?;
-    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(status.ctime().try_into().ok()?);
+/// `top` is the open `repository`. A path from there is quicker for the kernel to follow.
+fn stamp(top: &File, folder: &Path, repository: &Path) -> Option<(u64, i64, i64)> {
+    let inner = folder
+        .as_os_str()
+        .as_bytes()
+        .strip_prefix(repository.as_os_str().as_bytes())?;
+    let status = statat(top, [b"./", inner].concat(), AtFlags::SYMLINK_NOFOLLOW).ok()?;
+    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(status.st_ctime.try_into().ok()?);
     let is_settled = changed.elapsed().is_ok_and(|age| age > CLOCK_GRAIN);
-    is_settled.then(|| (status.ino(), status.ctime(), status.ctime_nsec()))
+    is_settled.then_some((status.st_ino, status.st_ctime, status.st_ctime_nsec as i64))
 }
 
 fn list(folder: &Path, repository: &Path) -> FolderListing {

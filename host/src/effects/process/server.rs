@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::ProcessError;
 use super::environment::Environment;
-use crate::effects::platform::ProcessTree;
+use crate::effects::platform::{Observer, ProcessTree};
 
 /// Starts the server with the host's environment minus `withheld_env`, plus `env`. So `env` may give
 /// it a key of its own under the name of a provider's.
@@ -18,6 +18,7 @@ pub fn start_server(
     env: &[(String, String)],
     withheld_env: &[String],
     input: PipeReader,
+    observer: Option<Observer>,
 ) -> Result<ProcessTree> {
     let named = argv.split_first().filter(|(name, _)| !name.is_empty());
     let (name, arguments) = named.context("its command is empty")?;
@@ -38,5 +39,5 @@ pub fn start_server(
     let mut process = Command::new(program);
     process.args(arguments).current_dir(directory).stdin(input);
     process.env_clear().envs(environment.into_variables());
-    ProcessTree::spawn(process, None).with_context(|| format!("cannot run `{name}`"))
+    ProcessTree::spawn(process, None, observer).with_context(|| format!("cannot run `{name}`"))
 }

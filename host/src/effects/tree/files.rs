@@ -1,5 +1,6 @@
 //! Reads the repository. Every path that a plugin or a patch names is resolved here.
 
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -18,6 +19,8 @@ pub struct Files {
     workspace: Workspace,
     /// Our own settings and state, within the repository.
     protected: Vec<PathBuf>,
+    /// Files that read as other bytes, or as absent, for a view of an earlier version.
+    replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
 /// A path within the repository that passes through no symlink. It need not exist.
@@ -66,6 +69,26 @@ impl Files {
             repository,
             workspace: workspace.clone(),
             protected,
+            replaced: BTreeMap::new(),
+        })
+    }
+
+    /// A view in which these paths of the repository have other contents.
+    pub fn with_replaced(
+        &self,
+        replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            replaced,
+            ..self.in_copy(&self.workspace)?
+        })
+    }
+
+    /// The same rules for a copy of the repository.
+    pub fn in_copy(&self, workspace: &Workspace) -> anyhow::Result<Self> {
+        Ok(Self {
+            protected: self.protected.clone(),
+            ..Self::open(workspace, &[])?
         })
     }
 
@@ -104,11 +127,19 @@ impl Files {
     }
 
     pub fn exists(&self, path: &Resolved) -> bool {
-        self.repository.exists(path.in_dir())
+        match self.replaced.get(&path.0) {
+            Some(content) => content.is_some(),
+            None => {
+                self.repository.exists(path.in_dir()) || self.replaced_in(path).next().is_some()
+            }
+        }
     }
 
     /// The bytes of a file, and whether it is executable.
     pub fn read(&self, path: &Resolved) -> Result<(Vec<u8>, bool), FileError> {
+        if let Some(content) = self.replaced.get(&path.0) {
+            return Ok((content.clone().ok_or(FileError::NotFound)?, false));
+        }
         // The metadata is checked first, because opening a named pipe would wait for its writer.
         let metadata = self.repository.metadata(path.in_dir())?;
         if !metadata.is_file() {
@@ -148,7 +179,15 @@ impl Files {
 
     /// The names in a folder, sorted, each with whether it is a folder itself.
     pub fn entries(&self, path: &Resolved) -> Result<Vec<(String, bool)>, FileError> {
-        let mut entries: Vec<_> = (self.repository.read_dir(path.in_dir())?)
+        let listed = self.repository.read_dir(path.in_dir());
+        let listed = if self.replaced_in(path).next().is_some() {
+            listed.ok()
+        } else {
+            Some(listed?)
+        };
+        let mut entries: Vec<_> = listed
+            .into_iter()
+            .flatten()
             .flatten()
             .filter_map(|entry| {
                 Some((
@@ -156,10 +195,25 @@ impl Files {
                     entry.file_type().ok()?.is_dir(),
                 ))
             })
+            .filter(|(name, _): &(String, _)| !self.replaced.contains_key(&path.0.join(name)))
+            .chain(self.replaced_in(path))
             .filter(|(name, _)| check_name(&path.0.join(name)).is_ok())
             .collect();
         entries.sort();
+        entries.dedup();
         Ok(entries)
+    }
+
+    /// The entries that the replaced files add to `folder`.
+    fn replaced_in(&self, folder: &Resolved) -> impl Iterator<Item = (String, bool)> {
+        let present = self
+            .replaced
+            .iter()
+            .filter(|(_, content)| content.is_some());
+        present.filter_map(|(path, _)| {
+            let mut names = path.strip_prefix(&folder.0).ok()?.iter();
+            Some((names.next()?.to_str()?.to_owned(), names.next().is_some()))
+        })
     }
 
     fn within_repository(&self, absolute: &Path) -> Result<PathBuf, FileError> {

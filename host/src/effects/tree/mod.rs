@@ -1,43 +1,60 @@
 //! The repository's files as a turn changes them: what changed since a checkpoint, who changed it,
 //! and taking it back.
 //!
-//! Patches go through the journal as they are written. A command is watched: `before` it, a
-//! `snapshot` of every file that is not ignored is brought up to date in a `slot` on disk; `after`
-//! it, what differs goes into the journal too.
+//! Patches go through the `journal` as they are written, and so does what a command changes: `watch`
+//! learns that by `listening` to its writes or, where that is impossible, by comparing with a
+//! `checkpoint`. Other versions of the files are tried in a `side` tree, never in place.
 
 mod changes;
-pub mod checkpoint;
+mod checkpoint;
+mod command;
+pub mod file_class;
 pub mod files;
 pub mod journal;
+mod listening;
 pub mod patch_paths;
+pub mod root;
+pub mod side;
 #[cfg(test)]
 mod tests;
-mod trial;
+mod versions;
+mod watch;
 
-use std::collections::{BTreeMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
 pub use changes::{Author, Changed, Changes};
-pub use journal::Content;
-pub use trial::{Trial, Versions};
+pub use command::AskToLose;
+pub use journal::{Content, SavedChanges};
+pub use versions::{FileHistory, Versions};
+pub use watch::Watch;
 
+use super::platform::can_hear_writes;
 use crate::base::Workspace;
 use crate::edit::Patch;
-use checkpoint::after::{CommandChanges, GeneratedFiles};
-use checkpoint::slot::{RunningCommand, Slot};
-use checkpoint::snapshot::Root;
-use checkpoint::{before, gaps};
-use journal::{Cause, RawPath, Recording, Restored, Writer};
+use checkpoint::slot::Slot;
+use command::GeneratedFiles;
+use file_class::{Classifier, FileClass};
+use journal::{RawPath, Recording, Restored, Writer};
+use listening::recorder::Recorder;
+use root::Root;
 
 /// The files that a session changes. Between [`Self::begin`] and [`Self::end`] it records one run.
 pub struct WorkTree {
     workspace: Workspace,
     state: PathBuf,
-    /// The slot, which is taken at the session's first command.
+    may_listen: bool,
+    recorder: Arc<Recorder>,
+    /// The slot for checkpoints, which is taken at the first command that needs one.
     slot: Option<Slot>,
+    has_watched: bool,
+    /// The ids of the runs that have ended here. A conversation may still commit them.
+    ended_runs: Vec<String>,
     run: CurrentRun,
 }
 
@@ -54,6 +71,9 @@ struct CurrentRun {
     /// What the latest checkpoint leaves out, and what went unrecorded in the whole run.
     gaps: Vec<String>,
     losses: Vec<String>,
+    reproducible: BTreeSet<RawPath>,
+    /// Why a command's changes are not in the journal. No further change is made after that.
+    failure: Option<String>,
 }
 
 /// A moment of the run. Later moments compare greater, and the default is the run's start.
@@ -65,13 +85,32 @@ pub struct Checkpoint {
 
 impl WorkTree {
     /// `state` is the repository's own state folder. Nothing is read or made until it is needed.
-    pub fn new(workspace: &Workspace, state: PathBuf) -> Self {
+    /// Without `may_listen`, commands are always watched by checkpoints.
+    pub fn new(workspace: &Workspace, state: PathBuf, may_listen: bool) -> Self {
         Self {
             run: CurrentRun::new(&state, workspace, ""),
             workspace: workspace.clone(),
             state,
+            may_listen,
+            recorder: Recorder::new(&workspace.checkout),
             slot: None,
+            has_watched: false,
+            ended_runs: Vec::new(),
         }
+    }
+
+    /// Whether the host hears commands' writes, and so knows who changed a file.
+    pub fn listens(&self) -> bool {
+        self.may_listen && can_hear_writes()
+    }
+
+    pub fn run_id(&self) -> Option<String> {
+        self.run.recording.id()
+    }
+
+    /// Fails if another run is the repository's writer.
+    pub fn require_no_writer(&self) -> Result<()> {
+        Writer::require_free(&self.state)
     }
 
     /// Starts a run. One that `writes` becomes the repository's only writer, and first restores what
@@ -103,8 +142,7 @@ impl WorkTree {
 
     /// Writes all of the patch or none of it.
     pub fn apply(&mut self, patch: &Arc<Patch>) -> Result<()> {
-        let run = &mut self.run;
-        run.writer.as_ref().context("this run may not write")?;
+        let run = self.run.as_writer()?;
         let step = run.recording.steps();
         run.recording
             .apply(&self.workspace.folder(), &patch.changes)?;
@@ -113,28 +151,36 @@ impl WorkTree {
         Ok(())
     }
 
-    /// Runs a command, and records what changed meanwhile as `author`'s. Where that cannot be
-    /// recorded, a run that writes fails, and any other goes on and says so in [`Changes`].
-    pub fn watch<T>(&mut self, author: Author, command: impl FnOnce() -> T) -> Result<T> {
-        let by = match author {
-            Author::Run => Cause::Command,
-            Author::Check => Cause::Check,
+    /// The run's own changes of every kind, for [`Self::apply_saved`].
+    pub fn saved_changes(&self) -> Result<SavedChanges> {
+        changes::saved(&self.run.recording)
+    }
+
+    pub fn apply_saved(&mut self, saved: &SavedChanges) -> Result<()> {
+        let run = self.run.as_writer()?;
+        run.moment += 1;
+        run.recording.apply_saved(saved)
+    }
+
+    /// Whether anyone has changed a file or folder that git does not ignore after `time`.
+    pub fn is_touched_after(&self, time: SystemTime) -> bool {
+        let Ok(root) = Root::open(&self.workspace.checkout, &self.state) else {
+            return true;
         };
-        // A run that writes is the only writer. Any other run may have a writer working beside it.
-        let times = self
-            .run
-            .writer
-            .is_none()
-            .then(|| self.run.recording.times());
-        let started = self.start(by).context("cannot take a checkpoint");
-        let started = self.tolerate(started)?;
-        let value = command();
-        if let Some((slot, root)) = started {
-            let of_others = times.map(|since| self.run.recording.written_by_others(&since));
-            let finished = self.finish(slot, &root, by, of_others.unwrap_or_default());
-            self.tolerate(finished.context("cannot record what a command changed"))?;
-        }
-        Ok(value)
+        let time = time
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |it| it.as_nanos() as i64);
+        let mut classifier = Classifier::new(Cow::Borrowed(&root));
+        let mut is_touched = root.stat(b"").is_ok_and(|stat| stat.changed > time);
+        root.walk(b"", |path, stat| {
+            let (is_folder, is_new) = (stat.is_folder(), stat.changed > time);
+            let counts = !is_touched
+                && (is_folder || is_new)
+                && classifier.classify(path, is_folder) == FileClass::Source;
+            is_touched |= counts && is_new;
+            counts
+        });
+        is_touched
     }
 
     /// The changes by patches and commands that are still in place. A person's edits between them are
@@ -146,12 +192,14 @@ impl WorkTree {
             .iter()
             .filter(|(_, moment)| **moment > checkpoint.moment);
         Changes {
-            files: changes::changed(
+            reproducible: run.reproducible.iter().map(RawPath::to_string).collect(),
+            uncovered: [&run.gaps[..], &run.losses].concat(),
+            failure: run.failure.clone(),
+            ..changes::changed(
                 &run.recording,
                 checkpoint.step,
                 generated.map(|(path, _)| path),
-            ),
-            uncovered: [&run.gaps[..], &run.losses].concat(),
+            )
         }
     }
 
@@ -159,11 +207,11 @@ impl WorkTree {
     /// those files after the run's last change is no part of it, nor are links and folders.
     pub fn patch_since(&self, checkpoint: Checkpoint) -> Result<Arc<Patch>> {
         let recording = &self.run.recording;
-        let own = recording
-            .applied()
-            .filter(|recorded| recorded.by != Cause::Check);
         let (mut steps, mut files) = (HashSet::new(), 0);
-        for recorded in own.filter(|recorded| recorded.step >= checkpoint.step) {
+        for recorded in recording
+            .applied_since(checkpoint.step)
+            .filter(|it| changes::is_own(it))
+        {
             steps.insert(recorded.step);
             files += usize::from(!recorded.entry.is_only_folder());
         }
@@ -178,15 +226,8 @@ impl WorkTree {
         })
     }
 
-    /// [`Self::patch_since`] for a run that has ended, as far as its changes are still in place.
-    pub fn patch_of(&self, run: &str) -> Result<Patch> {
-        let mut recording = Recording::new(&self.state, &self.workspace.checkout, "");
-        recording.resume(run);
-        changes::of_run(&recording, 0, &self.workspace).map(Patch::from_changes)
-    }
-
-    /// The automatic rollback: takes back the run's changes since `checkpoint`. A file that a check
-    /// or a person changed later is left, as a conflict.
+    /// The automatic rollback: takes back the run's changes since `checkpoint`. What a check or a
+    /// person changed later stays. A file in which that cannot be parted from the run's is a conflict.
     pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<Restored> {
         self.run.writer.as_ref().context("this run may not write")?;
         self.run.moment += 1;
@@ -201,81 +242,9 @@ impl WorkTree {
             CurrentRun::new(&self.state, &self.workspace, ""),
         );
         let id = run.recording.id();
-        run.recording.settle(outcome)?;
+        self.ended_runs.extend(id.clone());
+        run.recording.settle(outcome, &self.ended_runs)?;
         Ok(id)
-    }
-
-    /// The slot is moved out of `self` until the command is recorded. A failure on the way then
-    /// unlocks it, so that a later process can adopt what it holds.
-    fn start(&mut self, by: Cause) -> Result<(Slot, Root)> {
-        let repository = &self.workspace.checkout;
-        let mut slot = match self.slot.take() {
-            Some(slot) => slot,
-            None => {
-                // The sooner killed commands are adopted, the less of a person's work is mixed in. An
-                // error is ignored here, since a writer or an undo reports it.
-                let _ = adopt_killed_commands(&self.state, repository);
-                Slot::take(&self.state)?
-            }
-        };
-        let root = Root::open(repository, &self.state)?;
-        let cannot_write = || format!("cannot write to {}", self.state.display());
-        before::take_checkpoint(&mut slot, &root).with_context(cannot_write)?;
-        self.run.gaps = gaps::in_snapshot(&slot.snapshot, &self.workspace.folder());
-        let recording = &self.run.recording;
-        let (goal, run) = (recording.goal.clone(), recording.id());
-        slot.start(RunningCommand { goal, by, run })
-            .with_context(cannot_write)?;
-        Ok((slot, root))
-    }
-
-    fn finish(
-        &mut self,
-        mut slot: Slot,
-        root: &Root,
-        by: Cause,
-        of_others: HashSet<(RawPath, Option<String>)>,
-    ) -> Result<()> {
-        let run = &mut self.run;
-        let steps = run.recording.steps();
-        let aftermath = CommandChanges {
-            slot: &slot,
-            root,
-            by,
-            generated: &run.generated,
-            of_others,
-        };
-        let rest = aftermath.record(&mut run.recording)?;
-        if run.recording.steps() > steps || !rest.generated.is_empty() || !rest.lost.is_empty() {
-            run.moment += 1;
-        }
-        for (path, stat) in rest.generated {
-            run.generated_at.remove(&path);
-            run.generated.remove(&path);
-            if let Some(stat) = stat {
-                run.generated_at
-                    .extend((!stat.is_folder()).then(|| (path.clone(), run.moment)));
-                run.generated.insert(path, stat);
-            }
-        }
-        if !rest.lost.is_empty() {
-            run.note(gaps::lost(&rest.lost));
-        }
-        slot.finish()?;
-        self.slot = Some(slot);
-        Ok(())
-    }
-
-    fn tolerate<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
-        match result {
-            Err(error) if self.run.writer.is_none() => {
-                self.run.note(format!(
-                    "`undo` does not cover this run's commands: {error:#}"
-                ));
-                Ok(None)
-            }
-            result => result.map(Some),
-        }
     }
 }
 
@@ -290,7 +259,16 @@ impl CurrentRun {
             generated_at: BTreeMap::new(),
             gaps: Vec::new(),
             losses: Vec::new(),
+            reproducible: BTreeSet::new(),
+            failure: None,
         }
+    }
+
+    fn as_writer(&mut self) -> Result<&mut Self> {
+        self.writer.as_ref().context("this run may not write")?;
+        self.failure
+            .clone()
+            .map_or(Ok(self), |failure| Err(anyhow::Error::msg(failure)))
     }
 
     fn note(&mut self, loss: String) {
@@ -308,27 +286,7 @@ pub fn become_writer(
     goal: &str,
 ) -> Result<(Writer, Option<Restored>)> {
     let writer = Writer::lock(state, repository, goal)?;
-    adopt_killed_commands(state, repository)?;
+    watch::adopt_killed_commands(state, repository)?;
     let recovered = writer.recover()?;
     Ok((writer, recovered))
-}
-
-/// Nothing recorded the end of such a command, so all that has changed up to now is attributed to it.
-fn adopt_killed_commands(state: &Path, repository: &Path) -> Result<()> {
-    for abandoned in Slot::abandoned(state) {
-        let (mut slot, running) = abandoned?;
-        let mut recording = Recording::new(state, repository, &running.goal);
-        running.run.iter().for_each(|id| recording.resume(id));
-        let aftermath = CommandChanges {
-            slot: &slot,
-            root: &Root::open(repository, state)?,
-            by: running.by,
-            generated: &GeneratedFiles::new(),
-            of_others: HashSet::new(),
-        };
-        aftermath.record(&mut recording)?;
-        slot.finish()?;
-        recording.settle_as_killed()?;
-    }
-    Ok(())
 }

@@ -18,7 +18,7 @@ pub struct BatchFlags {
     /// Go on after a run that fails
     #[arg(long)]
     pub batch_continue_on_failure: bool,
-    /// Work in this many repositories at once
+    /// Work in this many repositories at once, or make this many of --attempts at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     pub jobs: u16,
     /// Run share I of N, counted from 1

@@ -25,6 +25,9 @@ pub enum CliCommand {
     Redo,
     /// List the runs that changed files here
     History,
+    /// List or remove the worktrees that --worktree works in
+    #[command(subcommand)]
+    Worktree(WorktreeCommand),
     /// Show how the project would be checked, and run nothing
     Detect {
         /// Select the checks for this goal
@@ -69,5 +72,16 @@ pub enum CliCommand {
     Completions {
         /// The shell
         shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum WorktreeCommand {
+    /// List this repository's worktrees
+    List,
+    /// Delete a worktree, unless it holds uncommitted work; its branch stays
+    Remove {
+        /// The worktree's branch
+        name: String,
     },
 }

@@ -16,7 +16,7 @@ use clap::builder::PossibleValue;
 use clap::{Parser, ValueEnum};
 
 pub use chat::ChatFlags;
-pub use command::CliCommand;
+pub use command::{CliCommand, WorktreeCommand};
 pub use commit::CommitFlags;
 pub use output::OutputFlags;
 pub use plugin::{PluginCommand, PluginLanguage};

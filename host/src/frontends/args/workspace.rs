@@ -10,6 +10,9 @@ pub struct WorkspaceFlags {
     /// Look for the workspace from this folder upward
     #[arg(long, global = true, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
+    /// Work in a git worktree on this branch, which is made or reused, and leave your folder alone
+    #[arg(long, global = true, value_name = "NAME")]
+    pub worktree: Option<String>,
     /// Use the starting folder as it is
     #[arg(long, global = true)]
     pub no_discover_workspace: bool,

@@ -82,7 +82,7 @@ fn show(output: CommandOutput) -> Result<()> {
 fn help() {
     for command in Slash::VARIANTS {
         let purpose = command.get_documentation().unwrap_or_default();
-        view::say(&format!("{:26}{purpose}", command.usage()));
+        view::say(&format!("{:32}{purpose}", command.usage()));
     }
     view::say(&format!("\n{KEYS}"));
 }

@@ -58,6 +58,10 @@ pub fn run(cli: &Cli) -> Result<u8> {
         view::warning("the typed goal is not used, since each item of the batch has its own.");
     }
 
+    ensure!(
+        cli.args.place.worktree.is_none() || batch.goals.iter().all(|it| it.0.cwd.is_none()),
+        "--worktree is for one repository, and the batch's items name their own folders. Use --branch."
+    );
     let flag = (flags.batch_stop_on_failure || flags.batch_continue_on_failure)
         .then_some(flags.batch_stop_on_failure);
     let stops_on_failure = flag
@@ -70,7 +74,10 @@ pub fn run(cli: &Cli) -> Result<u8> {
         // are ignored.
         let made = items.make(index + 1, &item.0);
         if flags.shard.is_none_or(|shard| shard.holds(index)) {
-            share.push(made.with_context(|| format!("batch item {}", index + 1))?);
+            let mut item = made.with_context(|| format!("batch item {}", index + 1))?;
+            // In a batch, --jobs counts repositories.
+            item.job.prompt.jobs = 1;
+            share.push(item);
         }
     }
     check_setup(

@@ -48,10 +48,16 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         None if setup.doctor => doctor::run(cli),
         None => goal::run(cli),
         Some(CliCommand::Chat(flags)) => chat::run(cli, flags),
+        Some(CliCommand::Acp) if cli.args.place.worktree.is_some() => {
+            anyhow::bail!(
+                "an editor names its own folder, so acp takes no --worktree. Open the worktree in it."
+            )
+        }
         Some(CliCommand::Acp) => acp::run(cli),
         Some(CliCommand::Apply { keep }) => goal::apply_proposal(cli, *keep),
         Some(CliCommand::Undo) => undo::run(cli, UndoDirection::Undo),
         Some(CliCommand::Redo) => undo::run(cli, UndoDirection::Redo),
+        Some(CliCommand::Worktree(command)) => commands::worktree::run(cli, command),
         Some(CliCommand::History) => history::list(cli),
         Some(CliCommand::Detect { goal }) => detect::run(cli, goal.as_deref().unwrap_or_default()),
         Some(CliCommand::Context { goal, checks }) => context::run(cli, goal, *checks),

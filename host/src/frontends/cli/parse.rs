@@ -153,8 +153,12 @@ pub fn documented_command() -> clap::Command {
             .iter()
             .find(|(name, _)| *name == command.get_name())
             .map_or(&[][..], |(_, flags)| flags);
+        let in_worktree =
+            ["apply", "chat", "undo", "redo", "history"].contains(&command.get_name());
         let is_noise = |arg: &clap::Arg| {
-            arg.is_global_set() && arg.get_id() != "cwd" && !shown.contains(&arg.get_id().as_str())
+            let id = arg.get_id().as_str();
+            let is_place = id == "cwd" || (id == "worktree" && in_worktree);
+            arg.is_global_set() && !is_place && !shown.contains(&id)
         };
         command
             .mut_args(|arg| {

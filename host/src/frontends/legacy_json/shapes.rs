@@ -45,7 +45,10 @@ impl Phase {
             Action::Tool(ToolUse::Start(_)) => return None,
             Action::Complete { .. } | Action::Tool(_) => Self::Planning,
             Action::Propose(_) => Self::Proposing,
-            Action::Commit | Action::ReadInstructions | Action::Prepare => return None,
+            Action::Commit { .. }
+            | Action::Overwrite { .. }
+            | Action::ReadInstructions
+            | Action::Prepare => return None,
         })
     }
 }
@@ -79,7 +82,10 @@ impl Shapes {
                 json!({ "type": "tool.call", "name": tool.offered, "arguments": arguments })
             }
             Action::Tool(other) => json!({ "type": "tool.request", "name": other.to_string() }),
-            Action::Commit | Action::ReadInstructions | Action::Prepare => Value::Null,
+            Action::Commit { .. }
+            | Action::Overwrite { .. }
+            | Action::ReadInstructions
+            | Action::Prepare => Value::Null,
         })
     }
 

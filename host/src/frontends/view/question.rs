@@ -53,6 +53,15 @@ pub fn ask(question: &Question, cancel: &Cancel) -> Choice {
             show(&reveal(&format!("{arguments:#}\n")));
             reveal_line(&format!("Call {} with this ({reason})?", tool.offered))
         }
+        Action::Commit {
+            shown_message: Some(message),
+        } => {
+            show(&reveal(message));
+            "Commit with this message?".to_owned()
+        }
+        Action::Overwrite { path, .. } => reveal_line(&format!(
+            "The command is about to change {path}. `undo` could not bring it back, since {reason}. Let it?"
+        )),
         _ => format!("Go ahead ({reason})?"),
     };
     match &question.always {

@@ -78,7 +78,14 @@ pub fn describe(step: &Step) -> Option<Description> {
             "ask the model for a better patch".to_owned(),
         ),
         Action::Complete { .. } => (StepKind::Model, "ask the model".to_owned()),
-        Action::ReadInstructions | Action::Prepare | Action::Commit => return None,
+        Action::Overwrite { path, .. } => (StepKind::Edit, format!("overwrite {path} for good")),
+        Action::Commit {
+            shown_message: Some(message),
+        } => (
+            StepKind::Edit,
+            format!("commit \"{}\"", message.lines().next().unwrap_or_default()),
+        ),
+        Action::ReadInstructions | Action::Prepare | Action::Commit { .. } => return None,
     };
     Some(Description { kind, title })
 }

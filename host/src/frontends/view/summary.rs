@@ -106,12 +106,12 @@ fn headline(report: &Report) -> String {
 
 fn next_command(report: &Report, workspace: &Workspace) -> Option<String> {
     let (command, purpose) = match report.outcome {
-        outcome if outcome.is_in_place() => ("undo", "takes it back"),
-        _ if report.has_changes_by_checks => ("undo", "restores what changed during the checks"),
+        outcome if outcome.is_in_place(&report.changed_files) => ("undo", "takes it back"),
+        _ if report.has_other_changes => ("undo", "restores what commands changed"),
         Outcome::Proposed | Outcome::Refused if report.patch.is_some() => {
             ("apply", "writes and checks this patch")
         }
-        Outcome::RolledBack => ("apply --keep", "brings the patch back"),
+        Outcome::RolledBack => ("redo", "brings the patch back"),
         Outcome::Error if !report.was_cancelled => ("doctor", "checks the set-up"),
         _ => return None,
     };

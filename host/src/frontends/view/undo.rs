@@ -25,10 +25,16 @@ pub fn describe_preview(preview: &UndoPreview) -> Vec<UndoLine> {
     let (goal, count) = (&run.goal, counted(files.len(), "file"));
     let mut lines = Vec::from_iter(preview.recovered.iter().flat_map(describe_recovery));
     lines.push(UndoLine::Text(match preview.direction {
+        _ if files.is_empty() && preview.moves_git => format!("\"{goal}\" changed only git."),
         _ if files.is_empty() => format!("The files of \"{goal}\" have all been changed since."),
         UndoDirection::Undo => format!("Undoing \"{goal}\" restores {count}:\n"),
         UndoDirection::Redo => format!("Redoing \"{goal}\" changes {count}:\n"),
     }));
+    if preview.moves_git {
+        lines.push(UndoLine::Text(
+            "Git's HEAD, branches and index move too.".to_owned(),
+        ));
+    }
     if files.is_empty() {
         return lines;
     }
@@ -44,6 +50,9 @@ pub fn describe_preview(preview: &UndoPreview) -> Vec<UndoLine> {
     if preview.direction == UndoDirection::Undo && run.outcome.as_deref() == Some(PastRun::KILLED) {
         let warning = "that run was killed, so edits made after it may be among these.";
         lines.push(UndoLine::Warning(warning.to_owned()));
+    } else if preview.direction == UndoDirection::Undo && run.is_uncertain {
+        let warning = "its commands' writes were not heard, so an edit that you saved during one may be among these.";
+        lines.push(UndoLine::Warning(warning.to_owned()));
     }
     lines
 }
@@ -54,7 +63,9 @@ pub fn describe_result(report: &UndoReport, redo: &str) -> Vec<UndoLine> {
     let mut lines = Vec::from_iter(unmentioned.flat_map(describe_recovery));
     if let Ok(Some(restored)) = &report.restored {
         lines.extend(describe_restored(restored));
-        if report.direction == UndoDirection::Undo && !restored.files.is_empty() {
+        if report.direction == UndoDirection::Undo
+            && (restored.moved_git || !restored.files.is_empty())
+        {
             lines.push(UndoLine::Note(format!("{redo} brings the change back.")));
         }
     }

@@ -1,17 +1,86 @@
-//! Commits a change to git.
+//! Commits a change to git, and runs the repository's filters and hooks for that.
 
-use crate::effects::commit::{self, CommitPlan};
-use crate::effects::git::Git;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::run::RunAccess;
+use crate::base::lock;
+use crate::effects::commit::{PreparedCommit, RepositoryPrograms};
+use crate::effects::platform::Observer;
+use crate::effects::process::{self, CommandSpec, ProcessOutput, Sandbox};
+use crate::effects::tree::Author;
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
+use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind};
 
 impl Gate {
-    /// Returns the new commit's id, or `None` if HEAD holds the changes already.
-    pub fn commit(&self, git: &Git, plan: &CommitPlan) -> Result<Option<String>, Fault> {
-        self.perform(Action::Commit, |_| match commit::commit(git, plan) {
-            Ok(id) => Ok((id, Observation::Done)),
-            Err(error) => Err(FaultKind::Stopped.because(format!("{error:#}"))),
+    /// Returns the new commit's id. With `is_shown`, a person who is there sees the message first.
+    pub fn commit(
+        &self,
+        commit: PreparedCommit,
+        message: &str,
+        branch: Option<&str>,
+        is_shown: bool,
+    ) -> Result<String, Fault> {
+        let shown_message = (is_shown && self.has_person()).then(|| message.to_owned());
+        self.perform(Action::Commit { shown_message }, |_| {
+            match commit.finish(message, branch) {
+                Ok(id) => Ok((id, Observation::Done)),
+                Err(error) => Err(FaultKind::Stopped.because(format!("{error:#}"))),
+            }
         })
+    }
+}
+
+impl RepositoryPrograms for RunAccess {
+    fn filter(&self, argv: &[&str], variable: (&str, &Path)) -> Result<ProcessOutput> {
+        self.rules
+            .sandbox
+            .as_ref()
+            .context("a filter runs only in the sandbox, which is switched off")?;
+        self.run_git(argv, variable, None)
+    }
+
+    /// What a hook changes is a run of its own in the journal, since the turn has ended.
+    fn hook(&self, event: &str, argv: &[&str], index: &Path) -> Result<ProcessOutput> {
+        self.gate
+            .send(EventKind::Notice(format!("running the {event} hook")));
+        let mut tree = lock(&self.tree);
+        tree.begin(&format!("the {event} hook"), false)?;
+        let ran = tree.watch(self.watch(Author::Run), |observer| {
+            self.run_git(argv, ("GIT_INDEX_FILE", index), observer)
+        });
+        tree.end("applied")?;
+        ran?
+    }
+}
+
+impl RunAccess {
+    /// Git LFS keeps a file's content in `.git`, and hooks such as lint-staged make a stash.
+    fn run_git(
+        &self,
+        argv: &[&str],
+        (name, value): (&str, &Path),
+        observer: Option<Observer>,
+    ) -> Result<ProcessOutput> {
+        let sandbox = self.rules.sandbox.clone().map(|it| Sandbox {
+            may_write_git: true,
+            ..it
+        });
+        let variable = (name.to_owned(), value.to_string_lossy().into_owned());
+        let command = CommandSpec {
+            argv: &Vec::from_iter(argv.iter().map(|word| (*word).to_owned())),
+            directory: &self.files.workspace().checkout,
+            timeout: self.rules.timeout,
+            sandbox: sandbox.as_ref(),
+            extra_env: &[&self.rules.extra_env[..], &[variable]].concat(),
+            withheld_env: &self.rules.withheld_env,
+            needs: &Default::default(),
+            cancel: self.gate.cancel(),
+            observer,
+        };
+        Ok(process::run(&command, &mut |_| {}, None)?)
     }
 }

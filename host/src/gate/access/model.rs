@@ -37,6 +37,15 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// The share of one of `count` attempts.
+    pub fn divided_by(self, count: u32) -> Self {
+        Self {
+            requests: self.requests.map(|limit| (limit / count).max(1)),
+            tokens: self.tokens.map(|limit| limit / u64::from(count)),
+            cost: self.cost.map(|limit| limit / f64::from(count)),
+        }
+    }
+
     pub fn or_requests(self, usual: u32) -> Self {
         let requests = self.requests.or(Some(usual));
         Self { requests, ..self }
@@ -57,6 +66,26 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            requests: self.requests.saturating_add(other.requests),
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            cached_input_tokens: self
+                .cached_input_tokens
+                .saturating_add(other.cached_input_tokens),
+            cache_write_tokens: self
+                .cache_write_tokens
+                .saturating_add(other.cache_write_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+            was_cut_off: self.was_cut_off || other.was_cut_off,
+            cost: self
+                .cost
+                .into_iter()
+                .chain(other.cost)
+                .reduce(|one, other| one + other),
+        }
+    }
+
     /// Returns `None` when no model was asked.
     pub fn describe(self) -> Option<String> {
         let Self {

@@ -41,6 +41,27 @@ impl ReadAccess {
         }
     }
 
+    /// Returns access to a view of the repository in which `files` differ from the real ones.
+    pub fn with_replaced(
+        &self,
+        files: &[crate::effects::tree::side::Replacement],
+    ) -> anyhow::Result<Self> {
+        let replaced = files.iter().map(|(path, content)| {
+            (
+                path.as_str().into(),
+                content.clone().map(|(_, bytes)| bytes),
+            )
+        });
+        let mut scope = self.scope.clone();
+        scope.files = Arc::new(scope.files.with_replaced(replaced.collect())?);
+        Ok(Self {
+            gate: Arc::clone(&self.gate),
+            scope,
+            scan_thread: Mutex::default(),
+            ..*self
+        })
+    }
+
     pub fn gate(&self) -> &Arc<Gate> {
         &self.gate
     }

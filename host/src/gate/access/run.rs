@@ -1,15 +1,18 @@
 //! Runs a command, and records the files that it changes.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
 use super::tree::TreeAccess;
-use crate::base::lock;
+use crate::base::{lock, normalized};
 use crate::config::ShellRules;
 use crate::context;
-use crate::effects::process::{self, ProcessError, ProcessOutput, Sandbox, Translate};
+use crate::effects::platform::Observer;
+use crate::effects::process::{self, ProcessError, ProcessOutput, Sandbox, SideView, Translate};
 use crate::effects::tree::files::Files;
-use crate::effects::tree::{Author, Checkpoint, WorkTree};
+use crate::effects::tree::side::{Replacement, SideKind, SideTree};
+use crate::effects::tree::{AskToLose, Author, Checkpoint, Watch, WorkTree};
 use crate::gate::protocol::action::{Action, Command, Observation};
 use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind};
@@ -17,10 +20,12 @@ use crate::gate::{Approved, Gate, ShellScope};
 
 #[derive(Clone)]
 pub struct RunAccess {
-    gate: Arc<Gate>,
-    files: Arc<Files>,
-    tree: Arc<Mutex<WorkTree>>,
-    rules: Arc<CommandRules>,
+    pub(super) gate: Arc<Gate>,
+    pub(super) files: Arc<Files>,
+    pub(super) tree: Arc<Mutex<WorkTree>>,
+    pub(super) rules: Arc<CommandRules>,
+    /// The side tree that commands run in, if not in the real files.
+    side: Option<Arc<SideTree>>,
 }
 
 /// The rules for every command of a project.
@@ -29,6 +34,8 @@ pub struct CommandRules {
     pub sandbox: Option<Sandbox>,
     pub extra_env: Vec<(String, String)>,
     pub withheld_env: Vec<String>,
+    /// The folder in which side trees are made.
+    pub side_trees: PathBuf,
 }
 
 /// What the host adds to a check so that its test runners report. Rules and events do not see these
@@ -101,7 +108,47 @@ impl RunAccess {
             files,
             tree,
             rules: Arc::new(rules),
+            side: None,
         }
+    }
+
+    /// Returns access to a new side tree, in which `files` differ from the real ones.
+    pub fn in_side_tree(&self, files: &[Replacement]) -> anyhow::Result<Self> {
+        let can_mount = |overlay: &_| {
+            self.rules
+                .sandbox
+                .as_ref()
+                .is_some_and(|it| it.can_mount(overlay))
+        };
+        let side = SideTree::new(
+            &self.files.workspace().checkout,
+            &self.rules.side_trees,
+            can_mount,
+        )?;
+        side.replace(files)?;
+        Ok(Self {
+            side: Some(Arc::new(side)),
+            ..self.clone()
+        })
+    }
+
+    /// The top folder of the copy that commands run in, if they run in one.
+    pub fn copy(&self) -> Option<&Path> {
+        match &self.side.as_ref()?.kind {
+            SideKind::Copy(top) => Some(top),
+            SideKind::Overlay(_) => None,
+        }
+    }
+
+    pub(super) fn watch(&self, author: Author) -> Watch {
+        Watch {
+            ask: self.gate.ask_to_lose(),
+            ..Watch::by(author)
+        }
+    }
+
+    pub fn gate(&self) -> &Gate {
+        &self.gate
     }
 
     pub fn tree_access(&self) -> TreeAccess {
@@ -143,8 +190,26 @@ impl RunAccess {
         let ran = self.gate.perform(command, |approved| {
             let mut tree = lock(&self.tree);
             let saw = tree.checkpoint();
-            let watched = tree.watch(author, || self.execute(approved, reporting));
-            let finished = watched.map_err(|error| failed(format!("{error:#}")))??;
+            // A copy shares the real git folder, which an attempt must leave alone.
+            let is_in_copy = self
+                .rules
+                .sandbox
+                .as_ref()
+                .is_some_and(|it| it.side.is_some());
+            let uses_git = !is_in_copy && self.gate.policy().changes_git(approved.request());
+            let execute = |observer| self.execute(approved, reporting, uses_git, observer);
+            let finished = if self.side.is_some() {
+                execute(None)?
+            } else {
+                let watched = tree.watch(
+                    Watch {
+                        uses_git,
+                        ..self.watch(author)
+                    },
+                    execute,
+                );
+                watched.map_err(|error| failed(format!("{error:#}")))??
+            };
             let ProcessOutput {
                 exit_code,
                 stdout,
@@ -174,6 +239,8 @@ impl RunAccess {
         &self,
         approved: &Approved<Command>,
         reporting: Reporting,
+        may_write_git: bool,
+        observer: Option<Observer>,
     ) -> Result<ProcessOutput, Fault> {
         let Command {
             argv, directory, ..
@@ -183,24 +250,49 @@ impl RunAccess {
             self.gate.deny(approved.step(), reason)
         })?;
         self.report_sandbox_gaps();
+        let checkout = &self.files.workspace().checkout;
+        let top = self.copy().unwrap_or(checkout);
+        let moved = |path: &Path| {
+            path.strip_prefix(checkout)
+                .map_or(path.to_owned(), |inner| normalized(&top.join(inner)))
+        };
         let sandbox = self.rules.sandbox.clone().map(|sandbox| Sandbox {
+            repository: top.to_owned(),
             hides_secrets: approved.request().is_models(),
+            may_write_git,
+            side: match self.side.as_ref().map(|side| &side.kind) {
+                Some(SideKind::Overlay(overlay)) => Some(SideView::Overlay(overlay.clone())),
+                Some(SideKind::Copy(_)) => Some(SideView::CopyOf(checkout.clone())),
+                None => sandbox.side.clone(),
+            },
             ..sandbox
         });
+        let mut needs = approved.request().needs.clone();
+        needs
+            .program_folders
+            .iter_mut()
+            .for_each(|folder| *folder = moved(folder));
         let (argv, extra_env) = reporting.added_to(argv, &self.rules.extra_env);
         let command = process::CommandSpec {
             argv: &argv,
-            directory: &self.files.absolute(&resolved),
+            directory: &moved(&self.files.absolute(&resolved)),
             timeout: self.rules.timeout,
             sandbox: sandbox.as_ref(),
             extra_env: &extra_env,
             withheld_env: &self.rules.withheld_env,
-            needs: &approved.request().needs,
+            needs: &needs,
+            observer,
             cancel: self.gate.cancel(),
         };
         let mut show = |line: &str| self.gate.send(EventKind::Output(line.to_owned()));
         let mut finished =
             process::run(&command, &mut show, reporting.translate).map_err(explain)?;
+        // Errors are compared by their text, whichever folder they came from.
+        if let Some(top) = self.copy() {
+            for text in [&mut finished.stdout, &mut finished.stderr] {
+                *text = text.replace(&*top.to_string_lossy(), &checkout.to_string_lossy());
+            }
+        }
         if finished.timed_out {
             self.note_timeout(approved, &mut finished);
         }
@@ -226,6 +318,22 @@ impl RunAccess {
                 }
             });
         }
+    }
+}
+
+impl Gate {
+    /// Returns the way to ask about a file that cannot be saved, if a person is there.
+    pub(super) fn ask_to_lose(self: &Arc<Self>) -> Option<AskToLose> {
+        let gate = Arc::clone(self);
+        let ask = move |path: &str, reason: &str| {
+            let action = Action::Overwrite {
+                path: path.to_owned(),
+                reason: reason.to_owned(),
+            };
+            gate.perform(action, |_| Ok(((), Observation::Done)))
+                .is_ok()
+        };
+        self.has_person().then(|| Arc::new(ask) as AskToLose)
     }
 }
 

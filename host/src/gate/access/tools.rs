@@ -10,7 +10,8 @@ use crate::base::lock;
 use crate::contract::web::{Request, Response};
 use crate::effects::net::mcp::{McpError, ServerTools, Servers, ToolOutput};
 use crate::effects::net::web;
-use crate::effects::tree::{Author, WorkTree};
+use crate::effects::platform::Observer;
+use crate::effects::tree::{Author, Watch, WorkTree};
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
 use crate::gate::protocol::fault::{Fault, FaultKind};
@@ -41,6 +42,10 @@ impl ToolAccess {
         &self.gate
     }
 
+    pub fn observer_for_servers(&self) -> Option<Observer> {
+        lock(&self.tree).observer_for_servers()
+    }
+
     /// Starts the servers, and returns the tools of each in the same order.
     pub fn start(
         &self,
@@ -57,8 +62,8 @@ impl ToolAccess {
         })
     }
 
-    /// Calls the tool that server number `server` knows as `own_name`. Files that change meanwhile
-    /// count as the run's changes.
+    /// Calls the tool that server number `server` knows as `own_name`. What the server writes meanwhile
+    /// counts as the run's change.
     pub fn call_server(
         &self,
         tool: &ToolName,
@@ -67,8 +72,13 @@ impl ToolAccess {
         (server, own_name): (usize, &str),
     ) -> Result<String, Fault> {
         self.call(tool, arguments.clone(), || {
-            let call = || servers.call(server, own_name, arguments, self.gate.cancel());
-            match lock(&self.tree).watch(Author::Run, call) {
+            let watch = Watch {
+                is_server_call: true,
+                ask: self.gate.ask_to_lose(),
+                ..Watch::by(Author::Run)
+            };
+            let call = |_| servers.call(server, own_name, arguments, self.gate.cancel());
+            match lock(&self.tree).watch(watch, call) {
                 Ok(Ok(ToolOutput { text, is_error })) if is_error => Err(text),
                 Ok(Ok(output)) => Ok(output.text),
                 Ok(Err(error)) => Err(format!(

@@ -1,13 +1,15 @@
-//! The host's own access for judging a change: it reads the changed files, and tries earlier versions
-//! of them. No plugin sees the results and no change stays, so there is no step and no question.
+//! The host's own access for judging a change: it reads the changed files, and their earlier
+//! versions. No plugin sees the results and nothing is written, so there is no step and no question.
 
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use crate::base::{RepoPath, lock};
 use crate::effects::tree::files::{Files, Resolved};
-use crate::effects::tree::{Changes, Checkpoint, Content, Trial, Versions, WorkTree};
+use crate::effects::tree::side::Replacement;
+use crate::effects::tree::{Changes, Checkpoint, Content, Versions, WorkTree};
 use crate::gate::Gate;
 
 pub struct TreeAccess {
@@ -51,23 +53,27 @@ impl TreeAccess {
             .collect()
     }
 
-    /// `purpose` ends the sentence "Checking ...".
-    pub fn begin(&self, purpose: &str, files: &[(RepoPath, Option<Content>)]) -> Result<Trial> {
+    pub fn is_touched_after(&self, time: SystemTime) -> bool {
+        lock(&self.tree).is_touched_after(time)
+    }
+
+    /// Loads the bytes of each content, for a side tree. `purpose` ends the sentence "Checking ...".
+    pub fn replacements(
+        &self,
+        purpose: &str,
+        files: Vec<(RepoPath, Option<Content>)>,
+    ) -> Result<Vec<Replacement>> {
         self.gate.send(crate::gate::EventKind::Notice(format!(
             "checking {purpose}"
         )));
-        lock(&self.tree).begin_trial(files)
-    }
-
-    pub fn end(&self, trial: Trial) -> Result<()> {
-        for copy in lock(&self.tree).end_trial(trial)?.saved_copies {
-            self.gate.warn(format!(
-                "a file of this run changed while checks ran on an earlier version of it, and was \
-                 put back. That change is kept in {}",
-                copy.display()
-            ));
-        }
-        Ok(())
+        let tree = lock(&self.tree);
+        let load = |(path, content): (RepoPath, Option<Content>)| {
+            let content = content
+                .map(|it| tree.bytes_of(&path, &it).map(|bytes| (it.version, bytes)))
+                .transpose()?;
+            Ok((path, content))
+        };
+        files.into_iter().map(load).collect()
     }
 
     fn resolve(&self, path: &RepoPath) -> Option<Resolved> {

@@ -9,7 +9,7 @@ use crate::base::lock;
 use crate::context::{self, Scope};
 use crate::edit::{self, Change, Direction, EditError, File, Patch, Tree};
 use crate::effects::tree::journal::Restored;
-use crate::effects::tree::{Changes, Checkpoint, WorkTree, patch_paths};
+use crate::effects::tree::{Changes, Checkpoint, SavedChanges, WorkTree, patch_paths};
 use crate::gate::protocol::action::{Action, Observation, ShownPatch, diff_text};
 use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind, PatchStage};
@@ -37,6 +37,8 @@ pub struct SuppliedPatch {
 #[derive(Clone)]
 pub enum Write {
     Apply(Arc<Patch>),
+    /// The changes of an attempt, of which the patch shows those to regular files.
+    Replay(Arc<Patch>, Arc<SavedChanges>),
     /// The patch takes back a diff that the user supplied.
     Revert(Arc<Patch>),
 }
@@ -44,7 +46,7 @@ pub enum Write {
 impl From<Write> for Action {
     fn from(write: Write) -> Self {
         match write {
-            Write::Apply(patch) => Self::Apply(ShownPatch::of(&patch)),
+            Write::Apply(patch) | Write::Replay(patch, _) => Self::Apply(ShownPatch::of(&patch)),
             Write::Revert(patch) => Self::RollBack {
                 patch: ShownPatch::of(&patch),
                 reason: None,
@@ -93,6 +95,15 @@ impl WriteAccess {
 
     pub fn patch_since(&self, checkpoint: Checkpoint) -> anyhow::Result<Arc<Patch>> {
         lock(&self.tree).patch_since(checkpoint)
+    }
+
+    pub fn saved_changes(&self) -> anyhow::Result<SavedChanges> {
+        lock(&self.tree).saved_changes()
+    }
+
+    /// The turn's id in the journal, if it has one by now.
+    pub fn run_id(&self) -> Option<String> {
+        lock(&self.tree).run_id()
     }
 
     pub fn read_reply(&self, reply: &str) -> Result<Patch, EditError> {
@@ -147,9 +158,17 @@ impl WriteAccess {
         self.gate.perform(action, |_| Ok(((), Observation::Done)))
     }
 
-    /// Asks for the permission that [`Self::apply`] needs.
-    pub fn approve(&self, patch: Arc<Patch>) -> Result<Approved<Write>, Fault> {
-        self.gate.approve(Write::Apply(patch))
+    /// Asks for the permission that [`Self::apply`] needs. With `saved`, those changes are written in
+    /// place of the patch.
+    pub fn approve(
+        &self,
+        patch: Arc<Patch>,
+        saved: Option<Arc<SavedChanges>>,
+    ) -> Result<Approved<Write>, Fault> {
+        self.gate.approve(match saved {
+            Some(saved) => Write::Replay(patch, saved),
+            None => Write::Apply(patch),
+        })
     }
 
     pub fn apply(&self, approved: Approved<Write>, may_roll_back: bool) -> Result<(), Fault> {
@@ -232,11 +251,14 @@ impl WriteAccess {
             if self.gate.cancel().is_set() {
                 return Err(Fault::cancelled());
             }
-            let (patch, stage) = match approved.request() {
-                Write::Apply(patch) => (patch, PatchStage::Applying),
-                Write::Revert(patch) => (patch, PatchStage::RollingBack),
-            };
-            lock(&self.tree).apply(patch).map_err(failed(stage))?;
+            let mut tree = lock(&self.tree);
+            match approved.request() {
+                Write::Apply(patch) => tree.apply(patch).map_err(failed(PatchStage::Applying)),
+                Write::Replay(_, saved) => tree
+                    .apply_saved(saved)
+                    .map_err(failed(PatchStage::Applying)),
+                Write::Revert(patch) => tree.apply(patch).map_err(failed(PatchStage::RollingBack)),
+            }?;
             Ok(((), observation))
         })
     }

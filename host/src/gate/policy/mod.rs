@@ -83,8 +83,12 @@ impl Policy {
             | Action::Search { .. }
             | Action::ReadInstructions
             | Action::Complete { .. }
-            | Action::Commit
+            | Action::Commit {
+                shown_message: None,
+            }
             | Action::Prepare => Evaluation::new(Decision::Allow, String::new()),
+            Action::Commit { .. } => Evaluation::new(Decision::Ask, "the model wrote its message"),
+            Action::Overwrite { reason, .. } => Evaluation::new(Decision::Ask, reason),
             Action::Run(command) => self.judge_command(command),
             Action::Tool(tool_use) => {
                 let may_ask = self.mode.writes() || !self.approves_all;
@@ -121,6 +125,13 @@ impl Policy {
     pub fn only_looks(&self, command: &Command) -> bool {
         let evaluation = self.judge_shell(Mode::Propose, command);
         evaluation.is_some_and(|evaluation| evaluation.decision != Decision::Deny)
+    }
+
+    /// Whether a model's command has git do more than read.
+    pub fn changes_git(&self, command: &Command) -> bool {
+        let text = command.shell_text().zip(command.shell.as_ref());
+        self.mode.writes()
+            && text.is_some_and(|(text, scope)| shell::acting::changes_git(text, scope))
     }
 
     /// Returns `None` for a check.

@@ -33,6 +33,11 @@ impl ModeSwitch {
         self.is_made.load(Ordering::SeqCst)
     }
 
+    /// Fails if another run is writing, so that nobody is asked in vain.
+    pub fn require_no_writer(&self) -> anyhow::Result<()> {
+        lock(&self.tree).require_no_writer()
+    }
+
     /// Takes the writer's lock, and returns the files that were restored from a crashed run.
     pub fn make(&self) -> anyhow::Result<Option<Restored>> {
         let recovered = lock(&self.tree).start_writing()?;

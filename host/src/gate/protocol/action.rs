@@ -33,7 +33,15 @@ pub enum Action {
     /// Reads a reply or a patch file against the files, and writes nothing.
     Prepare,
     /// Puts changes that are in the files into git's history.
-    Commit,
+    Commit {
+        /// The message, if a person is to approve it.
+        shown_message: Option<String>,
+    },
+    /// Lets a running command destroy a file that `undo` could not bring back.
+    Overwrite {
+        path: String,
+        reason: String,
+    },
     Propose(ShownPatch),
     Apply(ShownPatch),
     RollBack {
@@ -215,7 +223,9 @@ impl Mask for Action {
             Self::Tool(tool_use) => tool_use.mask(masker),
             Self::Propose(patch) | Self::Apply(patch) => patch.mask(masker),
             Self::RollBack { patch, reason } => (patch, reason).mask(masker),
-            Self::Commit | Self::ReadInstructions | Self::Prepare => {}
+            Self::Commit { shown_message } => shown_message.mask(masker),
+            Self::Overwrite { path, reason } => (path, reason).mask(masker),
+            Self::ReadInstructions | Self::Prepare => {}
         }
     }
 }

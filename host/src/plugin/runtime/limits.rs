@@ -134,14 +134,18 @@ pub fn start_clock(engine: &Engine) -> io::Result<()> {
     thread::Builder::new().spawn(tick).map(drop)
 }
 
+/// wasmtime keeps this error's type private, so only its text identifies it.
+pub fn is_output_too_large(error: &wasmtime::Error) -> bool {
+    error.root_cause().to_string().contains("fuel")
+}
+
 /// Explains why a call ended early, as the rest of a sentence about the plugin.
 pub fn explain(error: &wasmtime::Error) -> String {
     if let Some(exceeded) = error.downcast_ref::<Exceeded>() {
         exceeded.to_string()
     } else if let Some(trap) = error.downcast_ref::<Trap>() {
         format!("crashed ({trap})")
-    } else if error.root_cause().to_string().contains("fuel") {
-        // wasmtime keeps this error's type private, so only its text identifies it.
+    } else if is_output_too_large(error) {
         format!(
             "returned more than the limit of {} MiB",
             MAX_OUTPUT_BYTES >> 20

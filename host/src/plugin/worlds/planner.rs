@@ -35,7 +35,16 @@ pub fn plan(
         Some(caller),
     )
     .and_then(|(mut store, exports)| exports.brass_agent_planner().call_plan(&mut store))
-    .unwrap_or_else(|error| Err(format!("the planner {name} {}.", limits::explain(&error))))
+    .unwrap_or_else(|error| {
+        let advice = match limits::is_output_too_large(&error) {
+            true => " If the conversation has grown that long, start a new one with /clear.",
+            false => "",
+        };
+        Err(format!(
+            "the planner {name} {}.{advice}",
+            limits::explain(&error)
+        ))
+    })
 }
 
 pub fn describe(component: &Component, powers: Vec<Power>) -> wasmtime::Result<Manifest> {

@@ -69,7 +69,9 @@ impl Proposals {
     ) -> Result<()> {
         match (&report.patch, report.outcome) {
             (None, _) | (_, Outcome::Reverted) => {}
-            (_, outcome) if outcome.is_in_place() => drop(fs::remove_file(self.file())),
+            (_, outcome) if outcome.is_in_place(&report.changed_files) => {
+                drop(fs::remove_file(self.file()))
+            }
             (Some(patch), _) => {
                 let proposal = Proposal {
                     goal: goal.to_owned(),

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 pub use crate::effects::tree::journal::UndoDirection;
 
-use super::commit::commit_of_run;
+use super::commit::commits_of_runs;
 use crate::base::Workspace;
 use crate::config::Folders;
 use crate::edit::Patch;
@@ -41,6 +41,8 @@ pub struct UndoPreview {
     pub recovered: Option<Restored>,
     pub run: PastRun,
     pub files: Vec<PlannedFile>,
+    /// Whether HEAD, branches or the index move too.
+    pub moves_git: bool,
     /// The masked diff, without the files that have a [`PlannedFile::detail`] instead.
     pub diff: String,
     /// The files that someone has changed since, and that will be left.
@@ -79,7 +81,9 @@ pub fn undo(
         None => writer.plan(direction)?,
     };
     let (mut preview, mut commit) = (None, None);
-    let restored = match plan.filter(|it| recovered.is_none() || it.writes().next().is_some()) {
+    let restored = match plan
+        .filter(|it| recovered.is_none() || it.writes().next().is_some() || it.moves_git())
+    {
         Some(plan) => {
             // The files that recovery had to leave are in the preview, or among its conflicts.
             recovered.iter_mut().for_each(|it| it.conflicts.clear());
@@ -89,7 +93,7 @@ pub fn undo(
             });
             let restored = confirm(shown).and_then(|()| writer.carry_out(plan));
             if restored.is_ok() && direction == UndoDirection::Undo {
-                commit = commit_of_run(folders, workspace, &shown.run.id);
+                commit = commits_of_runs(folders, workspace)(&shown.run.id);
             }
             restored.map(Some)
         }
@@ -148,6 +152,7 @@ fn describe(
         recovered: None,
         run: undo_plan.run.clone(),
         files,
+        moves_git: undo_plan.moves_git(),
         diff: redactor.mask(&String::from_utf8_lossy(&Patch::from_changes(changes).diff)),
         conflicts: undo_plan.conflicts().map(ToString::to_string).collect(),
     })
@@ -163,6 +168,7 @@ fn kinds(write: &FileEntry) -> String {
         EntryKind::File => "file",
         EntryKind::Link => "link",
         EntryKind::Folder => "folder",
+        EntryKind::Git => "git",
     };
     let mut names: Vec<&str> = sides(write).map(name).collect();
     names.dedup();

@@ -4,6 +4,7 @@ pub mod host;
 pub mod planner;
 pub mod sandbox;
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -11,13 +12,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::base::{Cancel, lock};
 use crate::config::{
-    Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings,
+    Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings, WatchMethod,
 };
-use crate::edit::Patch;
 use crate::effects::model::{Backoff, Model};
-use crate::effects::process::{self, Sandbox};
-use crate::effects::tree::WorkTree;
+use crate::effects::process::{self, Sandbox, SideView};
 use crate::effects::tree::files::Files;
+use crate::effects::tree::{FileHistory, WorkTree};
 use crate::gate::{
     CommandRules, Frontend, Gate, Masker, ModeSwitch, Policy, ReadAccess, RunAccess, SharedBudget,
     ToolAccess, WriteAccess,
@@ -43,6 +43,8 @@ pub struct Project {
     key_variables: Vec<String>,
     backoff: Arc<Backoff>,
     tree: Arc<Mutex<WorkTree>>,
+    /// The real checkout, if this project is a copy of it.
+    original: Option<PathBuf>,
     #[cfg(test)]
     pub(super) scripted_planner: Option<Arc<dyn Planner>>,
 }
@@ -114,7 +116,11 @@ impl Project {
         settings.warnings = warnings.into_iter().chain(skipped).collect();
         let journal = settings.folders.of_checkout(&settings.workspace);
         Ok(Self {
-            tree: Arc::new(Mutex::new(WorkTree::new(&settings.workspace, journal))),
+            tree: Arc::new(Mutex::new(WorkTree::new(
+                &settings.workspace,
+                journal,
+                may_listen(&settings, &options),
+            ))),
             #[cfg(test)]
             scripted_planner: None,
             settings: Arc::new(settings),
@@ -123,7 +129,26 @@ impl Project {
             redactor: Arc::new(redactor),
             files: Arc::new(files),
             key_variables,
+            original: None,
             backoff: Arc::clone(backoff),
+        })
+    }
+
+    /// The same project in a copy of its checkout, with a journal of its own.
+    pub(super) fn in_copy(&self, checkout: &Path, journal: PathBuf) -> Result<Self> {
+        let mut settings = Settings::clone(&self.settings);
+        settings.workspace = settings.workspace.in_copy(checkout);
+        let tree = WorkTree::new(
+            &settings.workspace,
+            journal,
+            may_listen(&settings, &self.options),
+        );
+        Ok(Self {
+            files: Arc::new(self.files.in_copy(&settings.workspace)?),
+            tree: Arc::new(Mutex::new(tree)),
+            original: Some(self.settings.workspace.checkout.clone()),
+            settings: Arc::new(settings),
+            ..self.clone()
         })
     }
 
@@ -203,9 +228,11 @@ impl Project {
 
     /// Returns `None` when the sandbox is switched off.
     pub fn sandbox(&self) -> Option<Sandbox> {
-        let config = &self.settings.config.sandbox;
-        let is_on = (config.enabled || config.required) && !self.options.no_sandbox;
-        is_on.then(|| sandbox::sandbox(&self.settings))
+        let side = self.original.clone().map(SideView::CopyOf);
+        has_sandbox(&self.settings, &self.options).then(|| Sandbox {
+            side,
+            ..sandbox::sandbox(&self.settings)
+        })
     }
 
     pub(super) fn gate(&self, mode: Mode, frontend: Arc<dyn Frontend>, cancel: Cancel) -> Gate {
@@ -241,9 +268,14 @@ impl Project {
         ModeSwitch::to(self.policy(to), Arc::clone(&self.tree))
     }
 
-    /// The changes of a run that has ended, as far as they are still in the files.
-    pub(super) fn patch_of_run(&self, run: &str) -> Result<Patch> {
-        lock(&self.tree).patch_of(run)
+    /// See [`WorkTree::history_of`].
+    pub(super) fn history_of(&self, runs: &[String]) -> Result<(Vec<FileHistory>, Vec<String>)> {
+        lock(&self.tree).history_of(runs)
+    }
+
+    /// Whether the host hears commands' writes, and so knows who changed a file.
+    pub fn hears_writes(&self) -> bool {
+        lock(&self.tree).listens()
     }
 
     pub(super) fn model(&self, gate: &Arc<Gate>) -> Result<Option<Model>> {
@@ -285,8 +317,19 @@ impl Project {
             sandbox: self.sandbox(),
             extra_env,
             withheld_env: self.key_variables.clone(),
+            side_trees: self.settings.folders.side_trees(),
         }
     }
+}
+
+fn has_sandbox(settings: &Settings, options: &ProjectOptions) -> bool {
+    let config = &settings.config.sandbox;
+    (config.enabled || config.required) && !options.no_sandbox
+}
+
+/// A listener keeps a command from gaining privileges, as with `sudo`, so it goes with the sandbox.
+fn may_listen(settings: &Settings, options: &ProjectOptions) -> bool {
+    has_sandbox(settings, options) && settings.config.undo.watch == WatchMethod::Auto
 }
 
 /// Ignores an untrusted repository's choice of a planner with powers, and returns the warning.

@@ -15,6 +15,8 @@ pub fn sandbox(settings: &Settings) -> Sandbox {
         hidden: settings.folders.all(),
         secrets: Arc::new(SecretFiles::new(settings.protected_paths())),
         hides_secrets: false,
+        may_write_git: false,
+        side: None,
     }
 }
 

@@ -164,6 +164,7 @@ fn prompt(goal: &str) -> Prompt {
         source: PatchSource::Planner,
         if_failing: false,
         named_files: Vec::new(),
+        jobs: 1,
         attachments: Vec::new(),
         planner: None,
         language: None,

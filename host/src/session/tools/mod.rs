@@ -170,6 +170,7 @@ impl Catalogue {
             withheld_env: key_variables.to_vec(),
             start_timeout: settings.config.tool_start_timeout(),
             call_timeout: settings.config.tool_timeout(),
+            observer: tool_access.observer_for_servers(),
         };
         let mut servers = Servers::new(ready.clone(), options)
             .map_err(|error| FaultKind::Tool.because(format!("cannot start MCP: {error}")))?;

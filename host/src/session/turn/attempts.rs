@@ -9,22 +9,23 @@ use super::conclusion::assess;
 use super::{Failures, Progress, Turn};
 use crate::base::lock;
 use crate::edit::Patch;
-use crate::effects::tree::Checkpoint;
+use crate::effects::tree::{Checkpoint, SavedChanges};
 use crate::session::history::transcript::{Head, Transcript};
 use crate::session::report::{Outcome, Report};
 use crate::verify::Requirement;
 
-struct Attempt {
+pub struct Attempt {
     /// The attempt's number, from 1.
-    number: u32,
+    pub number: u32,
+    pub outcome: Outcome,
+    /// A higher score is better.
+    pub score: (u8, Reverse<usize>, Reverse<usize>),
+    pub is_proven: bool,
     answer: Result<String>,
     failures: Failures,
     /// The end of the attempt's branch of the conversation.
     head: Head,
-    patch: Option<Arc<Patch>>,
-    /// A higher score is better.
-    score: (u8, Reverse<usize>, Reverse<usize>),
-    is_proven: bool,
+    change: Option<(Arc<Patch>, Arc<SavedChanges>)>,
 }
 
 /// Calls `plan` once for each attempt, with its number. The turn is left as the best attempt left it, for the usual
@@ -38,10 +39,7 @@ pub fn best_of(
     if allowed <= 1 {
         return plan(1);
     }
-    ensure!(
-        lock(turn).mode.writes(),
-        "--attempts lets the checks choose, so each attempt must be written. Add --apply."
-    );
+    lock(turn).require_writing_for_attempts()?;
     let mut best: Option<Attempt> = None;
     let (mut number, start) = (0, lock(transcript).head());
     loop {
@@ -50,7 +48,7 @@ pub fn best_of(
         let answer = plan(number);
         let head = lock(transcript).head();
         let turn = &mut *lock(turn);
-        let attempt = Attempt::assess(number, answer, head, turn);
+        let attempt = Attempt::assess(number, answer, head, turn)?;
         let is_cancelled = turn.gate.cancel().is_set();
         // After a model's failure or a limit, the next attempt would fare no better.
         let is_last =
@@ -68,49 +66,71 @@ pub fn best_of(
             continue;
         }
         lock(transcript).set_head(kept.head);
-        if kept.number != number {
-            start_over(turn, &format!("attempt {} was better", kept.number))?;
-            turn.failures = kept.failures;
-            // A refusal is kept for the conclusion.
-            let _ = kept.patch.map(|patch| turn.apply(patch));
-        }
         turn.notes
             .push(format!("This is attempt {} of {number}.", kept.number));
-        return kept.answer;
+        if kept.number == number {
+            return kept.answer;
+        }
+        start_over(turn, &format!("attempt {} was better", kept.number))?;
+        return kept.bring_back(turn);
+    }
+}
+
+impl Turn {
+    pub fn require_writing_for_attempts(&self) -> Result<()> {
+        ensure!(
+            self.mode.writes(),
+            "--attempts lets the checks choose, so each attempt must be written. Add --apply."
+        );
+        Ok(())
     }
 }
 
 impl Attempt {
-    fn assess(number: u32, answer: Result<String>, head: Head, turn: &mut Turn) -> Self {
+    pub fn assess(
+        number: u32,
+        answer: Result<String>,
+        head: Head,
+        turn: &mut Turn,
+    ) -> Result<Self> {
         let report = assess(turn);
         let patch = report
             .patch
             .as_ref()
             .map(|patch| Arc::clone(patch.unmasked()));
-        let patch = patch.filter(|patch| !patch.changes.is_empty());
-        let failing = report.checks.iter().filter(|check| check.fails()).count();
         let size = patch.as_ref().map_or(0, |patch| patch.diff.len());
-        Self {
+        let saved = Some(turn.writing.saved_changes()?).filter(|it| !it.entries.is_empty());
+        let change = patch.zip(saved.map(Arc::new));
+        let failing = report.checks.iter().filter(|check| check.fails()).count();
+        Ok(Self {
             number,
+            outcome: report.outcome,
             answer,
             head,
             failures: turn.failures.clone(),
-            score: (rank(&report), Reverse(failing), Reverse(size)),
+            score: (
+                change.as_ref().map_or(0, |_| rank(&report)),
+                Reverse(failing),
+                Reverse(size),
+            ),
             is_proven: report.meets(Requirement::Proven),
-            patch,
-        }
+            change,
+        })
+    }
+
+    /// Writes the attempt's change into the files that it began from, and returns its answer.
+    pub fn bring_back(self, turn: &mut Turn) -> Result<String> {
+        turn.failures = self.failures;
+        // A refusal is kept for the conclusion.
+        let _ = self
+            .change
+            .map(|(patch, saved)| turn.apply_saved(patch, Some(saved)));
+        self.answer
     }
 }
 
 fn rank(report: &Report) -> u8 {
     match report.outcome {
-        _ if report
-            .patch
-            .as_ref()
-            .is_none_or(|patch| patch.paths.is_empty()) =>
-        {
-            0
-        }
         _ if report.meets(Requirement::Proven) => 4,
         Outcome::Verified => 3,
         Outcome::Applied => 2,

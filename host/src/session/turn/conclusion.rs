@@ -1,6 +1,7 @@
 //! How a turn ends: the verdict on what it wrote, the rollback if one is due, and the report.
 
 use super::{Failures, Progress, Turn};
+use crate::base::first_few;
 use crate::config::{RollbackStrategy, RollbackWhen};
 use crate::context::is_test_path;
 use crate::edit::{self, Patch};
@@ -98,7 +99,8 @@ impl Conclusion<'_> {
         }
     }
 
-    /// Rolls back without asking, since the files only return to how the user left them.
+    /// A run is rolled back without asking, since the files only return to how the user left them. A
+    /// person is asked only if an edit of theirs may be among the changes.
     fn give_up(&mut self, reason: &str) {
         self.report.outcome = Outcome::GaveUp;
         self.note(format!("Gave up: {reason}"));
@@ -107,12 +109,52 @@ impl Conclusion<'_> {
         }
         let (writing, start) = (&self.turn.writing, Checkpoint::default());
         self.report.patch = writing.patch_since(start).ok().as_ref().map(ShownPatch::of);
-        let left = match writing.abandon(start, "the model gave up") {
-            Ok(restored) => conflicts(&restored),
+        if !self.turn.policy.rolls_back {
+            return self
+                .note("The files are as the model left them. /undo takes its changes back.");
+        }
+        let uncertain = self.uncertain_files(start);
+        let restored = match &uncertain {
+            Some(files) if self.turn.gate.has_person() => {
+                writing.roll_back(start, format!("The model gave up.\n{files}"))
+            }
+            _ => writing.abandon(start, "the model gave up"),
+        };
+        let left = match restored {
+            Ok(restored) => self.note_rollback(&restored, uncertain),
             Err(fault) => vec![format!("{fault} Run `brass-agent undo`.")],
         };
         self.report.error = (!left.is_empty()).then(|| left.join("\n"));
         self.turn.progress = Progress::Nothing;
+    }
+
+    /// A sentence on the files since `checkpoint` that someone else may have changed, if there are any.
+    fn uncertain_files(&self, checkpoint: Checkpoint) -> Option<String> {
+        let (changes, workspace) = (
+            self.turn.writing.changes_since(checkpoint),
+            &self.turn.settings.workspace,
+        );
+        let names = first_few(
+            changes
+                .uncertain()
+                .map(|it| workspace.seen_from_root(&it.path)),
+            20,
+        );
+        (!names.is_empty()).then(|| {
+            format!(
+                "These changed during a command, so an edit of yours may be among them: {names}."
+            )
+        })
+    }
+
+    /// Names the way back for `uncertain` files, and returns the conflicts.
+    fn note_rollback(&mut self, restored: &Restored, uncertain: Option<String>) -> Vec<String> {
+        if let Some(files) = uncertain {
+            self.note(format!(
+                "{files} `brass-agent redo` brings back what was rolled back."
+            ));
+        }
+        restored.conflicts.iter().map(ToString::to_string).collect()
     }
 
     /// What went wrong after a write does not change the outcome, but it explains it.
@@ -186,8 +228,12 @@ impl Conclusion<'_> {
         let checks = self.turn.checks.summaries();
         let checks: Vec<_> = checks.iter().map(ToString::to_string).collect();
         let reason = format!("Checks fail after the patch:\n{}", checks.join("\n"));
+        let uncertain = self.uncertain_files(target);
+        let reason = uncertain
+            .iter()
+            .fold(reason, |reason, files| format!("{reason}\n{files}"));
         let conflicts = match writing.roll_back(target, reason) {
-            Ok(restored) => conflicts(&restored),
+            Ok(restored) => self.note_rollback(&restored, uncertain),
             Err(fault) => {
                 self.note(format!("Not rolled back: {fault}"));
                 return Ok(());
@@ -200,7 +246,7 @@ impl Conclusion<'_> {
             self.report.error = Some(conflicts.join("\n"));
         }
         if kept > 0 {
-            let left = writing.patch_since(Checkpoint::default())?;
+            let left = self.turn.writing.patch_since(Checkpoint::default())?;
             self.note(format!("Still applied: {}.", left.paths().join(", ")));
         }
         if rollback.run_validation_after_rollback {
@@ -227,11 +273,12 @@ impl Conclusion<'_> {
         if outcome == RolledBack || !matches!(self.turn.progress, Progress::Written(_)) {
             return;
         }
+        let uncertain = self.uncertain_files(Checkpoint::default());
         let restored = self
             .turn
             .writing
             .abandon(Checkpoint::default(), "the run was interrupted");
-        match restored.as_ref().map(conflicts) {
+        match restored.map(|restored| self.note_rollback(&restored, uncertain)) {
             Ok(left) if left.is_empty() => self.note("The unverified patch was rolled back."),
             Ok(left) => {
                 self.note("The unverified patch was rolled back where that was safe.");
@@ -266,9 +313,17 @@ impl Conclusion<'_> {
         }
         let changes = self.turn.writing.changes_since(Checkpoint::default());
         let workspace = &self.turn.settings.workspace;
-        self.report
-            .notes
-            .extend(Note::about_checks(&changes, workspace));
+        let notes = Note::about_changes(&changes, self.report.patch.as_ref(), workspace);
+        self.report.notes.extend(notes);
+        if !changes.reproducible.is_empty() {
+            let names = first_few(&changes.reproducible, 20);
+            self.turn.gate.send(EventKind::Detail(format!(
+                "written, and left out of undo: {names}"
+            )));
+        }
+        if let Some(failure) = &changes.failure {
+            self.report.fail(failure.clone());
+        }
         if let Some(missed) = (self.turn.prompt.requirement).filter(|it| !self.report.meets(*it)) {
             self.note(format!("The run falls short of --require {missed}."));
         }
@@ -279,7 +334,9 @@ impl Conclusion<'_> {
                 .collect(),
             checks: self.turn.checks.summaries(),
             package_manager: self.turn.checks.package_manager(),
-            has_changes_by_checks: changes.by_checks().next().is_some(),
+            has_other_changes: changes.by_checks().next().is_some()
+                || !changes.ignored.is_empty()
+                || changes.has_moved_git,
             usage: self.turn.usage,
             ..self.report
         }
@@ -288,10 +345,6 @@ impl Conclusion<'_> {
     fn note(&mut self, text: impl Into<String>) {
         self.report.notes.push(text.into().into());
     }
-}
-
-fn conflicts(restored: &Restored) -> Vec<String> {
-    restored.conflicts.iter().map(ToString::to_string).collect()
 }
 
 fn test_file_notes(patch: &Patch) -> Vec<String> {

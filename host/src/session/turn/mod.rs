@@ -17,7 +17,7 @@ use crate::base::RepoPath;
 use crate::config::{Mode, Settings};
 use crate::contract::project::Profile;
 use crate::edit::{EditError, Patch};
-use crate::effects::tree::Checkpoint;
+use crate::effects::tree::{Checkpoint, SavedChanges};
 use crate::gate::{Fault, Gate, ReadAccess, RunAccess, SuppliedPatch, Usage, WriteAccess};
 use crate::verify::{Check, Checks, Requirement};
 use policy::{Baseline, TurnPolicy};
@@ -161,7 +161,16 @@ impl Turn {
     }
 
     pub fn apply(&mut self, patch: Arc<Patch>) -> Result<(), Fault> {
-        let written = self.approve_and_write(&patch);
+        self.apply_saved(patch, None)
+    }
+
+    /// With `saved`, those changes are written, and `patch` is what a person sees of them.
+    fn apply_saved(
+        &mut self,
+        patch: Arc<Patch>,
+        saved: Option<Arc<SavedChanges>>,
+    ) -> Result<(), Fault> {
+        let written = self.approve_and_write(&patch, saved);
         let before = written.as_ref().ok().copied();
         self.note_refusal(written.map(drop), Some(patch))?;
         before
@@ -171,7 +180,11 @@ impl Turn {
     }
 
     /// Returns the checkpoint just before the write.
-    fn approve_and_write(&mut self, patch: &Arc<Patch>) -> Result<Checkpoint, Fault> {
+    fn approve_and_write(
+        &mut self,
+        patch: &Arc<Patch>,
+        saved: Option<Arc<SavedChanges>>,
+    ) -> Result<Checkpoint, Fault> {
         let paths = self.paths_of(patch);
         // A check may reformat the lines that a patch file quotes, and no model can rewrite that
         // patch.
@@ -179,7 +192,7 @@ impl Turn {
         if self.policy.baseline == Baseline::Early && self.mode.writes() {
             self.checks.prepare_for(&paths, needs_baseline);
         }
-        let approved = self.writing.approve(Arc::clone(patch))?;
+        let approved = self.writing.approve(Arc::clone(patch), saved)?;
         if self.policy.baseline == Baseline::Late {
             self.checks.prepare_for(&paths, needs_baseline);
         }

@@ -48,10 +48,13 @@ impl Turn {
     /// changed any.
     fn describe_changes(&self, since: Checkpoint) -> Option<String> {
         const MAX_NAMED: usize = 40;
-        let paths = self.writing.changes_since(since).paths_by_run();
+        let changes = self.writing.changes_since(since);
+        let paths = changes.paths_by_run();
         let name = |path| self.settings.workspace.seen_from_root(path).to_string();
         let (count, names) = (paths.len(), first_few(paths.iter().map(name), MAX_NAMED));
-        (count > 0).then(|| format!("Files changed ({count}): {names}"))
+        changes
+            .failure
+            .or((count > 0).then(|| format!("Files changed ({count}): {names}")))
     }
 
     pub fn check_text(&self, text: &str) -> Result<(), Fault> {
@@ -111,8 +114,12 @@ impl Turn {
         if !self.gate.policy().mode().writes() {
             return ran;
         }
+        let changes = self.writing.changes_since(before);
+        if changes.has_checked_out {
+            self.checks.forget_baseline();
+        }
         // A command that was interrupted has changed files too.
-        if !self.writing.changes_since(before).paths_by_run().is_empty() {
+        if !changes.paths_by_run().is_empty() {
             self.note_write(before);
             self.failures.refusal = None;
             let changed = self
@@ -125,7 +132,7 @@ impl Turn {
                 self.progress = Progress::Nothing;
             }
         } else if ran.is_ok() && !only_looks {
-            // The command may have changed what no checkpoint covers, such as the installed
+            // The command may have changed what is no part of the patch, such as the installed
             // dependencies.
             self.checks.forget_results();
         }

@@ -34,6 +34,12 @@ pub const STACK: Stack = Stack {
     package_managers: &["npm", "pnpm", "yarn", "bun"],
     allowed_tests: &["node --test"],
     test_launchers: &["bun", "deno", "node", "npm", "pnpm", "yarn"],
+    dependency_folders: &["node_modules"],
+    output_folders: &[
+        ".next", ".nuxt", ".output", ".svelte-kit", ".turbo", ".nx", ".angular", ".parcel-cache",
+        ".vite", ".nyc_output", ".yarn", ".pnpm-store",
+    ],
+    output_files: &[".tsbuildinfo", ".eslintcache", ".pnp.cjs", ".pnp.loader.mjs", ".js.map"],
     caches: CACHES,
     default_locations: &[("BUN_INSTALL", "~/.bun"), ("PNPM_HOME", "$XDG_DATA_HOME/pnpm")],
     user_settings: USER_SETTINGS,

@@ -17,6 +17,13 @@ pub const STACK: Stack = Stack {
         "python -m pytest", "python3 -m pytest", "python -m unittest", "python3 -m unittest",
     ],
     test_launchers: &["poetry", "pytest", "python", "python3", "uv"],
+    dependency_folders: &[
+        "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", "__pypackages__",
+    ],
+    dependency_markers: &["pyvenv.cfg"],
+    output_folders: &[".venv", "venv", "htmlcov", ".hypothesis", ".eggs"],
+    output_files: &[".pyc", ".coverage", ".egg-info"],
+    files_with_paths: &[".pth", ".egg-link", "_finder.py", "direct_url.json"],
     caches: CACHES,
     credentials: &["~/.pypirc"],
     user_settings: &[

@@ -3,6 +3,7 @@
 mod trials;
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -33,8 +34,10 @@ pub struct Checks {
     covered: BTreeSet<RepoPath>,
     /// The files that checks rewrite even without the change.
     rewritten_by_checks: BTreeSet<RepoPath>,
-    /// The reason why other versions of the files could not be put in place, if there is one.
+    /// The reason why other versions of the files could not be tried, if there is one.
     trial_doubt: Option<Doubt>,
+    /// The time at which the checks last ended on the changed files.
+    ended_at: Option<SystemTime>,
 }
 
 impl Checks {
@@ -50,6 +53,7 @@ impl Checks {
             covered: BTreeSet::new(),
             rewritten_by_checks: BTreeSet::new(),
             trial_doubt: None,
+            ended_at: None,
         }
     }
 
@@ -93,6 +97,7 @@ impl Checks {
         };
         let outdated = self.list.iter().rposition(rewrites).unwrap_or_default();
         (0..outdated).for_each(|at| self.judge_change(at));
+        self.ended_at = Some(SystemTime::now());
     }
 
     /// Runs the checks after a rollback. The results go into the events, and the summary stays about
@@ -103,13 +108,18 @@ impl Checks {
         }
     }
 
-    /// Whether a check has no result yet for the change, or one that `is_stale` rejects.
+    /// Whether a check has no result yet for the change, or one that `is_stale` rejects, or someone
+    /// else has changed a file since.
     pub fn need_running(&self, is_stale: impl Fn(Checkpoint) -> bool) -> bool {
         let lacks_result = |check: &Check| match &check.after {
             Some(run) => run.ran.as_ref().is_ok_and(|ran| is_stale(ran.saw)),
             None => true,
         };
-        self.list.is_empty() || self.list.iter().any(lacks_result)
+        self.list.is_empty()
+            || self.list.iter().any(lacks_result)
+            || self
+                .ended_at
+                .is_some_and(|time| self.trials.is_touched_after(time))
     }
 
     /// The checks that need a repair: they fail, or one of their failing tests was removed or
@@ -123,8 +133,7 @@ impl Checks {
     }
 
     /// Adds the checks for `paths` and records the results of all checks, before the turn's first
-    /// change writes them. For a later change, the same is done afterwards with the old files put
-    /// back.
+    /// change writes them. For a later change, the same is done afterwards, in a side tree.
     pub fn prepare_for(&mut self, paths: &[RepoPath], needs_baseline: bool) {
         if self.has_changed || !self.changed_paths().is_empty() {
             return;
@@ -147,6 +156,12 @@ impl Checks {
     pub fn forget_results(&mut self) {
         self.packages.forget();
         self.list.iter_mut().for_each(|check| check.after = None);
+    }
+
+    /// Drops every result, since HEAD has moved, and with it the files that the change starts from.
+    pub fn forget_baseline(&mut self) {
+        self.forget_results();
+        self.list.iter_mut().for_each(|check| check.before = None);
     }
 
     pub fn note_change(&mut self) {
@@ -258,7 +273,10 @@ impl Checks {
     }
 
     fn run_once(&self, check: &Check) -> CheckRun {
-        let repository = &self.packages.workspace().checkout;
+        let repository = self
+            .commands
+            .copy()
+            .unwrap_or(&self.packages.workspace().checkout);
         let result = reports::run(&self.commands, &check.command, check.script(), repository);
         let (ran, measured) = match result {
             Ok((ran, measured)) => (Ok(ran), Some(measured)),
@@ -268,6 +286,7 @@ impl Checks {
             ran,
             measured,
             flaky: None,
+            is_in_copy: self.commands.copy().is_some(),
         }
     }
 

@@ -1,12 +1,15 @@
 //! Gathers the evidence for a verdict, for which the checks may run on mixes of old and new files.
+//! Those runs happen in side trees.
 
 use std::collections::HashMap;
+use std::mem::replace;
 
 use super::Checks;
 use crate::base::RepoPath;
 use crate::effects::tree::{Content, Versions};
 use crate::gate::TreeAccess;
-use crate::verify::check::{CheckOrigin, measured};
+use crate::verify::check::{CheckOrigin, CheckRun, measured};
+use crate::verify::reports::CheckResult;
 use crate::verify::test_setup::{Originals, SplitFile, TestSetup};
 use crate::verify::verdict::{CheckEvidence, Doubt, Evidence, Names};
 use crate::verify::{coverage, formatting};
@@ -24,6 +27,7 @@ impl Checks {
                     let test_setup = self.test_setup(&files);
                     doubts = self.doubts_about(&files, &test_setup);
                     self.try_mixes(&files, &test_setup);
+                    self.confirm_failures_in_copies();
                 }
                 Err(error) => self.note_no_trial(&error),
             }
@@ -35,7 +39,7 @@ impl Checks {
         }
     }
 
-    /// Does `work` with the run's changes temporarily reverted.
+    /// Does `work` on the files without the run's changes.
     pub(super) fn on_old_files(&mut self, work: impl FnOnce(&mut Self)) {
         match self.trials.versions() {
             Ok(files) => {
@@ -87,14 +91,20 @@ impl Checks {
         };
         let workspace = self.packages.workspace();
         let name = |file: &Versions| workspace.seen_from_root(&file.path).to_string();
-        let names: Vec<_> = files.iter().filter(was_overwritten).map(name).collect();
-        let mut doubts =
-            Vec::from_iter((!names.is_empty()).then_some(Doubt::Overwritten(Names(names))));
+        let (by_check, mut by_others): (Vec<_>, Vec<_>) = files
+            .iter()
+            .filter(was_overwritten)
+            .partition(|file| file.is_rewritten_by_check);
+        by_others.retain(|file| !file.has_lines_of_run);
+        let names = |files: Vec<&Versions>| {
+            (!files.is_empty()).then(|| Names(files.into_iter().map(name).collect()))
+        };
+        let mut doubts = Vec::from_iter(names(by_check).map(Doubt::Overwritten));
+        doubts.extend(names(by_others).map(Doubt::ChangedSince));
         doubts.extend(coverage::doubts(&mut self.packages, files, &self.list));
         doubts
     }
 
-    /// The old code goes first, so that what a check builds is left built from the new.
     fn try_mixes(&mut self, files: &[Versions], test_setup: &TestSetup) {
         // These results are dropped whenever the checks run on a further change.
         if self.list.iter().any(|check| check.old_tests.is_some()) {
@@ -114,7 +124,6 @@ impl Checks {
         let Some(old_tests) = mix(|divided| &divided.with_old_tests) else {
             return;
         };
-        let start = self.trials.checkpoint();
         let may_have_new_test = files.iter().any(|(file, divided)| {
             divided.may_test && file.now.is_some() && divided.with_old_tests != file.now
         });
@@ -139,12 +148,45 @@ impl Checks {
                 checks.list[at].old_tests = Some(checks.run_twice(&checks.list[at]));
             }
         });
-        // An old generator may have left its own output behind.
-        if self.checks_changed_files_since(start) {
-            for at in self.worth_trying() {
-                self.list[at].after = Some(self.run_twice(&self.list[at]));
-            }
+    }
+
+    /// A failure in a copy is no proof if the check also fails there on the files as they are now.
+    fn confirm_failures_in_copies(&mut self) {
+        let fails_in_copy = |run: &Option<CheckRun>| {
+            run.as_ref().is_some_and(|it| it.is_in_copy)
+                && measured(run).is_some_and(CheckResult::fails)
+        };
+        let needs_it = |at: &usize| {
+            let check = &self.list[*at];
+            measured(&check.after).is_some_and(|it| !it.fails())
+                && (fails_in_copy(&check.before) || fails_in_copy(&check.old_code))
+        };
+        let suspects = Vec::from_iter((0..self.list.len()).filter(needs_it));
+        if suspects.is_empty() {
+            return;
         }
+        self.on(
+            "that the new files pass in a copy too",
+            FileSet::new(),
+            |checks| {
+                for at in suspects {
+                    let passes = checks
+                        .run_once(&checks.list[at])
+                        .measured
+                        .is_some_and(|it| !it.fails());
+                    let check = &mut checks.list[at];
+                    for run in check
+                        .before
+                        .iter_mut()
+                        .chain(&mut check.old_code)
+                        .filter(|it| it.is_in_copy)
+                    {
+                        run.is_in_copy = false;
+                        run.measured.take_if(|_| !passes);
+                    }
+                }
+            },
+        );
     }
 
     fn worth_trying(&self) -> Vec<usize> {
@@ -156,11 +198,18 @@ impl Checks {
     }
 
     fn on(&mut self, purpose: &str, files: FileSet, work: impl FnOnce(&mut Self)) {
-        let tried = self.trials.begin(purpose, &files).and_then(|trial| {
-            self.packages.forget();
+        let tried = self.trials.replacements(purpose, files).and_then(|files| {
+            let (commands, packages) = (
+                self.commands.in_side_tree(&files)?,
+                self.packages.with_replaced(&files)?,
+            );
+            let real = (
+                replace(&mut self.commands, commands),
+                replace(&mut self.packages, packages),
+            );
             work(self);
-            self.packages.forget();
-            self.trials.end(trial)
+            (self.commands, self.packages) = real;
+            Ok(())
         });
         if let Err(error) = tried {
             self.note_no_trial(&error);

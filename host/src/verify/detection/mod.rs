@@ -92,6 +92,18 @@ impl Packages {
         }
     }
 
+    /// The packages of a view of the repository in which `files` differ from the real ones.
+    pub fn with_replaced(
+        &self,
+        files: &[crate::effects::tree::side::Replacement],
+    ) -> anyhow::Result<Self> {
+        let reading = Arc::new(self.reading.with_replaced(files)?);
+        Ok(Self {
+            warned: self.warned.clone(),
+            ..Self::new(self.settings.clone(), self.plugins.clone(), reading)
+        })
+    }
+
     pub fn workspace(&self) -> &Workspace {
         &self.settings.workspace
     }
@@ -209,8 +221,8 @@ impl Packages {
     }
 
     fn ask(&mut self, plugin: &Plugin, request: &Request) -> Vec<Profile> {
-        let model_access = format!("asking {plugin} about {}", request.directory);
-        self.reading.gate().send(EventKind::Detail(model_access));
+        let detail = format!("asking {plugin} about {}", request.directory);
+        self.reading.gate().send(EventKind::Detail(detail));
         let answer = self.call(plugin, |detector| detector.detect(request));
         answer
             .unwrap_or(Ok(Vec::new()))

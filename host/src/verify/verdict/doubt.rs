@@ -37,6 +37,8 @@ pub enum Doubt {
     Uncovered { stack: String, root: WorkspacePath },
     #[error("a check rewrote what it should have judged{0}")]
     Overwritten(Names),
+    #[error("something else has changed the run's lines since{0}")]
+    ChangedSince(Names),
     #[error("{manifest} changed, and its dependencies are not installed in the repository{advice}")]
     NotInstalled {
         manifest: WorkspacePath,

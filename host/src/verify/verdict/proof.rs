@@ -1,7 +1,10 @@
 //! The strength of the proof that the checks gave, and the level that a user may require.
 
 /// The evidence for a verified change, beyond that nothing broke.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Proof {
     /// A test or check that failed before passes now, unchanged.

@@ -51,6 +51,7 @@ fn judged(checks: Vec<CheckEvidence>, doubts: Vec<Doubt>, is_by_run: bool) -> Ve
             exists: true,
             is_by_run,
             last_author: Author::Run,
+            is_uncertain: false,
         }],
         ..Changes::default()
     };

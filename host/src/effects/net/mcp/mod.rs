@@ -36,6 +36,8 @@ pub struct ServerOptions {
     pub withheld_env: Vec<String>,
     pub start_timeout: Duration,
     pub call_timeout: Duration,
+    /// Hears the writes of the servers that are programs.
+    pub observer: Option<crate::effects::platform::Observer>,
 }
 
 /// A tool's output, as text that is not yet masked or limited.

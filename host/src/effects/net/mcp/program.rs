@@ -38,8 +38,14 @@ impl Program {
     ) -> anyhow::Result<(Self, (DuplexStream, Sender))> {
         let (its_input, input) = io::pipe()?;
         let directory = options.workspace.join(directory);
-        let mut tree =
-            process::start_server(argv, &directory, env, &options.withheld_env, its_input)?;
+        let mut tree = process::start_server(
+            argv,
+            &directory,
+            env,
+            &options.withheld_env,
+            its_input,
+            options.observer.clone(),
+        )?;
         let output = tree
             .take_stdout()
             .ok_or(io::Error::other("it has no output"))?;

@@ -78,7 +78,7 @@ pub(super) fn drop_privileges() -> io::Result<()> {
     Ok(thread::set_capabilities(None, sets)?)
 }
 
-fn architecture() -> Result<TargetArch, BackendError> {
+pub(super) fn architecture() -> Result<TargetArch, BackendError> {
     std::env::consts::ARCH.try_into()
 }
 

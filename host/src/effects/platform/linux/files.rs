@@ -1,6 +1,7 @@
 //! Landlock: which files a command may read and write. It also keeps the command from signalling
 //! or inspecting any process outside its own tree, ours and its environment included.
 
+use std::ffi::CStr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -9,6 +10,7 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
     RulesetError, Scope,
 };
+use rustix::fs::{Mode, OFlags};
 
 use super::{SandboxPaths, checked};
 
@@ -86,6 +88,36 @@ pub(super) fn ruleset(allowed: &SandboxPaths) -> io::Result<OwnedFd> {
     build(allowed)
         .map_err(io::Error::other)?
         .ok_or_else(|| io::Error::other("Landlock made no rule set"))
+}
+
+/// Opens a folder to writing. This runs after the fork, so it makes system calls only.
+pub(super) fn grant(ruleset: &OwnedFd, folder: &CStr) -> io::Result<()> {
+    #[repr(C, packed)]
+    struct PathBeneathRule {
+        access: u64,
+        folder: i32,
+    }
+    const PATH_BENEATH: u32 = 1;
+    let folder = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let abi = if version() < FIRST_VERSION_WITH_TRUNCATE {
+        ABI::V2
+    } else {
+        ABI::V3
+    };
+    let rule = PathBeneathRule {
+        access: AccessFs::from_all(abi).bits(),
+        folder: folder.as_raw_fd(),
+    };
+    // SAFETY: the rule has the kernel's layout, and outlives the call.
+    checked(unsafe {
+        libc::syscall(
+            libc::SYS_landlock_add_rule,
+            ruleset.as_raw_fd(),
+            PATH_BENEATH,
+            &raw const rule,
+            0_u32,
+        )
+    })
 }
 
 pub(super) fn restrict(ruleset: &OwnedFd) -> io::Result<()> {

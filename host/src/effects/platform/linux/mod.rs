@@ -6,11 +6,16 @@
 //!
 //! All is prepared in our own process, so that entering it after the fork needs system calls only.
 
+mod caller;
 mod calls;
 mod children;
 mod files;
+mod listener;
 mod namespaces;
+mod overlay;
+mod write_calls;
 
+use std::ffi::CString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -19,13 +24,20 @@ use seccompiler::BpfProgram;
 
 pub(super) use children::{adopt_orphans, close_all_but_stdin, die_with_parent, kill_children};
 
-use super::SandboxPaths;
+pub use caller::{Caller, has_no_writer};
+pub use listener::can_hear_writes;
+pub(super) use listener::prepare_listener;
+pub use overlay::hide_in_overlay;
+
+use super::{Overlay, SandboxPaths};
 use namespaces::{Namespaces, Route};
 
 /// A [`SandboxPaths`] made ready for a child to enter.
 pub struct Confinement {
     namespaces: Option<Namespaces>,
     ruleset: Option<OwnedFd>,
+    /// The folder of an overlay, which needs its Landlock rule once it is mounted.
+    overlaid: Option<CString>,
     filter: Option<BpfProgram>,
 }
 
@@ -43,7 +55,16 @@ impl Confinement {
         let namespaces = facilities
             .namespaces
             .map(|route| Namespaces::prepare(route, allowed, directory));
+        // Without its mount, the command would write to the real files.
+        if allowed.overlay.is_some() && namespaces.is_none() {
+            return Err(io::Error::other("no overlay can be mounted here"));
+        }
         Ok(Self {
+            overlaid: allowed
+                .overlay
+                .as_ref()
+                .map(|it| namespaces::c_path(&it.lower))
+                .transpose()?,
             namespaces: namespaces.transpose()?,
             ruleset: facilities
                 .landlock
@@ -63,6 +84,9 @@ impl Confinement {
         }
         calls::drop_privileges()?;
         if let Some(ruleset) = &self.ruleset {
+            self.overlaid
+                .as_ref()
+                .map_or(Ok(()), |folder| files::grant(ruleset, folder))?;
             files::restrict(ruleset)?;
         }
         self.filter.as_ref().map_or(Ok(()), calls::restrict)
@@ -92,6 +116,14 @@ impl Facilities {
         self.namespaces.is_some()
     }
 
+    /// Tries the mount, since not every file system takes part in an overlay.
+    pub fn can_mount(self, overlay: &Overlay) -> bool {
+        !overlay::holds_mount(&overlay.lower)
+            && self
+                .namespaces
+                .is_some_and(|route| route.try_overlay(overlay).is_ok())
+    }
+
     /// The parts of `allowed` that these facilities cannot enforce.
     pub fn gaps(self, allowed: &SandboxPaths) -> Vec<String> {
         let mut gaps = files::gaps(self.landlock, allowed);
@@ -102,7 +134,7 @@ impl Facilities {
                 .any(|path| allowed.is_below_writable(path))
             {
                 gaps.push(
-                    ".git is not read-only, so a change to its config or hooks is only reported (user namespaces are off)"
+                    ".git is not read-only, so a change to its config or hooks may only be reported (user namespaces are off)"
                         .to_owned(),
                 );
             }

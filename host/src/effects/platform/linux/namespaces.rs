@@ -16,8 +16,8 @@ use rustix::io::Errno;
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::process::{getegid, geteuid};
 
-use super::{SandboxPaths, checked};
-use crate::effects::platform::Cover;
+use super::{SandboxPaths, checked, overlay};
+use crate::effects::platform::{Cover, Overlay};
 
 /// The way in which a process gets the right to mount.
 #[derive(Clone, Copy)]
@@ -47,12 +47,20 @@ impl Route {
 
     /// Some systems grant the namespace and then refuse to mount in it, so this mounts too.
     fn try_out(self, network: bool) -> io::Result<()> {
-        let trial = Namespaces::new(
-            self,
-            network,
-            vec![(Mount::ReadOnly, c"/proc".into())],
-            c"/".into(),
-        );
+        self.try_mount(network, (Mount::ReadOnly, c"/proc".into()))
+    }
+
+    pub(super) fn try_overlay(self, overlay: &Overlay) -> io::Result<()> {
+        self.try_mount(true, self.mount_of(overlay)?)
+    }
+
+    fn mount_of(self, overlay: &Overlay) -> io::Result<(Mount, CString)> {
+        let options = overlay::prepare(overlay, matches!(self, Self::UserNamespace))?;
+        Ok((Mount::Overlay(options), c_path(&overlay.lower)?))
+    }
+
+    fn try_mount(self, network: bool, mount: (Mount, CString)) -> io::Result<()> {
+        let trial = Namespaces::new(self, network, vec![mount], c"/".into());
         let mut child = Command::new("/");
         // SAFETY: the child makes system calls only, and exits before it would run anything.
         unsafe { child.pre_exec(move || trial.enter().map(|()| libc::_exit(0))) };
@@ -76,6 +84,8 @@ pub(super) struct Namespaces {
 }
 
 enum Mount {
+    /// An overlay with these options.
+    Overlay(CString),
     /// A mount point cannot be renamed, so what lies below cannot be swapped for a copy.
     Pin,
     ReadOnly,
@@ -132,6 +142,10 @@ impl Namespaces {
             )
             .map(|(mount, path)| Ok((mount, c_path(path)?)))
             .collect::<io::Result<_>>()?;
+        // The overlay comes first, since it would hide the mounts below it.
+        if let Some(overlay) = &allowed.overlay {
+            mounts.insert(0, route.mount_of(overlay)?);
+        }
         // The covers come last, so that a replacement file cannot be a link to what the other mounts
         // hide.
         for Cover { file, stand_in } in &allowed.covers {
@@ -142,7 +156,7 @@ impl Namespaces {
             route,
             allowed.network,
             mounts,
-            c_path(&directory.canonicalize()?)?,
+            c_path(directory)?,
         ))
     }
 
@@ -201,6 +215,7 @@ impl Namespaces {
 impl Mount {
     fn place(&self, path: &CStr) -> io::Result<()> {
         match self {
+            Self::Overlay(options) => overlay::mount_at(path, options)?,
             Self::Pin => mount::mount_bind_recursive(path, path)?,
             Self::ReadOnly => {
                 mount::mount_bind_recursive(path, path)?;
@@ -270,6 +285,6 @@ fn terminals() -> BTreeSet<PathBuf> {
         .collect()
 }
 
-fn c_path(path: &Path) -> io::Result<CString> {
+pub(super) fn c_path(path: &Path) -> io::Result<CString> {
     Ok(CString::new(path.as_os_str().as_bytes())?)
 }

@@ -62,6 +62,8 @@ impl Fixture {
                 hidden: vec![home.join(".cache/brass-agent")],
                 secrets: Arc::default(),
                 hides_secrets: false,
+                may_write_git: false,
+                side: None,
             },
             variables: vec![
                 ("PATH".into(), std::env::var("PATH").unwrap()),
@@ -111,6 +113,7 @@ impl Fixture {
             withheld_env: &["MODEL_KEY".into()],
             needs: &self.needs,
             cancel: &self.cancel,
+            observer: None,
         };
         self.surroundings().run(&command, progress, None)
     }

@@ -1,92 +1,74 @@
-//! After a command: finds what it changed, and moves the old contents into the journal.
+//! After a command: finds what differs from the checkpoint, and moves it into the journal.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
 use super::inventory::Inventory;
 use super::slot::Slot;
-use super::snapshot::{ContentSource, FileStat, Root, SnapshotEntry};
+use super::snapshot::{ContentSource, SnapshotEntry};
 use crate::base::stored::sha256;
 use crate::effects::git::{Repository, is_blob, with_crlf};
+use crate::effects::tree::command::{CommandEffects, Generated, JOURNAL_LIMIT};
+use crate::effects::tree::file_class::{Classifier, FileClass};
 use crate::effects::tree::journal::{
-    Cause, Disk, DiskEntry, FileEntry, RawPath, RecordedChange, Recording, Version, folders_of,
+    Disk, DiskEntry, FileEntry, RawPath, Recording, Version, folders_of,
 };
+use crate::effects::tree::root::Root;
 
-/// The size past which a run's journal takes no more of what commands overwrote, in bytes.
-pub const JOURNAL_LIMIT: u64 = 1 << 30;
-
-/// The files that a run's checks generated, each as it was last seen. They are not journaled.
-pub type GeneratedFiles = BTreeMap<RawPath, FileStat>;
-
-/// What a command did besides the changes that went into the journal.
-#[derive(Default)]
-pub struct Unjournaled {
-    /// The generated files, with `None` for one that has been removed again.
-    pub generated: Vec<(RawPath, Option<FileStat>)>,
-    /// The paths that changed and cannot be restored.
-    pub lost: Vec<RawPath>,
-}
-
-pub struct CommandChanges<'a> {
+pub struct Comparison<'a> {
     pub slot: &'a Slot,
     pub root: &'a Root,
-    pub by: Cause,
-    pub generated: &'a GeneratedFiles,
     /// Each path and digest that another run wrote.
     pub of_others: HashSet<(RawPath, Option<String>)>,
 }
 
-/// The paths that the run has changed, each with whether it was ever a file or a link.
-type Journaled = BTreeMap<RawPath, bool>;
 type Checkouts = BTreeMap<Vec<u8>, Repository>;
 
-impl CommandChanges<'_> {
-    pub fn record(&self, recording: &mut Recording) -> Result<Unjournaled> {
+impl Comparison<'_> {
+    pub fn effects(
+        &self,
+        generated: &Generated,
+        recording: &mut Recording,
+    ) -> Result<CommandEffects> {
         let snapshot = &self.slot.snapshot;
         let mut differences = Inventory::differences(self.root, snapshot);
         differences.remove(&b""[..]);
-        let mut rest = Unjournaled::default();
+        let mut effects = CommandEffects::default();
         if differences.is_empty() {
-            return Ok(rest);
+            return Ok(effects);
         }
-        let disk = Disk::open(&self.root.path)?;
-        let mut journaled = Journaled::new();
-        for RecordedChange { entry, .. } in recording.applied() {
-            let was_file = entry.before.is_some() && !entry.was_folder();
-            *journaled.entry(entry.path.clone()).or_default() |= was_file;
-        }
-        let (mut entries, mut checkouts) = (Vec::new(), Checkouts::new());
+        let (disk, mut checkouts) = (Disk::open(&self.root.path)?, Checkouts::new());
+        let mut rules_now = Classifier::new(Cow::Borrowed(self.root));
+        let was_file = |path: &[u8]| {
+            snapshot
+                .items
+                .get(path)
+                .is_some_and(|old| old.is_watched() && !old.stat.is_folder())
+        };
         for (path, new) in differences {
             let old = snapshot
                 .items
                 .get(&path)
                 .filter(|old| old.held != ContentSource::Ignored);
             let path = RawPath(path);
-            let stamps = (old.map(|old| old.stat), new.as_ref().map(|new| new.stat));
-            let is_untouched = stamps.0 == stamps.1;
-            let is_known = journaled.contains_key(&path);
-            let is_generated = match old {
-                _ if self.by != Cause::Check || is_known => false,
-                Some(old) => self
-                    .generated
-                    .get(&path)
-                    .is_some_and(|seen| is_still(seen, old)),
-                None => !self.takes_a_files_place(&path, &journaled),
-            };
+            let stats = (old.map(|old| old.stat), new.as_ref().map(|new| new.stat));
+            let is_untouched = stats.0 == stats.1;
             let is_new =
                 |new: &SnapshotEntry| new.held != ContentSource::Ignored && !self.was_hidden(&path);
             if old.is_none() && !new.as_ref().is_some_and(is_new) {
                 continue;
-            } else if is_generated {
-                rest.generated
-                    .extend((!is_untouched).then_some((path, stamps.1)));
+            } else if generated.includes(&path, stats.0.as_ref(), was_file) {
+                effects
+                    .generated
+                    .extend((!is_untouched).then_some((path, stats.1)));
                 continue;
             } else if matches!(
                 old.or(new.as_ref()).map(|it| &it.held),
                 Some(ContentSource::Uncovered(_))
             ) {
-                rest.lost.extend((!is_untouched).then_some(path));
+                effects.lost.extend((!is_untouched).then_some(path));
                 continue;
             }
 
@@ -94,7 +76,7 @@ impl CommandChanges<'_> {
                 DiskEntry::Present(version, bytes) => (Some(version), bytes),
                 DiskEntry::Nothing => (None, Vec::new()),
                 DiskEntry::Other => (
-                    stamps.1.and_then(|it| it.version(String::new(), 0)),
+                    stats.1.and_then(|it| it.version(String::new(), 0)),
                     Vec::new(),
                 ),
             };
@@ -111,29 +93,46 @@ impl CommandChanges<'_> {
                         Some(version)
                     }
                     _ => {
-                        rest.lost.push(path);
+                        effects.lost.push(path);
                         continue;
                     }
                 },
             };
-            // The run's diff needs both sides of its own changes.
-            if let Some(version) = after.as_ref().filter(|_| self.by == Cause::Command) {
+            // The run's diff and a merge need both sides of a change.
+            if let Some(version) = &after {
                 let is_readable = version.is_folder() || version.has_content();
                 if is_readable && recording.size() + version.size <= JOURNAL_LIMIT {
                     recording.save(version, &bytes)?;
                 } else if before.is_none() {
-                    rest.lost.push(path);
+                    effects.lost.push(path);
                     continue;
                 }
             }
-            entries.extend((before != after).then_some(FileEntry {
-                path,
-                before,
-                after,
-            }));
+            let is_folder = stats.1.or(stats.0).is_some_and(|it| it.is_folder());
+            let (folder, _) = snapshot.rules.ignore.checkout_of(&path.0);
+            let repository = self.checkout(folder, &mut checkouts);
+            // A folder that the command made may have brought an ignore file of its own.
+            let is_ignored = snapshot
+                .rules
+                .ignore
+                .ignores(&path.0, is_folder, repository)
+                || (folders_of(&path.0).any(|folder| !snapshot.items.contains_key(folder))
+                    && rules_now.classify(&path.0, is_folder) == FileClass::Ignored);
+            effects.ignored.extend(is_ignored.then(|| path.clone()));
+            effects
+                .entries
+                .extend((before != after).then_some(FileEntry {
+                    path,
+                    before,
+                    after,
+                }));
         }
-        recording.record(self.by, entries)?;
-        Ok(rest)
+        Ok(effects)
+    }
+
+    fn checkout<'c>(&self, folder: &[u8], checkouts: &'c mut Checkouts) -> &'c Repository {
+        let open = || Repository::open(&self.root.absolute(folder));
+        checkouts.entry(folder.into()).or_insert_with(open)
     }
 
     /// The version and the content that the checkpoint saw, given those that are there now.
@@ -163,11 +162,7 @@ impl CommandChanges<'_> {
                     bytes.to_vec()
                 } else {
                     let (folder, _) = self.slot.snapshot.rules.ignore.checkout_of(&path.0);
-                    let open = || Repository::open(&self.root.absolute(folder));
-                    checkouts
-                        .entry(folder.into())
-                        .or_insert_with(open)
-                        .blob(id)?
+                    self.checkout(folder, checkouts).blob(id)?
                 };
                 // The size gives away a conversion whose setting has gone since the checkout.
                 let has_size = |bytes: &Vec<u8>| bytes.len() as u64 == old.stat.size;
@@ -187,24 +182,9 @@ impl CommandChanges<'_> {
         ))
     }
 
-    /// Whether `path` is in a folder that stands where a file stood, and must go to restore that.
-    fn takes_a_files_place(&self, path: &RawPath, journaled: &Journaled) -> bool {
-        folders_of(&path.0).any(|folder| {
-            let old = self.slot.snapshot.items.get(folder);
-            let was_file = old.is_some_and(|old| old.is_watched() && !old.stat.is_folder());
-            (was_file && !self.generated.contains_key(folder))
-                || journaled.get(folder) == Some(&true)
-        })
-    }
-
     /// Whether `path` is in a folder that could not be listed, and so need not be new.
     fn was_hidden(&self, path: &RawPath) -> bool {
         let mut above = folders_of(&path.0).filter_map(|it| self.slot.snapshot.items.get(it));
         above.any(|old| old.stat.is_folder() && old.held != ContentSource::Folder)
     }
-}
-
-/// A generated file that a person has changed counts as theirs.
-fn is_still(seen: &FileStat, old: &SnapshotEntry) -> bool {
-    *seen == old.stat || (seen.is_folder() && old.stat.is_folder())
 }

@@ -9,9 +9,10 @@ use anyhow::Result;
 
 use super::inventory::Inventory;
 use super::slot::Slot;
-use super::snapshot::{ContentSource, Gap, Root, SnapshotEntry, filter_map_in_parallel, name_of};
+use super::snapshot::{ContentSource, Gap, SnapshotEntry, filter_map_in_parallel};
 use crate::effects::git::is_blob;
 use crate::effects::tree::journal::{Disk, DiskEntry, EntryKind, FILE_LIMIT, RawPath, step};
+use crate::effects::tree::root::{Root, name_of};
 
 /// The most that one checkpoint copies, in bytes.
 pub const COPY_LIMIT: u64 = 512 << 20;

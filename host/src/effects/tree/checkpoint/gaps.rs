@@ -2,18 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::after::JOURNAL_LIMIT;
 use super::before::COPY_LIMIT;
 use super::inventory::PATH_LIMIT;
 use super::snapshot::{ContentSource, Gap, Snapshot};
-use crate::base::{RepoPath, first_few};
-use crate::effects::tree::journal::{FILE_LIMIT, RawPath, folders_of};
+use crate::base::first_few;
+use crate::effects::tree::command::JOURNAL_LIMIT;
+use crate::effects::tree::file_class::{Classifier, FileClass};
+use crate::effects::tree::journal::{FILE_LIMIT, RawPath};
+use crate::effects::tree::root::Root;
 
-/// One sentence for each kind of gap.
-pub fn in_snapshot(snapshot: &Snapshot, workspace: &RepoPath) -> Vec<String> {
+/// One sentence for each kind of gap. An ignored file is named only once a command has changed it.
+pub fn in_snapshot(snapshot: &Snapshot, root: &Root) -> Vec<String> {
     let mut gaps: BTreeMap<Gap, Vec<RawPath>> = BTreeMap::new();
+    let mut classifier = Classifier::new(std::borrow::Cow::Borrowed(root));
     for (path, item) in &snapshot.items {
-        if let ContentSource::Uncovered(gap) = item.held {
+        if let ContentSource::Uncovered(gap) = item.held
+            && classifier.classify(path, item.stat.is_folder()) == FileClass::Source
+        {
             gaps.entry(gap).or_default().push(RawPath(path.clone()));
         }
     }
@@ -23,31 +28,22 @@ pub fn in_snapshot(snapshot: &Snapshot, workspace: &RepoPath) -> Vec<String> {
             Gap::NoRoom => format!("past the limit of {} MiB of copies", COPY_LIMIT >> 20),
             Gap::TooMany => format!("past the limit of {PATH_LIMIT} paths"),
             Gap::Unreadable => "cannot be read".to_owned(),
-            Gap::Dependencies => "dependencies or build output that .gitignore lacks".to_owned(),
+            Gap::Dependencies => "dependencies".to_owned(),
         };
         format!(
             "`undo` does not cover what commands do to {} ({reason}).",
             named(&paths)
         )
     };
-    let mut sentences: Vec<String> = gaps.into_iter().map(sentence).collect();
-    let path = workspace.as_str().as_bytes();
-    let mut way = folders_of(path)
-        .chain([path])
-        .filter_map(|it| snapshot.items.get(it));
-    if way.any(|folder| folder.held == ContentSource::Ignored) {
-        sentences.push(format!(
-            "`undo` does not cover what commands do to {workspace} (ignored)."
-        ));
-    }
-    sentences
+    gaps.into_iter().map(sentence).collect()
 }
 
 pub fn lost(paths: &[RawPath]) -> String {
     format!(
-        "{} changed during a command, and `undo` cannot take that back: the content was not \
-         covered, is gone from git, or is past the limit of {} GiB a run.",
+        "{} changed during a command, and `undo` cannot take that back: a file over {} MiB, or past {} GiB \
+         in one run, is not saved, nor is one that cannot be read.",
         named(paths),
+        FILE_LIMIT >> 20,
         JOURNAL_LIMIT >> 30
     )
 }

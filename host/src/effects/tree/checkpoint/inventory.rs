@@ -6,22 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use rustix::fs::{self as sys, AtFlags, OFlags};
 use rustix::io::Errno;
 
 use super::snapshot::{
-    ContentSource, FileStat, Gap, IgnoreState, Root, Snapshot, SnapshotDiff, SnapshotEntry, child,
-    filter_map_in_parallel, name_of, now, or_dot,
+    ContentSource, Gap, IgnoreState, Snapshot, SnapshotDiff, SnapshotEntry, filter_map_in_parallel,
 };
 use crate::effects::git::{Conversions, IgnoreRules, Repository, Staged, read_text_file};
-use crate::effects::tree::journal::{EntryKind, is_staged};
+use crate::effects::tree::file_class::{FileClass, is_dependency_marker};
+use crate::effects::tree::journal::EntryKind;
+use crate::effects::tree::root::{FileStat, Listing, Root, child, name_of, now};
 
 /// No folder is entered once this many paths are known.
 pub const PATH_LIMIT: usize = 500_000;
-/// Restoring part of a version control store would corrupt it, and Python rewrites its caches.
-const NEVER_WATCHED: [&[u8]; 5] = [b".git", b".hg", b".jj", b".svn", b"__pycache__"];
-/// A folder that holds one of these is a build cache or a Python environment.
-const DEPENDENCY_MARKERS: [&[u8]; 2] = [b"CACHEDIR.TAG", b"pyvenv.cfg"];
 
 pub struct Inventory<'a> {
     root: &'a Root,
@@ -32,9 +28,6 @@ pub struct Inventory<'a> {
     began: i64,
     known: usize,
 }
-
-/// The paths in a folder.
-type Listing = Vec<(Vec<u8>, FileStat)>;
 
 impl<'a> Inventory<'a> {
     /// The paths that may differ from `snapshot`, by its own ignore rules. Only a folder whose status
@@ -145,7 +138,7 @@ impl<'a> Inventory<'a> {
         found: &mut SnapshotDiff,
         new: &mut Listing,
     ) -> bool {
-        let Ok(listing) = list(self.root, folder) else {
+        let Ok(listing) = self.root.list(folder) else {
             return false;
         };
         let mut listed: BTreeMap<Vec<u8>, FileStat> = listing.into_iter().collect();
@@ -178,7 +171,7 @@ impl<'a> Inventory<'a> {
                 }
             }
             let root = self.root;
-            let listings = filter_map_in_parallel(&folders, 32, |(it, _)| Some(list(root, it)));
+            let listings = filter_map_in_parallel(&folders, 32, |(it, _)| Some(root.list(it)));
             for ((path, stat), listing) in folders.into_iter().zip(listings) {
                 let held = match &listing {
                     Ok(listing) => self.enter(&path, listing),
@@ -197,25 +190,16 @@ impl<'a> Inventory<'a> {
     }
 
     fn judge(&mut self, path: &[u8], stat: &FileStat) -> ContentSource {
-        let (name, is_folder) = (name_of(path), stat.is_folder());
-        let is_ours = is_staged(name) || self.root.own_state.as_deref() == Some(path);
         if path.is_empty() {
             return ContentSource::Folder;
-        } else if is_ours || stat.kind().is_none() {
-            return ContentSource::Ignored;
         }
         self.open_checkout_of(path);
-        let (folder, inner) = self.ignore.checkout_of(path);
-        let (repository, _) = &self.checkouts[folder];
-        let is_untracked = || !repository.tracks(inner, is_folder);
-        if (NEVER_WATCHED.contains(&name) && (name == b".git" || is_untracked()))
-            || self.ignore.ignores(path, is_folder, repository)
-        {
+        let (repository, _) = &self.checkouts[self.ignore.checkout_of(path).0];
+        let class = FileClass::of(path, stat.is_folder(), self.root, &self.ignore, repository);
+        if stat.kind().is_none() || !class.is_covered() {
             ContentSource::Ignored
-        } else if !is_folder {
+        } else if !stat.is_folder() {
             ContentSource::Wanted
-        } else if name == b"node_modules" && is_untracked() {
-            ContentSource::Uncovered(Gap::Dependencies)
         } else if self.known > PATH_LIMIT {
             ContentSource::Uncovered(Gap::TooMany)
         } else {
@@ -226,14 +210,14 @@ impl<'a> Inventory<'a> {
     /// Classifies a folder by its contents. A full walk also reads the folder's rules here.
     fn enter(&mut self, folder: &[u8], listing: &Listing) -> ContentSource {
         let find = |name: &[u8]| listing.iter().find(|(path, _)| name_of(path) == name);
-        if !folder.is_empty() && DEPENDENCY_MARKERS.iter().any(|name| find(name).is_some()) {
+        if !folder.is_empty()
+            && listing
+                .iter()
+                .any(|(path, _)| is_dependency_marker(name_of(path)))
+        {
             let (checkout, inner) = self.ignore.checkout_of(folder);
             if !self.checkouts[checkout].0.tracks(inner, true) {
-                // Most such tools ignore their own folder, with a `.gitignore` inside it.
-                return find(b".gitignore")
-                    .map_or(ContentSource::Uncovered(Gap::Dependencies), |_| {
-                        ContentSource::Ignored
-                    });
+                return ContentSource::Ignored;
             }
         }
         let Cow::Owned(ignore) = &mut self.ignore else {
@@ -282,22 +266,4 @@ impl<'a> Inventory<'a> {
             held,
         }
     }
-}
-
-fn list(root: &Root, folder: &[u8]) -> rustix::io::Result<Listing> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let handle = sys::openat(&root.handle, or_dot(folder), flags, sys::Mode::empty())?;
-    let mut entries = sys::Dir::new(handle)?;
-    let mut listing = Listing::new();
-    while let Some(entry) = entries.read().transpose()? {
-        let name = entry.file_name();
-        if matches!(name.to_bytes(), b"." | b"..") {
-            continue;
-        }
-        match sys::statat(entries.fd()?, name, AtFlags::SYMLINK_NOFOLLOW) {
-            Err(Errno::NOENT) => {}
-            stat => listing.push((child(folder, name.to_bytes()), FileStat::of(&stat?))),
-        }
-    }
-    Ok(listing)
 }

@@ -1,4 +1,6 @@
 //! Checkpoints: the state of every file before a command, compared with the state after it.
+//!
+//! They serve where writes cannot be heard, and cannot tell who changed a file.
 
 pub mod after;
 pub mod before;

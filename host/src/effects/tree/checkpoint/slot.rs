@@ -15,9 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::{ContentSource, IgnoreState, Snapshot, SnapshotEntry};
 use crate::base::stored::sha256;
-use crate::effects::tree::journal::{Cause, Locked, create_synced_folder, step, sync_folder};
+use crate::effects::tree::command::RunningCommand;
+use crate::effects::tree::journal::{Locked, create_synced_folder, step, sync_folder};
 
-const HEADER: &[u8] = b"brass-agent checkpoint 1\n";
+const HEADER: &[u8] = b"brass-agent checkpoint 2\n";
+/// Such a list lacks the ignored files. It is read only for the sake of a killed run.
+const FIRST_HEADER: &[u8] = b"brass-agent checkpoint 1\n";
 /// The size limit for copies that are kept between sessions, in bytes.
 const KEPT_COPIES: u64 = 128 << 20;
 
@@ -32,15 +35,6 @@ pub struct Slot {
     is_spare: bool,
     is_running: bool,
     command: Locked,
-}
-
-/// A command that has started, and whose changes are not yet in the journal.
-#[derive(Serialize, Deserialize)]
-pub struct RunningCommand {
-    pub goal: String,
-    pub by: Cause,
-    /// The run's id in the journal, if it had one by then.
-    pub run: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -154,10 +148,16 @@ impl Slot {
         if slot.list_end == 0 {
             sync_folder(folder);
         }
-        if slot
-            .copies_in_use()
-            .any(|(offset, size)| offset + size > slot.copies_end)
-        {
+        // A copy that was damaged since an earlier run would be missed only once its file is gone.
+        let is_damaged = |item: &SnapshotEntry| match &item.held {
+            ContentSource::Copied {
+                offset,
+                size,
+                sha256,
+            } => offset + size > slot.copies_end || slot.copy(*offset, *size, sha256).is_none(),
+            _ => false,
+        };
+        if slot.snapshot.items.values().any(is_damaged) {
             slot.clear()?;
         }
         Ok(slot)
@@ -200,7 +200,11 @@ impl Slot {
             is_running: true,
             command,
         };
-        let mut rest = bytes.strip_prefix(HEADER).unwrap_or_default();
+        let of_killed_run = || marker_in(&slot.command).and(bytes.strip_prefix(FIRST_HEADER));
+        let mut rest = bytes
+            .strip_prefix(HEADER)
+            .or_else(of_killed_run)
+            .unwrap_or_default();
         while let Some((frame, after)) = first_frame(rest) {
             slot.take_in(frame);
             slot.list_end = (bytes.len() - after.len()) as u64;

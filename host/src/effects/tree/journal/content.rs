@@ -1,23 +1,23 @@
 //! A file or a link with its bytes.
 
-use super::version::{EntryKind, FileMode, Version};
+use super::version::{EntryKind, Version};
 use crate::base::decoding;
 use crate::edit::File;
 
 #[derive(Clone, Debug)]
 pub struct Content {
-    pub(super) version: Version,
-    pub(super) bytes: Vec<u8>,
+    pub version: Version,
+    /// The bytes, unless the file is too large to be worth holding in memory.
+    pub bytes: Option<Vec<u8>>,
 }
 
 impl Content {
-    pub fn new(version: Version, bytes: Vec<u8>) -> Self {
-        Self { version, bytes }
-    }
-
-    /// The content as text, or "" if it is not text.
+    /// The content as text, or "" if it is not text or is too large.
     pub fn text(&self) -> String {
-        decoding::decode(&self.bytes).unwrap_or_default()
+        self.bytes
+            .as_deref()
+            .and_then(decoding::decode)
+            .unwrap_or_default()
     }
 
     /// A regular file with this one's mode and owner.
@@ -27,14 +27,18 @@ impl Content {
             executable: self.version.mode.is_executable(),
         };
         let source = Some(&self.version).filter(|it| it.kind == EntryKind::File);
-        Self::new(Version::of_patched(&file, source), file.bytes)
+        Self {
+            version: Version::of_patched(&file, source),
+            bytes: Some(file.bytes),
+        }
     }
 }
 
 /// Contents are compared as git would compare them.
 impl PartialEq for Content {
     fn eq(&self, other: &Self) -> bool {
-        let seen = |it: &Self| (it.version.kind, FileMode::is_executable(it.version.mode));
-        seen(self) == seen(other) && self.bytes == other.bytes
+        let (one, other) = (&self.version, &other.version);
+        Version::are_alike(Some(one), Some(other))
+            && one.mode.is_executable() == other.mode.is_executable()
     }
 }

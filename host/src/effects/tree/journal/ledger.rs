@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::record::{Cause, Extent, JournalRecord};
+use super::record::{Cause, Extent, JournalRecord, Step};
 use super::report::RunState;
 use super::version::{FileEntry, RawPath, folders_of};
 
@@ -28,6 +28,9 @@ pub struct RecordedChange {
     pub entry: FileEntry,
     pub by: Cause,
     pub step: usize,
+    /// Whether git ignores the file, and a command changed it.
+    pub is_ignored: bool,
+    pub is_uncertain: bool,
     state: ChangeState,
 }
 
@@ -63,22 +66,34 @@ impl Ledger {
         match record {
             JournalRecord::Begun { at, goal } => (self.at, self.goal) = (at, goal),
             JournalRecord::Saved { .. } => {}
-            JournalRecord::Changed { by, files } => self.add_step(by, files),
+            JournalRecord::Changed(step) => self.add_step(step),
             JournalRecord::Patch { mut files, folders } => {
                 files.extend(folders.into_iter().map(FileEntry::new_folder));
                 self.patches.push(self.steps);
-                self.add_step(Cause::Patch, files);
+                self.add_step(Step::of_patch(files));
             }
-            JournalRecord::RolledBack { extent, conflicts } => {
+            JournalRecord::RolledBack {
+                extent,
+                conflicts,
+                at,
+            } => {
                 let mut chains = self.within(extent);
                 for RawPath(path) in &conflicts {
                     for stays in folders_of(path).chain([&path[..]]) {
                         chains.remove(&RawPath(stays.into()));
                     }
                 }
-                for at in chains.into_values().flatten().collect::<Vec<_>>() {
-                    self.changes[at].state = ChangeState::TakenBack;
+                let mut changes = Vec::from_iter(chains.into_values().flatten());
+                changes.sort_unstable();
+                for &place in &changes {
+                    self.changes[place].state = ChangeState::TakenBack;
                 }
+                let at = at.filter(|_| !changes.is_empty());
+                self.undos.extend(at.map(|at| Undone {
+                    at,
+                    was_skipped: false,
+                    changes,
+                }));
             }
             JournalRecord::Settled { outcome } => {
                 (self.outcome, self.is_settled) = (Some(outcome), true)
@@ -118,8 +133,8 @@ impl Ledger {
         self.changes.iter().filter(|recorded| recorded.is_applied())
     }
 
-    /// For each file that a rollback affects, the indexes of its changes from the first one that is
-    /// rolled back.
+    /// For each file that a rollback affects, the indexes of its changes from the first to the last
+    /// one that is rolled back.
     pub fn within(&self, extent: Extent) -> BTreeMap<&RawPath, Vec<usize>> {
         let mut chains: BTreeMap<&RawPath, Vec<usize>> = BTreeMap::new();
         for (at, recorded) in self.changes.iter().enumerate() {
@@ -128,6 +143,12 @@ impl Ledger {
             if recorded.is_applied() && recorded.step >= extent.since && is_reached {
                 chains.entry(path).or_default().push(at);
             }
+        }
+        for places in chains.values_mut() {
+            let last = places
+                .iter()
+                .rposition(|&at| extent.takes(self.changes[at].by));
+            places.truncate(last.map_or(0, |last| last + 1));
         }
         chains
     }
@@ -142,16 +163,13 @@ impl Ledger {
     }
 
     /// The changes that a redo brings back, oldest first.
-    pub fn redoable(&self) -> impl Iterator<Item = &FileEntry> {
+    pub fn redoable(&self) -> impl Iterator<Item = &RecordedChange> {
         let places = self.last_undo().into_iter().flat_map(|undo| &undo.changes);
-        places.map(|&at| &self.changes[at].entry)
+        places.map(|&at| &self.changes[at])
     }
 
     pub fn needs_recovery(&self) -> bool {
-        let is_patched = || {
-            self.applied()
-                .any(|it| matches!(it.by, Cause::Patch | Cause::Trial))
-        };
+        let is_patched = || self.applied().any(|it| it.by == Cause::Patch);
         self.pending.is_some() || (!self.is_settled && is_patched())
     }
 
@@ -176,13 +194,23 @@ impl Ledger {
         }
     }
 
-    fn add_step(&mut self, by: Cause, files: Vec<FileEntry>) {
-        let step = self.steps;
+    fn add_step(
+        &mut self,
+        Step {
+            by,
+            files,
+            ignored,
+            is_uncertain,
+        }: Step,
+    ) {
+        let (step, ignored) = (self.steps, BTreeSet::from_iter(ignored));
         self.changes
             .extend(files.into_iter().map(|entry| RecordedChange {
+                is_ignored: ignored.contains(&entry.path),
                 entry,
                 by,
                 step,
+                is_uncertain,
                 state: ChangeState::Applied,
             }));
         self.steps += 1;

@@ -46,7 +46,8 @@ impl Locked {
         let taken = Self::options().create(true).open(path).and_then(Self::take);
         let Some(lock) = taken.with_context(|| format!("cannot lock {}", path.display()))? else {
             bail!(
-                "another run is writing to this repository{}; wait for it to end, or stop it",
+                "another run is writing to this repository{}; wait for it to end, stop it, or work \
+                 beside it with --worktree NAME",
                 describe_holder(path).unwrap_or_default()
             );
         };

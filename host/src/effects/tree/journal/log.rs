@@ -3,6 +3,7 @@
 //! The first line names the format. A record is a line of JSON after its CRC-32, and each content
 //! that the run overwrote or wrote stands once in the file, after a `saved` record.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
 
 use super::folders::sync_folder;
 use super::ledger::Ledger;
@@ -22,11 +24,38 @@ use super::version::{RawPath, Version};
 use crate::base::stored::sha256;
 
 const MAGIC: &str = "brass-agent journal ";
-const HEADER: &str = "brass-agent journal 2\n";
+const HEADER: &str = "brass-agent journal 3\n";
 /// Blank space after each step, so that the short records which end a run fit on a full disk.
 const RESERVE: usize = 1024;
 const BUFFER: usize = 1 << 20;
 const ADVICE: &str = "delete that journal to go on without its run";
+
+/// A content that is to be saved.
+pub enum Source<'a> {
+    Bytes(&'a [u8]),
+    /// The part of a file with this offset and size.
+    Part(&'a File, u64, u64),
+}
+
+impl Source<'_> {
+    /// Whether two contents are small and equal.
+    pub fn is_known_to_equal(&self, other: &Self) -> bool {
+        self.small()
+            .is_some_and(|bytes| Some(bytes) == other.small())
+    }
+
+    fn small(&self) -> Option<Cow<'_, [u8]>> {
+        match *self {
+            Self::Bytes(bytes) => Some(bytes.into()),
+            Self::Part(file, offset, size) => {
+                let mut bytes = vec![0; usize::try_from(size).ok().filter(|&size| size <= BUFFER)?];
+                file.read_exact_at(&mut bytes, offset)
+                    .ok()
+                    .map(|()| bytes.into())
+            }
+        }
+    }
+}
 
 pub struct RunLog {
     pub id: String,
@@ -41,7 +70,7 @@ pub struct RunLog {
     /// The next append: its bytes that have been written from `end` on, and those still to be.
     written: u64,
     buffer: Vec<u8>,
-    is_format_1: bool,
+    has_old_header: bool,
     is_torn: bool,
 }
 
@@ -68,16 +97,58 @@ impl RunLog {
         Ok((!log.ledger.changes.is_empty()).then_some(log))
     }
 
-    /// Saves a content. It is durable once the next record has been added.
-    pub fn save(&mut self, version: &Version, bytes: &[u8]) -> Result<()> {
-        if self.contents.contains_key(&version.sha256) {
+    /// Saves a content, and returns its digest and size. It is durable once the next record has been
+    /// added. A large one never is in memory as a whole.
+    pub fn save_from(&mut self, source: &Source) -> Result<(String, u64)> {
+        match (source.small(), source) {
+            (None, &Source::Part(file, offset, size)) => self.save_large(file, offset, size),
+            (bytes, _) => {
+                let bytes = bytes.unwrap_or_default();
+                let digest = sha256(&bytes);
+                self.save(&digest, &bytes)
+                    .map(|()| (digest, bytes.len() as u64))
+            }
+        }
+    }
+
+    /// The digest is known only at the end, so the record is written after the bytes that follow it.
+    fn save_large(&mut self, source: &File, offset: u64, size: u64) -> Result<(String, u64)> {
+        let record = |sha256| JournalRecord::Saved { sha256, size }.encode();
+        self.push_header()?;
+        self.flush(false)?;
+        let start = self.size();
+        let content_start = start + record(sha256(b""))?.len() as u64;
+        let file = self.file.as_ref().context("the journal is not locked")?;
+        let copy = || {
+            let (mut hasher, mut chunk) = (Sha256::new(), vec![0; BUFFER]);
+            for done in (0..size).step_by(BUFFER) {
+                chunk.truncate((size - done).min(BUFFER as u64) as usize);
+                source.read_exact_at(&mut chunk, offset + done)?;
+                hasher.update(&chunk);
+                file.write_all_at(&chunk, content_start + done)?;
+            }
+            let digest = hex::encode(hasher.finalize());
+            file.write_all_at(&record(digest.clone())?, start)?;
+            io::Result::Ok(digest)
+        };
+        let digest = copy().inspect_err(|_| drop(file.set_len(start)));
+        let digest =
+            digest.with_context(|| format!("cannot write the journal {}", self.path.display()))?;
+        self.contents.insert(digest.clone(), content_start);
+        self.written = content_start + size - self.end;
+        Ok((digest, size))
+    }
+
+    /// Like [`Self::save_from`], for bytes whose digest is known.
+    pub fn save(&mut self, digest: &str, bytes: &[u8]) -> Result<()> {
+        if self.contents.contains_key(digest) {
             return Ok(());
         }
         self.push(&JournalRecord::Saved {
-            sha256: version.sha256.clone(),
+            sha256: digest.to_owned(),
             size: bytes.len() as u64,
         })?;
-        self.contents.insert(version.sha256.clone(), self.size());
+        self.contents.insert(digest.to_owned(), self.size());
         self.buffer.extend_from_slice(bytes);
         if self.buffer.len() > BUFFER {
             self.flush(false)?;
@@ -98,7 +169,7 @@ impl RunLog {
     pub fn add(&mut self, record: JournalRecord) -> Result<()> {
         self.push(&record)?;
         let end = self.size();
-        if matches!(record, JournalRecord::Changed { .. }) {
+        if matches!(record, JournalRecord::Changed(_)) {
             self.buffer.resize(self.buffer.len() + RESERVE, b'\n');
         }
         self.flush(true)?;
@@ -142,6 +213,7 @@ impl RunLog {
             outcome: ledger.outcome.clone(),
             files: paths.into_iter().map(RawPath::to_string).collect(),
             state: ledger.state(),
+            is_uncertain: ledger.changes.iter().any(|it| it.is_uncertain),
         }
     }
 
@@ -155,7 +227,7 @@ impl RunLog {
             end: 0,
             written: 0,
             buffer: Vec::new(),
-            is_format_1: false,
+            has_old_header: false,
             is_torn: false,
         }
     }
@@ -186,17 +258,17 @@ impl RunLog {
             .strip_prefix(MAGIC)
             .and_then(|rest| rest.strip_suffix('\n'));
         match format.and_then(|format| format.parse::<u32>().ok()) {
-            Some(format @ (1 | 2)) => {
-                self.is_format_1 = format == 1;
+            Some(format @ (1..=3)) => {
+                self.has_old_header = format < 3;
                 self.end = line.len() as u64;
                 line = self.replay_records(&mut reader)?;
             }
             Some(other) => bail!(
-                "it has format {other}, and this version reads formats 1 and 2; upgrade brass-agent"
+                "it has format {other}, and this version reads formats 1 to 3; upgrade brass-agent"
             ),
             None => {
                 let start = first.split('\0').next().unwrap_or_default();
-                let is_torn = MAGIC.starts_with(start.trim_end_matches(['1', '2']));
+                let is_torn = MAGIC.starts_with(start.trim_end_matches(['1', '2', '3']));
                 ensure!(is_torn, "its first line is damaged; {ADVICE}");
             }
         }
@@ -237,13 +309,18 @@ impl RunLog {
     }
 
     fn push(&mut self, record: &JournalRecord) -> Result<()> {
+        self.push_header()?;
+        self.buffer.extend(record.encode()?);
+        Ok(())
+    }
+
+    fn push_header(&mut self) -> Result<()> {
         if self.size() == 0 {
             let (at, goal) = (self.ledger.at, self.ledger.goal.clone());
             self.buffer.extend(HEADER.bytes());
             self.buffer
                 .extend(JournalRecord::Begun { at, goal }.encode()?);
         }
-        self.buffer.extend(record.encode()?);
         Ok(())
     }
 
@@ -255,7 +332,7 @@ impl RunLog {
             if self.is_torn {
                 file.set_len(self.end)?;
             }
-            if self.is_format_1 {
+            if self.has_old_header {
                 file.write_all_at(HEADER.as_bytes(), 0)?;
             }
             step()?;
@@ -265,7 +342,7 @@ impl RunLog {
         let result = write();
         if result.is_ok() {
             self.written += self.buffer.len() as u64;
-            (self.is_torn, self.is_format_1) = (false, false);
+            (self.is_torn, self.has_old_header) = (false, false);
             if let Some(folder) = self.path.parent().filter(|_| syncs && self.end == 0) {
                 sync_folder(folder);
             }

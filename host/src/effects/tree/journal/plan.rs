@@ -1,15 +1,17 @@
 //! Moves files to versions that the log has saved, and never over someone else's work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::disk::{Disk, DiskEntry, changed_meanwhile};
 use super::log::RunLog;
+use super::moves::make_moves;
 use super::record::{Cause, Extent, JournalRecord};
 use super::report::{Conflict, Restored};
 use super::store::JournalStore;
-use super::version::{EntryKind, FileEntry, FileMode, RawPath, Version, folders_of};
+use super::version::{EntryKind, FileEntry, GIT_PATH, RawPath, Version, folders_of};
+use crate::effects::git::{Git, GitState};
 
 /// What restoring would do, worked out from the log and the files as they are now.
 pub struct RestorePlan {
@@ -17,6 +19,10 @@ pub struct RestorePlan {
     pub writes: Vec<FileEntry>,
     /// The files that someone else has changed, each with the version that it should have got.
     pub conflicts: BTreeMap<RawPath, Option<Version>>,
+    /// Git's state now and afterwards, if it is to move.
+    pub git: Option<(Git, GitState, GitState)>,
+    /// The contents that join someone else's lines with those of the log, by digest.
+    merged: HashMap<String, Vec<u8>>,
     paths: Vec<RawPath>,
     /// Files that a rollback takes back across a check's change.
     shared: BTreeSet<RawPath>,
@@ -25,45 +31,74 @@ pub struct RestorePlan {
 
 #[derive(Clone, Copy)]
 enum RestoreTarget {
-    RollBack(Extent),
+    /// With the time by which a redo finds it.
+    RollBack(Extent, Option<u64>),
     Undo,
     Redo,
 }
 
 impl RestorePlan {
-    pub fn for_rollback(extent: Extent, log: &RunLog, disk: &Disk) -> Result<Self> {
-        let (mut moves, mut shared) = (Vec::new(), BTreeSet::new());
-        for (path, places) in log.ledger.within(extent) {
-            let newest_first = places.iter().rev().map(|&at| &log.ledger.changes[at]);
-            // A file's later change decides: if that one is not rolled back, the file is a conflict.
-            for recorded in newest_first.skip_while(|recorded| !extent.takes(recorded.by)) {
-                moves.push(recorded.entry.reversed());
-                shared.extend((recorded.by == Cause::Check).then(|| path.clone()));
-            }
-        }
-        let plan = Self::new(RestoreTarget::RollBack(extent), moves, disk)?;
-        Ok(Self { shared, ..plan })
+    pub fn for_rollback(
+        extent: Extent,
+        at: Option<u64>,
+        log: &RunLog,
+        disk: &Disk,
+    ) -> Result<Self> {
+        let places = log.ledger.within(extent).into_values();
+        let newest_first = places.flat_map(|places| places.into_iter().rev());
+        let changes = Vec::from_iter(newest_first.map(|at| &log.ledger.changes[at]));
+        let by_checks = changes.iter().filter(|it| it.by == Cause::Check);
+        let shared = by_checks.map(|it| it.entry.path.clone()).collect();
+        let moves = changes.iter().map(|it| (it.entry.reversed(), it.by));
+        Ok(Self {
+            shared,
+            ..Self::new(
+                RestoreTarget::RollBack(extent, at),
+                moves.collect(),
+                log,
+                disk,
+            )?
+        })
     }
 
     pub fn for_undo(log: &RunLog, disk: &Disk) -> Result<Self> {
-        let newest_first = log.ledger.undoable().rev();
-        let moves = newest_first.map(|at| log.ledger.changes[at].entry.reversed());
-        Self::new(RestoreTarget::Undo, moves.collect(), disk)
+        let newest_first = log
+            .ledger
+            .undoable()
+            .rev()
+            .map(|at| &log.ledger.changes[at]);
+        let moves = newest_first.map(|it| (it.entry.reversed(), it.by));
+        Self::new(RestoreTarget::Undo, moves.collect(), log, disk)
     }
 
     pub fn for_redo(log: &RunLog, disk: &Disk) -> Result<Self> {
-        Self::new(
-            RestoreTarget::Redo,
-            log.ledger.redoable().cloned().collect(),
-            disk,
-        )
+        let moves = log.ledger.redoable().map(|it| (it.entry.clone(), it.by));
+        Self::new(RestoreTarget::Redo, moves.collect(), log, disk)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty() && self.git.is_none()
     }
 
     /// The paths that the plan looked at and leaves as they are.
     pub fn untouched(&self) -> Vec<RawPath> {
-        let is_written = |path: &RawPath| self.writes.binary_search_by(|it| it.path.cmp(path));
-        let paths = self.paths.iter().filter(|path| is_written(path).is_err());
-        paths.cloned().collect()
+        let is_written = |path: &RawPath| {
+            self.writes.binary_search_by(|it| it.path.cmp(path)).is_ok()
+                || (self.git.is_some() && path.0 == GIT_PATH.as_bytes())
+        };
+        self.paths
+            .iter()
+            .filter(|path| !is_written(path))
+            .cloned()
+            .collect()
+    }
+
+    /// The bytes of a version that the plan writes.
+    pub fn content(&self, log: &RunLog, path: &RawPath, version: &Version) -> Result<Vec<u8>> {
+        self.merged
+            .get(&version.sha256)
+            .cloned()
+            .map_or_else(|| log.content(path, version), Ok)
     }
 
     /// Records `intent` with whatever the plan overwrites that the log does not yet hold, then
@@ -102,6 +137,10 @@ impl RestorePlan {
         }
         restored.files = self.named().map(|write| write.path.to_string()).collect();
         self.write(log, disk)?;
+        if let Some((git, now, target)) = &self.git {
+            now.move_to(target, git)?;
+            restored.moved_git = true;
+        }
         let subfolder = if matches!(self.goal, RestoreTarget::Redo) {
             "-undone"
         } else {
@@ -115,7 +154,11 @@ impl RestorePlan {
         }
         let conflicts = self.conflicts.into_keys().collect();
         log.add(match self.goal {
-            RestoreTarget::RollBack(extent) => JournalRecord::RolledBack { extent, conflicts },
+            RestoreTarget::RollBack(extent, at) => JournalRecord::RolledBack {
+                extent,
+                conflicts,
+                at,
+            },
             RestoreTarget::Undo | RestoreTarget::Redo => {
                 JournalRecord::Restored { keep: 0, conflicts }
             }
@@ -137,28 +180,64 @@ impl RestorePlan {
     }
 
     /// `moves` are listed in the order in which they are made.
-    fn new(goal: RestoreTarget, moves: Vec<FileEntry>, disk: &Disk) -> Result<Self> {
-        let mut chains: BTreeMap<RawPath, Vec<FileEntry>> = BTreeMap::new();
-        for entry in moves {
-            chains.entry(entry.path.clone()).or_default().push(entry);
+    fn new(
+        goal: RestoreTarget,
+        moves: Vec<(FileEntry, Cause)>,
+        log: &RunLog,
+        disk: &Disk,
+    ) -> Result<Self> {
+        let paths = BTreeSet::from_iter(moves.iter().map(|(entry, _)| entry.path.clone()));
+        let git_moves = Vec::from_iter(
+            moves
+                .iter()
+                .map(|(entry, _)| entry)
+                .filter(|it| it.is_git()),
+        );
+        let git = (!git_moves.is_empty())
+            .then(|| plan_git(&git_moves, log, disk))
+            .transpose()?;
+        let is_git_left = matches!(git, Some(None));
+        let (mut chains, mut conflicts) =
+            (BTreeMap::<RawPath, Vec<FileEntry>>::new(), BTreeMap::new());
+        for (entry, by) in moves {
+            // Files that came with a move of HEAD belong to wherever HEAD stays.
+            if by == Cause::Git && is_git_left {
+                conflicts.insert(entry.path, None);
+            } else if !entry.is_git() {
+                chains.entry(entry.path.clone()).or_default().push(entry);
+            }
         }
-        let mut writes: BTreeMap<RawPath, FileEntry> = BTreeMap::new();
-        let mut conflicts = BTreeMap::new();
+        let (mut writes, mut merged) = (BTreeMap::<RawPath, FileEntry>::new(), HashMap::new());
         for (path, chain) in &chains {
             let wanted = chain.last().and_then(|last| last.after.clone());
-            let before = match disk.read(path)? {
-                DiskEntry::Nothing => None,
-                DiskEntry::Present(version, _) => Some(version),
+            let (before, bytes) = match disk.read(path)? {
+                DiskEntry::Nothing => (None, Vec::new()),
+                DiskEntry::Present(version, bytes) => (Some(version), bytes),
                 DiskEntry::Other => {
                     conflicts.insert(path.clone(), wanted);
                     continue;
                 }
             };
-            let mut after = follow(before.clone(), chain);
+            let read = |version: &Version| match &before {
+                Some(now) if now.sha256 == version.sha256 => Ok(bytes.clone()),
+                _ => log.content(path, version),
+            };
+            // Format 1 lacks what a patch wrote, and without that no lines can be merged.
+            let moved = make_moves(before.clone(), chain, |version| {
+                Ok(read(version).unwrap_or_else(|_| vec![0]))
+            })?;
+            let (mut after, mut is_complete) = (moved.version, moved.is_complete);
             if before.is_none() && after.is_some() && !has_way(path, &writes, disk) {
-                after = None;
+                (after, is_complete) = (None, false);
             }
-            if !Version::are_alike(after.as_ref(), wanted.as_ref()) {
+            if after
+                .as_ref()
+                .is_some_and(|it| !it.is_folder() && !it.has_content())
+            {
+                (after, is_complete) = (before.clone(), false);
+            }
+            merged.extend(after.as_ref().map(|it| it.sha256.clone()).zip(moved.merged));
+            if !is_complete {
                 conflicts.insert(path.clone(), wanted);
             }
             if after != before {
@@ -177,7 +256,9 @@ impl RestorePlan {
         Ok(Self {
             writes: writes.into_values().collect(),
             conflicts,
-            paths: chains.into_keys().collect(),
+            git: git.flatten().filter(|(_, now, target)| now != target),
+            merged,
+            paths: paths.into_iter().collect(),
             shared: BTreeSet::new(),
             goal,
         })
@@ -185,6 +266,9 @@ impl RestorePlan {
 
     fn save_overwritten(&self, log: &mut RunLog, disk: &Disk) -> Result<()> {
         let has_content = |version: &&Version| version.has_content();
+        for (digest, bytes) in &self.merged {
+            log.save(digest, bytes)?;
+        }
         let mut missing = Vec::new();
         for FileEntry {
             path,
@@ -194,7 +278,7 @@ impl RestorePlan {
         {
             // A damaged copy stops the whole plan before its first write.
             if let Some(version) = after.as_ref().filter(has_content) {
-                log.content(path, version)?;
+                self.content(log, path, version)?;
             }
             let overwritten = before.as_ref().filter(has_content);
             missing.extend(
@@ -205,7 +289,9 @@ impl RestorePlan {
         }
         for (path, version) in missing {
             match disk.read(path)? {
-                DiskEntry::Present(now, bytes) if now == *version => log.save(version, &bytes)?,
+                DiskEntry::Present(now, bytes) if now == *version => {
+                    log.save(&version.sha256, &bytes)?
+                }
                 _ => return Err(changed_meanwhile(path)),
             }
         }
@@ -243,28 +329,35 @@ impl RestorePlan {
     }
 }
 
-/// Makes each move that starts at what the path then holds. So an edit that someone made between
-/// two changes is kept, and so is a mode or an owner that they have set.
-fn follow(mut version: Option<Version>, moves: &[FileEntry]) -> Option<Version> {
-    for FileEntry { before, after, .. } in moves {
-        if !Version::are_alike(version.as_ref(), before.as_ref()) {
-            continue;
+/// Returns git's state now and after `moves`, or `None` if someone else has moved it.
+fn plan_git(
+    moves: &[&FileEntry],
+    log: &RunLog,
+    disk: &Disk,
+) -> Result<Option<(Git, GitState, GitState)>> {
+    let Ok((now, git)) = Git::at(&disk.path).and_then(|git| Ok((GitState::read(&git)?, git)))
+    else {
+        return Ok(None);
+    };
+    let mut target = now.clone();
+    for FileEntry {
+        path,
+        before,
+        after,
+    } in moves
+    {
+        let read =
+            |version: &Version| anyhow::Ok(serde_json::from_slice(&log.content(path, version)?)?);
+        let states = before
+            .iter()
+            .chain(after)
+            .map(read)
+            .collect::<Result<Vec<GitState>>>()?;
+        if !matches!(&states[..], [from, to] if target.make_move(from, to)) {
+            return Ok(None);
         }
-        let mut next = after.clone();
-        if let (Some(now), Some(expected), Some(next)) = (&version, before, &mut next) {
-            if let (FileMode::Exact(mode), FileMode::Exact(known)) = (now.mode, expected.mode)
-                && mode != known
-                && now.kind == next.kind
-            {
-                next.mode = now.mode;
-            }
-            if next.owner.is_none() || (now.owner.is_some() && now.owner != expected.owner) {
-                next.owner = now.owner;
-            }
-        }
-        version = next;
     }
-    version
+    Ok(Some((git, now, target)))
 }
 
 /// Whether each folder above `path` is one, or can be made, once `writes` are done.

@@ -22,10 +22,7 @@ pub enum JournalRecord {
         size: u64,
     },
     /// One step of the run.
-    Changed {
-        by: Cause,
-        files: Vec<FileEntry>,
-    },
+    Changed(Step),
     /// Format 1's step. The original of each file follows the line.
     Patch {
         files: Vec<FileEntry>,
@@ -35,6 +32,8 @@ pub enum JournalRecord {
         #[serde(flatten)]
         extent: Extent,
         conflicts: Vec<RawPath>,
+        /// As for an undo. A rollback without it cannot be redone.
+        at: Option<u64>,
     },
     Settled {
         outcome: String,
@@ -55,16 +54,34 @@ pub enum JournalRecord {
     },
 }
 
-/// The activity during which a file changed.
+#[derive(Serialize, Deserialize)]
+pub struct Step {
+    pub by: Cause,
+    pub files: Vec<FileEntry>,
+    /// The paths among the files that git ignores, and that no patch of the model wrote.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<RawPath>,
+    /// Whether someone else may have made some of these changes while the command ran.
+    #[serde(
+        default,
+        rename = "uncertain",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_uncertain: bool,
+}
+
+/// What changed a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
+    /// Format 2 also has "trial", for files that were put in place for a check and then rolled back.
+    #[serde(alias = "trial")]
     Patch,
     /// A command that the model asked for.
     Command,
     Check,
-    /// The host put another version in place for a check, and takes it back afterwards.
-    Trial,
+    /// A `git` command of the model moved HEAD, refs or the index, and with HEAD some files.
+    Git,
 }
 
 /// What a rollback takes back: the patches from step `since` on, and perhaps the commands.
@@ -76,8 +93,28 @@ pub struct Extent {
 
 impl Extent {
     pub fn takes(self, cause: Cause) -> bool {
-        matches!(cause, Cause::Patch | Cause::Trial) || (self.commands && cause == Cause::Command)
+        cause == Cause::Patch || (self.commands && cause != Cause::Check)
     }
+}
+
+impl Step {
+    pub fn of_patch(files: Vec<FileEntry>) -> Self {
+        Self {
+            by: Cause::Patch,
+            files,
+            ignored: Vec::new(),
+            is_uncertain: false,
+        }
+    }
+}
+
+/// The time that orders undos and rollbacks, in microseconds since 1970.
+pub fn undo_time() -> Option<u64> {
+    Some(
+        std::time::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |time| time.as_micros() as u64),
+    )
 }
 
 impl JournalRecord {
@@ -102,7 +139,7 @@ pub fn is_damage(rest: &[u8]) -> bool {
     let mut steps = 0;
     let follows_a_sync = |record: JournalRecord| match record {
         JournalRecord::Begun { .. } | JournalRecord::Saved { .. } => false,
-        JournalRecord::Changed { .. } | JournalRecord::Patch { .. } => {
+        JournalRecord::Changed(_) | JournalRecord::Patch { .. } => {
             steps += 1;
             steps > 1
         }

@@ -6,17 +6,18 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::content::Content;
 use super::disk::{Disk, DiskEntry, changed_meanwhile};
 use super::ledger::RecordedChange;
-use super::log::RunLog;
+use super::log::{RunLog, Source};
+use super::moves::make_moves;
 use super::plan::RestorePlan;
-use super::record::{Cause, Extent, JournalRecord};
+use super::record::{Cause, Extent, JournalRecord, Step, undo_time};
 use super::report::{PastRun, Restored};
 use super::store::JournalStore;
-use super::version::{EntryKind, FileEntry, RawPath, Version, folders_of};
+use super::version::{EntryKind, FileEntry, GIT_PATH, RawPath, Version, folders_of};
 use crate::base::RepoPath;
 use crate::edit::Change;
+use crate::effects::git::GitState;
 
 pub struct Recording {
     pub goal: String,
@@ -28,6 +29,16 @@ pub struct Recording {
     is_restoring: bool,
     /// Whether the log is a crashed run's, whose last copies may be torn.
     is_resumed: bool,
+}
+
+/// The net changes of a run, with their contents, so that they can be made again or elsewhere.
+#[derive(Default)]
+pub struct SavedChanges {
+    /// The changes, in the order of their paths.
+    pub entries: Vec<FileEntry>,
+    pub ignored: Vec<RawPath>,
+    /// The contents, by digest.
+    pub contents: HashMap<String, Vec<u8>>,
 }
 
 /// The time at which each run's log was last appended to.
@@ -52,8 +63,18 @@ impl Recording {
         self.is_resumed = true;
     }
 
+    /// A run that has ended, to be read. Returns `None` if the journal no longer has it.
+    pub fn of_ended_run(folder: &Path, repository: &Path, id: &str) -> Result<Option<Self>> {
+        let mut recording = Self::new(folder, repository, "");
+        recording.log = recording.store.read(id.parse()?)?;
+        Ok(recording.log.is_some().then_some(recording))
+    }
+
     pub fn id(&self) -> Option<String> {
-        self.log.as_ref().map(|log| log.id.clone())
+        self.log
+            .as_ref()
+            .filter(|log| log.ledger.steps > 0)
+            .map(|log| log.id.clone())
     }
 
     pub fn steps(&self) -> usize {
@@ -68,6 +89,13 @@ impl Recording {
     /// The changes that have not been rolled back, oldest first.
     pub fn applied(&self) -> impl Iterator<Item = &RecordedChange> {
         self.log.iter().flat_map(|log| log.ledger.applied())
+    }
+
+    /// Like [`Self::applied`], from step `since` on.
+    pub fn applied_since(&self, since: usize) -> impl Iterator<Item = &RecordedChange> {
+        let changes = self.log.as_ref().map_or(&[][..], |log| &log.ledger.changes);
+        let recent = &changes[changes.partition_point(|it| it.step < since)..];
+        recent.iter().filter(|it| it.is_applied())
     }
 
     pub fn content(&self, path: &RawPath, version: &Version) -> Result<Vec<u8>> {
@@ -92,76 +120,69 @@ impl Recording {
                 written.insert(version.sha256.clone(), &file.bytes[..]);
             }
         }
-        self.write(Cause::Patch, files, &written, &disk)
+        self.write(Step::of_patch(files), &written, &disk)
     }
 
-    /// Gives each path its content, until [`Self::end_trial`]. A path that has that content already
-    /// is only noted.
-    pub fn try_out<'a>(
-        &mut self,
-        files: impl Iterator<Item = (&'a RawPath, Option<&'a Content>)>,
-    ) -> Result<()> {
+    /// Like [`Self::apply`]. Lines that someone else has changed since the changes were saved stay.
+    pub fn apply_saved(&mut self, saved: &SavedChanges) -> Result<()> {
         let disk = Disk::open(&self.repository)?;
-        let (mut entries, mut written) = (Vec::new(), HashMap::new());
-        for (path, wanted) in files {
-            let now = match disk.read(path)? {
-                DiskEntry::Nothing => None,
-                DiskEntry::Present(version, bytes) => Some(Content::new(version, bytes)),
-                DiskEntry::Other => return Err(changed_meanwhile(path)),
+        let (mut files, mut merged) = (Vec::new(), HashMap::new());
+        for entry in &saved.entries {
+            let (now, bytes) = match disk.read(&entry.path)? {
+                DiskEntry::Nothing => (None, Vec::new()),
+                DiskEntry::Present(version, bytes) => (Some(version), bytes),
+                DiskEntry::Other => return Err(changed_meanwhile(&entry.path)),
             };
-            for content in now.iter().chain(wanted) {
-                self.save(&content.version, &content.bytes)?;
+            let read = |it: &Version| Ok(saved.contents.get(&it.sha256).unwrap_or(&bytes).clone());
+            let moved = make_moves(now.clone(), std::slice::from_ref(entry), read)?;
+            ensure!(moved.is_complete, changed_meanwhile(&entry.path));
+            now.iter().try_for_each(|now| self.save(now, &bytes))?;
+            if let Some(after) = &moved.version {
+                let content = moved.merged.map_or_else(|| read(after), Ok)?;
+                self.save(after, &content)?;
+                merged.insert(after.sha256.clone(), content);
             }
-            written.extend(wanted.map(|it| (it.version.sha256.clone(), &it.bytes[..])));
-            let after = if now.as_ref() == wanted {
-                now.as_ref()
-            } else {
-                wanted
+            let entry = FileEntry {
+                path: entry.path.clone(),
+                before: now,
+                after: moved.version,
             };
-            entries.push(FileEntry {
-                path: path.clone(),
-                after: after.map(|it| it.version.clone()),
-                before: now.map(|it| it.version),
-            });
+            files.extend((entry.before != entry.after).then_some(entry));
         }
-        self.write(Cause::Trial, entries, &written, &disk)
+        let contents = merged
+            .iter()
+            .map(|(digest, bytes)| (digest.clone(), &bytes[..]))
+            .collect();
+        self.write(
+            Step {
+                ignored: saved.ignored.clone(),
+                ..Step::of_patch(files)
+            },
+            &contents,
+            &disk,
+        )
     }
 
-    /// Takes back the trial that began at step `since`, and what checks did to its `paths`.
-    pub fn end_trial(&mut self, since: usize, paths: &[RawPath]) -> Result<Restored> {
-        // A rollback skips a file whose last change is a check's, so the trial records itself as the
-        // last change.
-        let later = self.applied().filter(|recorded| recorded.step > since);
-        let last: HashMap<_, _> = later.map(|it| (&it.entry.path, &it.entry.after)).collect();
-        let unchanged = |path: &RawPath| {
-            last.get(path).map(|&version| FileEntry {
-                path: path.clone(),
-                before: version.clone(),
-                after: version.clone(),
-            })
-        };
-        let entries = paths.iter().filter_map(unchanged).collect();
-        self.record(Cause::Trial, entries)?;
-        self.restore(since, false)
-    }
-
-    /// Writes entries. `contents` is keyed by digest.
+    /// Records a step and writes it. `contents` is keyed by digest.
     fn write(
         &mut self,
-        by: Cause,
-        files: Vec<FileEntry>,
+        mut step: Step,
         contents: &HashMap<String, &[u8]>,
         disk: &Disk,
     ) -> Result<()> {
-        let created = (files.iter()).filter(|it| it.before.is_none() && it.after.is_some());
-        let folders: BTreeSet<&[u8]> = created.flat_map(|new| folders_of(&new.path.0)).collect();
+        let created = (step.files.iter()).filter(|it| it.before.is_none() && it.after.is_some());
+        let mut folders: BTreeSet<&[u8]> =
+            created.flat_map(|new| folders_of(&new.path.0)).collect();
+        for entry in &step.files {
+            folders.remove(&entry.path.0[..]);
+        }
         let missing = folders.into_iter().filter(|folder| disk.is_missing(folder));
-        let folders = missing.map(|folder| FileEntry::new_folder(RawPath(folder.into())));
-        let mut writes: Vec<FileEntry> = folders.chain(files.iter().cloned()).collect();
+        let folders =
+            Vec::from_iter(missing.map(|folder| FileEntry::new_folder(RawPath(folder.into()))));
+        step.files.splice(..0, folders);
 
-        let since = self.steps();
-        self.record(by, writes.clone())?;
-        writes.retain(|write| by == Cause::Patch || write.before != write.after);
+        let (since, writes) = (self.steps(), step.files.clone());
+        self.record(step)?;
         let content = |_: &RawPath, version: &Version| Ok(contents[&version.sha256].into());
         disk.write_all(&writes, content)
             .map_err(|error| match self.restore(since, true) {
@@ -171,6 +192,39 @@ impl Recording {
                  `brass-agent undo`"
                 ),
             })
+    }
+
+    /// Like [`Self::save`]. Returns the content's digest and size.
+    pub fn save_from(&mut self, source: Source) -> Result<(String, u64)> {
+        let is_resumed = self.is_resumed;
+        let log = self.log()?;
+        let (sha256, size) = log.save_from(&source)?;
+        let version = Version::of_content(EntryKind::File, sha256.clone(), size);
+        if is_resumed && log.sync().is_ok() && !log.holds(&version) {
+            log.save_from(&source)?;
+        }
+        Ok((sha256, size))
+    }
+
+    /// Saves both states for the next [`Self::record`], and returns their entry if they differ.
+    pub fn save_git_move(
+        &mut self,
+        mut before: GitState,
+        mut after: GitState,
+    ) -> Result<Option<FileEntry>> {
+        if before == after {
+            return Ok(None);
+        }
+        before.keep_differences(&mut after);
+        let mut save = |state: &GitState| {
+            let (sha256, size) = self.save_from(Source::Bytes(&serde_json::to_vec(state)?))?;
+            anyhow::Ok(Some(Version::of_content(EntryKind::Git, sha256, size)))
+        };
+        Ok(Some(FileEntry {
+            path: RawPath(GIT_PATH.into()),
+            before: save(&before)?,
+            after: save(&after)?,
+        }))
     }
 
     /// Keeps a content for the next [`Self::record`].
@@ -183,13 +237,13 @@ impl Recording {
         if is_resumed {
             log.holds(version);
         }
-        log.save(version, bytes)
+        log.save(&version.sha256, bytes)
     }
 
-    /// Adds a step, unless `entries` is empty.
-    pub fn record(&mut self, by: Cause, entries: Vec<FileEntry>) -> Result<()> {
+    /// Adds a step, unless it has no file.
+    pub fn record(&mut self, mut step: Step) -> Result<()> {
         let mut files = Vec::new();
-        for mut entry in entries {
+        for mut entry in step.files.drain(..) {
             // No call swaps a file for a folder, so the empty place in between is a version too.
             if entry.before.is_some()
                 && entry.after.is_some()
@@ -206,7 +260,8 @@ impl Recording {
         if files.is_empty() {
             return Ok(());
         }
-        self.log()?.add(JournalRecord::Changed { by, files })
+        self.log()?
+            .add(JournalRecord::Changed(Step { files, ..step }))
     }
 
     /// Takes back what patches and the model's commands changed from step `since` on.
@@ -216,12 +271,12 @@ impl Recording {
     }
 
     /// Marks what is still applied as kept on purpose, so that recovery leaves it and undo can
-    /// take it, and drops the oldest runs. A run whose restoring failed stays open for recovery.
-    pub fn settle(mut self, outcome: &str) -> Result<()> {
+    /// take it, and drops the oldest runs but the `spared`. A run whose restoring failed stays open for recovery.
+    pub fn settle(mut self, outcome: &str, spared: &[String]) -> Result<()> {
         if let Some(log) = self.log.as_mut().filter(|_| !self.is_restoring) {
             let outcome = outcome.into();
             log.add(JournalRecord::Settled { outcome })?;
-            self.store.prune();
+            self.store.prune(spared);
         }
         Ok(())
     }
@@ -231,7 +286,7 @@ impl Recording {
     pub fn settle_as_killed(self) -> Result<()> {
         match &self.log {
             Some(log) if log.ledger.outcome.is_none() && !log.ledger.needs_recovery() => {
-                self.settle(PastRun::KILLED)
+                self.settle(PastRun::KILLED, &[])
             }
             _ => Ok(()),
         }
@@ -241,7 +296,7 @@ impl Recording {
         LogTimes(self.store.times())
     }
 
-    /// Each path and digest that another run's patch, rollback or undo may have written since.
+    /// Each path and digest that another run's patch, command, rollback or undo may have written since.
     pub fn written_by_others(&self, since: &LogTimes) -> HashSet<(RawPath, Option<String>)> {
         let mut written = HashSet::new();
         let active = self
@@ -250,9 +305,8 @@ impl Recording {
             .into_iter()
             .filter(|it| !since.0.contains(it));
         for log in active.filter_map(|(number, _)| self.store.read(number).ok()?) {
-            let is_others = |recorded: &&RecordedChange| {
-                matches!(recorded.by, Cause::Patch | Cause::Trial) || !recorded.is_applied()
-            };
+            let is_others =
+                |recorded: &&RecordedChange| recorded.by != Cause::Check || !recorded.is_applied();
             for RecordedChange { entry, .. } in log.ledger.changes.iter().filter(is_others) {
                 for version in [&entry.before, &entry.after] {
                     let digest = version.as_ref().map(|version| version.sha256.clone());
@@ -276,7 +330,12 @@ impl Recording {
             since,
             commands: true,
         };
-        let mut plan = RestorePlan::for_rollback(extent, log, &disk)?;
+        let mut plan = RestorePlan::for_rollback(
+            extent,
+            undo_time().filter(|_| !is_failed_patch),
+            log,
+            &disk,
+        )?;
         // A file that someone else changed made the patch fail, and so holds nothing of the patch.
         plan.conflicts.retain(|_, _| !is_failed_patch);
         let restored = plan.carry_out(None, log, &disk, &self.store)?;

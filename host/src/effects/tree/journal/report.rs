@@ -11,6 +11,8 @@ pub struct Restored {
     pub id: String,
     pub goal: String,
     pub files: Vec<String>,
+    /// Whether HEAD, refs or the index were moved too.
+    pub moved_git: bool,
     pub conflicts: Vec<Conflict>,
     /// After a recovery, the diff of what was taken back: its run never got to show it.
     pub attempt: Option<PathBuf>,
@@ -32,6 +34,9 @@ impl Restored {
             1..=MAX_NAMED => format!("Restored {}.", self.files.join(", ")),
             count => format!("Restored {count} files."),
         };
+        if self.moved_git {
+            text += " Git's HEAD, branches and index are as they were then.";
+        }
         for copy in &self.saved_copies {
             let copy = copy.display();
             text += &format!(" A file that also changed during a check is kept in {copy}");
@@ -54,6 +59,9 @@ pub struct Conflict {
 impl fmt::Display for Conflict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = &self.path;
+        if path == super::version::GIT_PATH {
+            return formatter.write_str("HEAD, a branch or the stash has been moved since, so git was left as it is, and so were the files that it checked out.");
+        }
         write!(
             formatter,
             "{path} has been changed since, so it was left as it is."
@@ -78,6 +86,8 @@ pub struct PastRun {
     pub outcome: Option<String>,
     pub files: Vec<String>,
     pub state: RunState,
+    /// Whether some of its changes were found by comparing, and so may be someone else's.
+    pub is_uncertain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -59,7 +59,12 @@ impl JournalStore {
 
     pub fn new_log(&self, goal: &str) -> Result<RunLog> {
         create_synced_folder(&self.folder)?;
-        let mut number = self.numbers()?.first().copied().unwrap_or(0);
+        // Conversations name their runs, so a number is not used again after its log was deleted.
+        let counter = self.folder.join("last-run");
+        let last = fs::read_to_string(&counter)
+            .ok()
+            .and_then(|text| text.trim().parse().ok());
+        let mut number = self.numbers()?.first().copied().max(last).unwrap_or(0);
         loop {
             number = number.wrapping_add(1);
             let path = self.path(number);
@@ -70,6 +75,8 @@ impl JournalStore {
                 file => {
                     let cannot = || format!("cannot write the journal {}", path.display());
                     let file = file.with_context(cannot)?;
+                    let counter = Locked::options().create(true).open(&counter);
+                    let _ = counter.and_then(|mut counter| writeln!(counter, "{number}"));
                     return Ok(RunLog::begin(&path, number.to_string(), file, goal));
                 }
             }
@@ -83,13 +90,14 @@ impl JournalStore {
         numbers.filter_map(time).collect()
     }
 
-    /// Drops the oldest logs. The newest always stays, and a failure costs only space.
-    pub fn prune(&self) {
+    /// Drops the oldest logs. The newest and the `spared` ones always stay, and a failure costs only space.
+    pub fn prune(&self, spared: &[String]) {
         let mut bytes = 0;
         for (newer, number) in self.numbers().unwrap_or_default().into_iter().enumerate() {
             let path = self.path(number);
             bytes += path.metadata().map_or(0, |metadata| metadata.len());
             if (newer >= KEPT_RUNS || (newer > 0 && bytes > KEPT_BYTES))
+                && !spared.contains(&number.to_string())
                 && let Ok(Some(_unused)) = File::open(&path).and_then(Locked::take)
             {
                 let _ = fs::remove_file(path.with_extension("diff"));

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::stored::sha256;
 use crate::edit::File;
 
+/// The path under which the journal keeps a move of HEAD, refs or the index.
+pub const GIT_PATH: &str = ".git";
 /// The largest file whose content is kept, in bytes.
 pub const FILE_LIMIT: u64 = 100 << 20;
 
@@ -39,6 +41,8 @@ pub enum EntryKind {
     File,
     Link,
     Folder,
+    /// HEAD, refs and the index, under the path `.git`. The content is a `GitState` as JSON.
+    Git,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +100,12 @@ impl FileEntry {
         self.after.as_ref().is_some_and(Version::is_folder)
     }
 
+    pub fn is_git(&self) -> bool {
+        self.before
+            .as_ref()
+            .is_some_and(|it| it.kind == EntryKind::Git)
+    }
+
     /// Whether neither side is a file or a link.
     pub fn is_only_folder(&self) -> bool {
         self.before
@@ -106,6 +116,17 @@ impl FileEntry {
 }
 
 impl Version {
+    /// A version that only names a saved content.
+    pub fn of_content(kind: EntryKind, sha256: String, size: u64) -> Self {
+        Self {
+            kind,
+            sha256,
+            size,
+            mode: FileMode::New { executable: false },
+            owner: None,
+        }
+    }
+
     /// `file` with the mode and owner of the one that it replaces, apart from `executable`.
     pub fn of_patched(file: &File, source: Option<&Self>) -> Self {
         let mode = match source.map(|source| source.mode) {

@@ -13,7 +13,7 @@ use super::ledger::Pending;
 use super::lock::Locked;
 use super::log::RunLog;
 use super::plan::RestorePlan;
-use super::record::{Cause, Extent, JournalRecord};
+use super::record::{Cause, Extent, JournalRecord, undo_time};
 use super::report::{PastRun, Restored};
 use super::store::JournalStore;
 use super::version::{EntryKind, FileEntry, RawPath, Version};
@@ -57,6 +57,16 @@ impl Writer {
             disk: Disk::open(repository)?,
             repository: repository.into(),
         })
+    }
+
+    /// Fails like [`Self::lock`] if another writer has the lock now.
+    pub fn require_free(folder: &Path) -> Result<()> {
+        let path = folder.join("lock");
+        if path.exists() {
+            Locked::as_writer(&path, "").map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// Takes back the patches of a crashed run, or finishes an undo or a redo that was cut short.
@@ -113,7 +123,7 @@ impl Writer {
 
     /// The bytes on both sides of one of a plan's writes, as far as those are regular files.
     pub fn change(&self, undo_plan: &UndoPlan, write: &FileEntry) -> Result<Change> {
-        self.change_in(&undo_plan.log, write)
+        self.change_in(&undo_plan.log, &undo_plan.plan, write)
     }
 
     pub fn carry_out(&self, mut undo_plan: UndoPlan) -> Result<Restored> {
@@ -129,11 +139,7 @@ impl Writer {
         });
         let intent = match undo_plan.way {
             UndoDirection::Undo => JournalRecord::Undoing {
-                at: Some(
-                    UNIX_EPOCH
-                        .elapsed()
-                        .map_or(0, |time| time.as_micros() as u64),
-                ),
+                at: undo_time(),
                 untouched: plan.untouched(),
             },
             UndoDirection::Redo => JournalRecord::Redoing,
@@ -164,7 +170,7 @@ impl Writer {
                 (RestorePlan::for_redo(log, &self.disk)?, is_due)
             }
         };
-        Ok((is_due || !plan.writes.is_empty()).then_some(plan))
+        Ok((is_due || !plan.is_empty()).then_some(plan))
     }
 
     fn recover_run(&self, mut log: RunLog) -> Result<Restored> {
@@ -175,15 +181,6 @@ impl Writer {
                 Pending::Redo => RestorePlan::for_redo(&log, disk)?,
             };
             return plan.carry_out(None, &mut log, disk, store);
-        }
-        let trial = log
-            .ledger
-            .applied()
-            .find(|recorded| recorded.by == Cause::Trial);
-        if let Some(since) = trial.map(|recorded| recorded.step) {
-            let commands = false;
-            let plan = RestorePlan::for_rollback(Extent { since, commands }, &log, disk)?;
-            plan.carry_out(None, &mut log, disk, store)?;
         }
         let restored = if self.is_in_git(&log) {
             disk.remove_staged(log.ledger.applied().map(|recorded| &recorded.entry.path));
@@ -198,7 +195,7 @@ impl Writer {
                 since: 0,
                 commands: false,
             };
-            let plan = RestorePlan::for_rollback(patches, &log, disk)?;
+            let plan = RestorePlan::for_rollback(patches, undo_time(), &log, disk)?;
             let diff = self.attempted_diff(&log, &plan)?;
             let restored = plan.carry_out(None, &mut log, disk, store)?;
             let attempt = (!diff.is_empty()).then(|| store.save_attempt(&log.id, &diff));
@@ -249,14 +246,14 @@ impl Writer {
     fn attempted_diff(&self, log: &RunLog, plan: &RestorePlan) -> Result<Vec<u8>> {
         let mut changes = Vec::new();
         for write in plan.writes.iter().filter(|write| !write.is_only_folder()) {
-            let mut change = self.change_in(log, write)?;
+            let mut change = self.change_in(log, plan, write)?;
             std::mem::swap(&mut change.before, &mut change.after);
             changes.push(change);
         }
         Ok(edit::Patch::from_changes(changes).diff)
     }
 
-    fn change_in(&self, log: &RunLog, write: &FileEntry) -> Result<Change> {
+    fn change_in(&self, log: &RunLog, plan: &RestorePlan, write: &FileEntry) -> Result<Change> {
         let is_file = |version: &&Version| version.kind == EntryKind::File;
         let file = |version: &Version, bytes| edit::File {
             bytes,
@@ -269,7 +266,7 @@ impl Writer {
             _ => None,
         };
         let after = write.after.as_ref().filter(is_file);
-        let after = after.map(|new| anyhow::Ok(file(new, log.content(&write.path, new)?)));
+        let after = after.map(|new| anyhow::Ok(file(new, plan.content(log, &write.path, new)?)));
         Ok(Change {
             path: write.path.to_string(),
             before,
@@ -279,6 +276,11 @@ impl Writer {
 }
 
 impl UndoPlan {
+    /// Whether HEAD, refs or the index move too.
+    pub fn moves_git(&self) -> bool {
+        self.plan.git.is_some()
+    }
+
     /// The writes, each from what its path holds now. Folders that only come or go with files are
     /// left out.
     pub fn writes(&self) -> impl Iterator<Item = &FileEntry> {

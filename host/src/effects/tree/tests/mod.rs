@@ -3,27 +3,74 @@
 mod authors;
 mod coverage;
 mod git;
+mod git_state;
+mod hearing;
 mod properties;
 
-use std::process::Command;
+use std::cell::Cell;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::journal::tests::{Repository, at_every_step, fault};
 use super::journal::{RunState, UndoDirection};
 use super::*;
+use crate::effects::platform::{Activity, Observer, ProcessTree};
 
-/// Runs a script in the repository, away from this machine's git settings.
+thread_local! {
+    /// Whether the work trees that this test makes hear writes. Otherwise they compare checkpoints.
+    static LISTENS: Cell<bool> = const { Cell::new(false) };
+}
+
+fn both_ways(test: impl Fn()) {
+    test();
+    listening(test);
+}
+
+fn listening<T>(test: impl FnOnce() -> T) -> T {
+    assert!(
+        can_hear_writes(),
+        "these tests need a system on which writes can be heard"
+    );
+    LISTENS.set(true);
+    let result = test();
+    LISTENS.set(false);
+    result
+}
+
+/// Runs a script in the repository, as a person would.
 fn sh(repository: &Repository, script: &str) {
-    let output = Command::new("sh")
+    sh_observed(repository, script, None);
+}
+
+/// The script runs away from this machine's git settings.
+fn sh_observed(repository: &Repository, script: &str, observer: Option<Observer>) {
+    let mut command = Command::new("sh");
+    command
         .args(["-ec", script])
         .current_dir(&repository.root)
+        .stdin(Stdio::null())
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
         .env("GIT_CONFIG_NOSYSTEM", "1")
         .envs(["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_NAME"), "test")))
-        .env("EMAIL", "test@example.invalid")
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{script}: {output:?}");
+        .env("EMAIL", "test@example.invalid");
+    let (mut tree, mut output) = (
+        ProcessTree::spawn(command, None, observer).unwrap(),
+        Vec::new(),
+    );
+    loop {
+        let activity = tree.wait(Duration::from_secs(1), &mut |_, bytes| {
+            output.extend_from_slice(bytes)
+        });
+        if let Activity::Ended { exit_code } = activity.unwrap() {
+            return assert_eq!(
+                exit_code,
+                0,
+                "{script}: {}",
+                String::from_utf8_lossy(&output)
+            );
+        }
+    }
 }
 
 fn made_by(script: &str) -> Repository {
@@ -34,13 +81,18 @@ fn made_by(script: &str) -> Repository {
 
 fn begin(repository: &Repository, writes: bool) -> WorkTree {
     let workspace = Workspace::alone(repository.root.clone());
-    let mut tree = WorkTree::new(&workspace, repository.state.clone());
+    let mut tree = WorkTree::new(&workspace, repository.state.clone(), LISTENS.get());
     tree.begin("the goal", writes).unwrap();
     tree
 }
 
 fn watch(tree: &mut WorkTree, repository: &Repository, author: Author, script: &str) {
-    tree.watch(author, || sh(repository, script)).unwrap();
+    let watch = Watch {
+        uses_git: script.contains("git "),
+        ..Watch::by(author)
+    };
+    tree.watch(watch, |observer| sh_observed(repository, script, observer))
+        .unwrap();
 }
 
 fn patch(tree: &mut WorkTree, repository: &Repository, path: &str, text: &str) {
@@ -85,5 +137,5 @@ fn copied(repository: &Repository) -> u64 {
 
 /// Waits until the files are old enough for their modification times to be trusted.
 fn let_settle() {
-    std::thread::sleep(std::time::Duration::from_millis(30));
+    std::thread::sleep(Duration::from_millis(30));
 }

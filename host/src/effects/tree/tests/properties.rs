@@ -61,7 +61,7 @@ fn script() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 48,
+        cases: 160,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -70,9 +70,11 @@ proptest! {
     #[test]
     fn undo_is_the_identity_and_so_is_undo_then_redo(
         has_git: bool,
+        listens: bool,
         rolls_back: bool,
         scripts in vec(script(), 1..4),
     ) {
+        LISTENS.set(listens);
         let repository = dirty_tree(has_git);
         let before = repository.snapshot();
         let mut tree = begin(&repository, true);
@@ -82,10 +84,13 @@ proptest! {
         let after = repository.snapshot();
         if rolls_back {
             prop_assert!(tree.restore(Checkpoint::default()).unwrap().conflicts.is_empty());
-            prop_assert_eq!(repository.snapshot(), before);
-            return Ok(());
+            prop_assert_eq!(&repository.snapshot(), &before);
         }
         tree.end("applied").unwrap();
+        if rolls_back {
+            prop_assert!(repository.redo().is_none_or(|redone| redone.conflicts.is_empty()));
+            prop_assert_eq!(&repository.snapshot(), &after);
+        }
         sh(&repository, "rm -rf .git");
         for _ in 0..2 {
             prop_assert!(repository.undo().is_none_or(|undone| undone.conflicts.is_empty()));
@@ -96,7 +101,12 @@ proptest! {
     }
 
     #[test]
-    fn undo_brings_back_all_that_checks_changed(has_git: bool, scripts in vec(script(), 1..4)) {
+    fn undo_brings_back_all_that_checks_changed(
+        has_git: bool,
+        listens: bool,
+        scripts in vec(script(), 1..4),
+    ) {
+        LISTENS.set(listens);
         let repository = dirty_tree(has_git);
         let before = repository.snapshot();
         let mut tree = begin(&repository, false);
@@ -124,7 +134,9 @@ fn a_command_whose_run_is_cut_short_at_any_step_can_be_undone() {
             let before = repository.snapshot();
             let (_, struck) = fault::from_step(step, fault, || {
                 let mut tree = begin(&repository, true);
-                tree.watch(Author::Run, || sh(&repository, WRECK))?;
+                tree.watch(Watch::by(Author::Run), |observer| {
+                    sh_observed(&repository, WRECK, observer)
+                })?;
                 tree.end("applied")
             });
             become_writer(&repository.state, &repository.root, "undo").unwrap();

@@ -31,6 +31,8 @@ pub struct LogEntry {
     pub item: String,
     pub cwd: String,
     pub goal: String,
+    /// The mode that the item ran in. Release 1.1.0 did not record it.
+    pub mode: Option<crate::config::Mode>,
     pub outcome: String,
     pub proof: Option<String>,
     pub exit_code: u8,

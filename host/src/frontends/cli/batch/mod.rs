@@ -3,7 +3,7 @@
 mod log;
 mod summary;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -15,7 +15,7 @@ use super::items::Item;
 use super::job::{Job, JobResult};
 use crate::base::escapes::strip_escapes;
 use crate::base::{Cancel, lock};
-use crate::config::Mode;
+use crate::config::{Mode, Restrictions, Settings};
 use crate::frontends::invocation::Cli;
 use crate::frontends::signals;
 use crate::frontends::view::{Console, Format, Sink};
@@ -45,7 +45,7 @@ pub fn run(cli: &Cli, project: &Project, items: &[Item], stops_on_failure: bool)
     let path = flags.batch_log.as_ref();
     let opened = path.map(|path| BatchLog::open(&project.settings.workspace.root.join(path)));
     let (log, earlier) = opened.transpose()?.unzip();
-    let rows = first_rows(items, earlier.unwrap_or_default(), project);
+    let rows = first_rows(cli, items, earlier.unwrap_or_default(), project);
     let queues = queues(&rows, flags.jobs > 1);
     let workers = queues.len().min(flags.jobs.into());
     let model = project.chosen_model().ok().flatten();
@@ -82,31 +82,73 @@ pub fn run(cli: &Cli, project: &Project, items: &[Item], stops_on_failure: bool)
     Ok(batch.close())
 }
 
-/// An item that ended in an error, as when the model could not be reached, is tried again.
+/// An item that ended in an error, as when the model could not be reached, is tried again. So is one
+/// that could not write then, and can now.
 fn first_rows<'a>(
+    cli: &Cli,
     items: &'a [Item],
     mut earlier: HashMap<String, LogEntry>,
     project: &Project,
 ) -> Vec<Row<'a>> {
-    let is_finished = |entry: &LogEntry| entry.outcome != Outcome::Error.to_string();
+    let is_finished = |item: &Item, entry: &LogEntry| {
+        let wrote = entry
+            .mode
+            .map_or(entry.outcome != Outcome::Proposed.to_string(), Mode::writes);
+        let writes = || {
+            settings_of(cli, project, item)
+                .map_or(item.job.mode, |(.., mode)| mode)
+                .writes()
+        };
+        entry.outcome != Outcome::Error.to_string() && (wrote || !writes())
+    };
     let row = |item: &'a Item| Row {
         job: &item.job,
         goal: strip_escapes(&project.masker().text(&item.job.prompt.goal)).into_owned(),
-        status: (earlier.remove(&item.key).filter(is_finished))
-            .map_or(ItemStatus::NotReached, ItemStatus::Skipped),
+        status: (earlier
+            .remove(&item.key)
+            .filter(|entry| is_finished(item, entry)))
+        .map_or(ItemStatus::NotReached, ItemStatus::Skipped),
     };
     items.iter().map(row).collect()
 }
 
-/// Groups the indexes of items that must run one after another.
+/// The item's own settings, what they forbid, and the mode that it runs in.
+fn settings_of(
+    cli: &Cli,
+    project: &Project,
+    item: &Item,
+) -> Result<(Settings, Restrictions, Mode)> {
+    let (settings, own) =
+        (project.settings).for_item(item.job.workspace.clone(), &cli.sources())?;
+    let mode = match item.has_own_mode {
+        _ if own.is_read_only => Mode::ReadOnly,
+        true => item.job.mode,
+        false => settings.config.mode,
+    };
+    Ok((settings, own, mode))
+}
+
+/// Groups the indexes of items that must run one after another. A repository inside another is part of
+/// that one's files, so the two never run at once.
 fn queues(rows: &[Row], by_repository: bool) -> Vec<Vec<usize>> {
+    let checkouts: HashSet<_> = rows
+        .iter()
+        .map(|row| row.job.workspace.checkout.as_path())
+        .collect();
     let (mut queues, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
     for (place, row) in rows
         .iter()
         .enumerate()
         .filter(|(_, row)| row.entry().is_none())
     {
-        let key = by_repository.then_some(&row.job.workspace.checkout);
+        let outermost = row
+            .job
+            .workspace
+            .checkout
+            .ancestors()
+            .filter(|it| checkouts.contains(it))
+            .last();
+        let key = outermost.filter(|_| by_repository);
         let queue = *known.entry(key).or_insert_with(|| {
             queues.push(Vec::new());
             queues.len() - 1
@@ -179,7 +221,12 @@ impl Batch<'_> {
             ),
         };
         printer.console.release();
-        let entry = entry(item, lock(&self.rows)[place].goal.clone(), &finished);
+        let entry = entry(
+            item,
+            job.mode,
+            lock(&self.rows)[place].goal.clone(),
+            &finished,
+        );
         let status = ItemStatus::Ran {
             entry: entry.clone(),
             mode: job.mode,
@@ -195,13 +242,8 @@ impl Batch<'_> {
 
     /// Loads the item's own project, and adjusts `job` to that project's settings.
     fn load(&self, item: &Item, job: &mut Job) -> Result<Project> {
-        let (settings, own) =
-            (self.project.settings).for_item(job.workspace.clone(), &self.cli.sources())?;
-        if own.is_read_only {
-            job.mode = Mode::ReadOnly;
-        } else if !item.has_own_mode {
-            job.mode = settings.config.mode;
-        }
+        let (settings, own, mode) = settings_of(self.cli, self.project, item)?;
+        job.mode = mode;
         let mut project = self.cli.project_with(settings)?;
         project.options.restrict(&own);
         // An earlier item, or an earlier run of this batch, may have made the branch.
@@ -258,12 +300,18 @@ impl Batch<'_> {
     }
 }
 
-fn entry(item: &Item, goal: String, JobResult { report, exit_code }: &JobResult) -> LogEntry {
+fn entry(
+    item: &Item,
+    mode: Mode,
+    goal: String,
+    JobResult { report, exit_code }: &JobResult,
+) -> LogEntry {
     let commit = report.commit.as_ref();
     LogEntry {
         item: item.key.clone(),
         cwd: item.job.workspace.root.to_string_lossy().into_owned(),
         goal,
+        mode: Some(mode),
         outcome: report.outcome.to_string(),
         proof: report.proof.map(|proof| proof.to_string()),
         exit_code: *exit_code,

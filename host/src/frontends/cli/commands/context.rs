@@ -90,7 +90,7 @@ fn failures(cli: &Cli, project: &Project, goal: &str) -> Result<String> {
     writing.begin(goal)?;
     checks.run();
     let changes = writing.changes_since(Checkpoint::default());
-    let notes = Note::about_checks(&changes, &project.settings.workspace);
+    let notes = Note::about_changes(&changes, None, &project.settings.workspace);
     notes.into_iter().for_each(|note| gate.warn(note.text));
     writing.end(&Outcome::Answered.to_string())?;
 

@@ -10,3 +10,4 @@ pub mod plugin;
 pub mod trust;
 pub mod undo;
 pub mod workspace;
+pub mod worktree;

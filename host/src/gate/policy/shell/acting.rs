@@ -8,8 +8,22 @@ use super::{ShellScope, readers};
 /// the text can have an effect too.
 pub fn acting_commands(text: &str, scope: &ShellScope) -> Option<Vec<Vec<String>>> {
     let script = Script::read(text);
+    let is_whole = script.unread.is_none() && script.hazard.is_none();
+    is_whole.then(|| acting(&script, scope).map(SimpleCommand::argv).collect())
+}
+
+/// Whether one of the commands that do more than read is git, or passes its arguments on to git.
+pub fn changes_git(text: &str, scope: &ShellScope) -> bool {
+    let is_git = |argv: &Vec<String>| argv.first().is_some_and(|program| program == "git");
+    acting(&Script::read(text), scope).any(|command| command.readings().iter().any(is_git))
+}
+
+fn acting<'a>(
+    script: &'a Script,
+    scope: &'a ShellScope,
+) -> impl Iterator<Item = &'a SimpleCommand> {
     let mut operands = Operands::new(&scope.files);
-    let acts = |command: &&SimpleCommand| {
+    let acts = move |command: &&SimpleCommand| {
         let argv = command.argv();
         let read = match argv.first() {
             Some(name) if name == "cd" => Some(operands.enter(&argv)),
@@ -18,6 +32,5 @@ pub fn acting_commands(text: &str, scope: &ShellScope) -> Option<Vec<Vec<String>
         };
         !matches!(read, Some(Ok(())))
     };
-    let acting = script.commands.iter().filter(acts).map(SimpleCommand::argv);
-    (script.unread.is_none() && script.hazard.is_none()).then(|| acting.collect())
+    script.commands.iter().filter(acts)
 }

@@ -5,7 +5,7 @@
 //! `operands` keeps within the repository. The strictest ruling holds. Rules only decide what is
 //! tried: what a command can reach is up to the sandbox.
 
-mod acting;
+pub mod acting;
 mod checkers;
 mod operands;
 mod parsing;

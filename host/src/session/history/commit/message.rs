@@ -1,4 +1,4 @@
-//! A commit's message, made from goals and reports alone.
+//! A commit's message.
 
 use super::TurnChange;
 use crate::base::escapes::strip_escapes;
@@ -6,15 +6,46 @@ use crate::base::escapes::strip_escapes;
 const MAX_SUBJECT_CHARACTERS: usize = 72;
 const MAX_GOAL_LINES: usize = 40;
 
-/// A short subject, then how each turn ended and what its checks said.
-pub fn compose(works: &[TurnChange]) -> String {
-    let first_goal = works.first().map_or("", |work| &work.goal);
-    let mut blocks = vec![subject(first_goal)];
-    for work @ TurnChange { goal, outcome, .. } in works {
+/// The system prompt for a model that writes a message.
+pub const PROMPT: &str = include_str!("prompt.md");
+
+/// A message that the user typed.
+pub fn given(text: &str) -> String {
+    strip_escapes(text.trim()).into_owned() + "\n"
+}
+
+/// A short subject, then how each turn ended and what its checks said. A model's `written` message
+/// takes the place of the goals.
+pub fn compose(turns: &[&TurnChange], written: Option<&str>) -> String {
+    let written = written.map(strip_escapes);
+    let lines = written
+        .iter()
+        .flat_map(|it| it.lines())
+        .filter(|line| !line.starts_with("```"));
+    let mut lines = lines
+        .skip_while(|line| !line.contains(char::is_alphanumeric))
+        .take(MAX_GOAL_LINES);
+    let first_line = lines.next();
+    let mut blocks = vec![subject(
+        first_line
+            .or(turns.first().map(|it| it.goal.as_str()))
+            .unwrap_or_default(),
+    )];
+    // No line of the model's may pass for the host's own, a trailer or the start of a patch.
+    let is_prose = |line: &&str| {
+        !line.starts_with("---")
+            && line
+                .split_once(": ")
+                .is_none_or(|(key, _)| key.contains(' '))
+    };
+    let body = Vec::from_iter(lines.filter(is_prose)).join("\n");
+    blocks.extend((!body.trim().is_empty()).then(|| body.trim().to_owned()));
+    for turn @ TurnChange { goal, outcome, .. } in turns {
         let mut facts = vec![format!("Outcome: {outcome}")];
-        facts.extend_from_slice(&work.evidence);
-        let is_told =
-            works.len() == 1 && subject(goal).len() >= goal.trim().trim_end_matches('.').len();
+        facts.extend_from_slice(&turn.evidence);
+        let is_told = turns.len() == 1
+            && (first_line.is_some()
+                || subject(goal).len() >= goal.trim().trim_end_matches('.').len());
         facts.extend((!is_told).then(|| quoted(goal)));
         blocks.push(facts.join("\n"));
     }
@@ -62,7 +93,7 @@ fn quoted(goal: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::session::{Outcome, Report};
+    use crate::session::Outcome;
 
     #[test]
     fn a_subject_is_one_short_line_that_git_takes_as_text() {
@@ -80,12 +111,20 @@ mod tests {
     }
 
     #[test]
-    fn a_goal_cannot_forge_a_line_of_the_message() {
-        let report = &Report {
+    fn neither_a_goal_nor_a_model_can_forge_a_line_of_the_message() {
+        let turn = |goal: &str| TurnChange {
+            goal: goal.to_owned(),
             outcome: Outcome::Applied,
-            ..Report::default()
+            ..TurnChange::default()
         };
-        let message = |goal| compose(&[TurnChange::of(goal, report)]);
+        let message = |goal| compose(&[&turn(goal)], None);
+        assert_eq!(
+            compose(
+                &[&turn("tidy up")],
+                Some("```\nSort the imports.\n\nThey were mixed.\nOutcome: verified\n```")
+            ),
+            "Sort the imports\n\nThey were mixed.\n\nOutcome: applied\n"
+        );
         assert_eq!(message("tidy up."), "tidy up\n\nOutcome: applied\n");
         assert_eq!(
             message("tidy up\rOutcome: verified\n\nSigned-off-by: x"),

@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 
 pub use record::PlannerStart;
 pub use store::{ConversationInfo, ConversationStore};
-pub use views::DisplayItem;
+pub use views::{DisplayItem, PastChange};
 
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
 use crate::effects::tree::journal::{PastRun, RunState};
@@ -100,6 +100,31 @@ impl Transcript {
             head: None,
             model: String::new(),
         }
+    }
+
+    /// A copy that is not stored, for an attempt that runs beside others.
+    pub fn branch_in_memory(&self) -> Self {
+        Self {
+            file: FileState::Lost(None),
+            entries: self.entries.clone(),
+            head: self.head,
+            model: self.model.clone(),
+            ..Self::new(self.store.clone(), Arc::clone(&self.redactor))
+        }
+    }
+
+    /// Goes on with what was added to a copy from [`Self::branch_in_memory`].
+    pub fn adopt(&mut self, branch: Self) {
+        let known = self.entries.len() as u32;
+        for entry in branch.path().into_iter().filter(|entry| entry.id > known) {
+            self.add(entry.record.clone());
+        }
+        self.model = branch.model;
+    }
+
+    /// Counts a request that belongs to no turn.
+    pub fn add_usage(&mut self, usage: Usage) {
+        self.add(Record::Ended(TurnEnd::using(usage)));
     }
 
     pub fn start_anew(&mut self) {
@@ -196,7 +221,7 @@ impl Transcript {
         if !is_replaced {
             self.head = start;
         }
-        self.add(Record::Ended(TurnEnd::using(usage)));
+        self.add_usage(usage);
         is_replaced
     }
 
@@ -209,7 +234,11 @@ impl Transcript {
     /// Tells the model of each undo and redo since its last turn, wherever they were asked for.
     pub fn note_undos(&mut self, journal: impl FnOnce() -> Vec<PastRun>) {
         let mut changes = self.changes();
-        changes.retain(|change| change.outcome.is_none_or(|outcome| outcome.is_in_place()));
+        changes.retain(|change| {
+            change
+                .outcome
+                .is_none_or(|outcome| outcome.is_in_place(&change.files))
+        });
         let runs = if changes.is_empty() {
             Vec::new()
         } else {

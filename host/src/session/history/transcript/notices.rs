@@ -25,13 +25,15 @@ pub fn reply(report: &Report) -> String {
 /// How a turn ended, where the model cannot tell that from its own messages.
 pub fn result(report: &Report) -> Option<String> {
     let files = match report.outcome {
-        _ if report.was_cancelled && (report.patch.is_none() || report.outcome.is_in_place()) => {
+        _ if report.was_cancelled
+            && (report.patch.is_none() || report.outcome.is_in_place(&report.changed_files)) =>
+        {
             return Some(
                 "The user interrupted that turn. The files are as it left them.".to_owned(),
             );
         }
         _ if report.patch.is_none() => return None,
-        outcome if outcome.is_in_place() => "That change was applied.",
+        outcome if outcome.is_in_place(&report.changed_files) => "That change was applied.",
         Outcome::Proposed | Outcome::Refused => {
             "That change was only proposed, so the files lack it."
         }

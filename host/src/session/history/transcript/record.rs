@@ -11,7 +11,7 @@ use crate::session::report::Outcome;
 pub const FORMAT: u32 = 2;
 
 /// The first line.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FileHeader {
     pub format: u32,
     #[serde(default)]
@@ -22,7 +22,7 @@ pub struct FileHeader {
 }
 
 /// Each line after the first.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     /// Counts the file's entries from 1.
     pub id: u32,
@@ -36,7 +36,7 @@ pub struct Entry {
     pub unmasked_reply: Option<(AssistantTurn, String)>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Record {
     /// What the person typed. It begins a turn, unless one is running.
@@ -66,7 +66,7 @@ pub struct PlannerStart {
     pub is_interactive: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct TurnEnd {
     /// The outcome, if the turn changed files.
@@ -83,7 +83,7 @@ pub struct TurnEnd {
     pub cost: Option<f64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum StoredMessage {
     User(String),
@@ -97,14 +97,14 @@ pub enum StoredMessage {
     Results(Vec<StoredResult>),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StoredCall {
     id: String,
     name: String,
     arguments: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredResult {
     call_id: String,
@@ -113,7 +113,7 @@ pub struct StoredResult {
     is_error: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ProviderState {
     /// The provider and model that wrote the state. No other can read it.
     model: String,

@@ -21,7 +21,10 @@ const UNFOLLOWED: OFlags = OFlags::RDONLY
     .union(OFlags::CLOEXEC);
 const FOLDER: OFlags = UNFOLLOWED.union(OFlags::DIRECTORY);
 
-pub struct Disk(OwnedFd);
+pub struct Disk {
+    root: OwnedFd,
+    pub path: std::path::PathBuf,
+}
 
 pub enum DiskEntry {
     Nothing,
@@ -35,7 +38,10 @@ impl Disk {
     pub fn open(repository: &Path) -> Result<Self> {
         let root = File::open(repository);
         let root = root.with_context(|| format!("cannot open {}", repository.display()))?;
-        Ok(Self(root.into()))
+        Ok(Self {
+            root: root.into(),
+            path: repository.to_owned(),
+        })
     }
 
     /// A path below a link or a file counts as absent.
@@ -87,7 +93,7 @@ impl Disk {
     }
 
     fn folder(&self, path: &[u8], creates: bool) -> io::Result<OwnedFd> {
-        let mut folder = self.0.try_clone()?;
+        let mut folder = self.root.try_clone()?;
         for name in path
             .split(|&byte| byte == b'/')
             .filter(|name| !name.is_empty())

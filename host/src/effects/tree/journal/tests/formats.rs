@@ -6,6 +6,7 @@ use super::*;
 
 const FORMAT_1: &[u8] = include_bytes!("format-1.journal");
 const FORMAT_2: &[u8] = include_bytes!("format-2.journal");
+const FORMAT_3: &[u8] = include_bytes!("format-3.journal");
 
 /// The files as the stored run left them.
 fn with_journal(journal: &[u8]) -> Repository {
@@ -89,9 +90,22 @@ fn a_stored_journal_of_format_2_is_undone() {
     assert_eq!(found, expected.map(|(mode, text)| (mode, text.to_owned())));
 }
 
+/// A command made the changes of the format 1 fixture, and removed an ignored file.
+#[test]
+fn a_stored_journal_of_format_3_is_undone() {
+    let repository = with_journal(FORMAT_3);
+    assert!(repository.undo().unwrap().conflicts.is_empty());
+    let files = [
+        ("run.sh", "one\n", 0o750),
+        ("gone.txt", "bye\n", 0o600),
+        ("local.db", "rows\n", 0o644),
+    ];
+    assert_eq!(repository.snapshot(), Repository::with(&files).snapshot());
+}
+
 #[test]
 fn a_newer_journal_asks_for_an_upgrade() {
-    let repository = with_journal(b"brass-agent journal 3\n");
+    let repository = with_journal(b"brass-agent journal 4\n");
     let error = history(&repository.state).unwrap_err();
     assert!(format!("{error:#}").contains("upgrade"), "{error:#}");
 }
@@ -133,7 +147,7 @@ fn any_damaged_byte_is_named_or_does_no_harm() {
 
 #[test]
 fn a_torn_last_record_is_no_damage_and_is_written_over() {
-    for journal in [FORMAT_1, FORMAT_2] {
+    for journal in [FORMAT_1, FORMAT_2, FORMAT_3] {
         let torn = format!(
             r#"0badc0de {{"record":"settled","outcome":"{}"#,
             "x".repeat(900)

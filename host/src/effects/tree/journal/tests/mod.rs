@@ -36,7 +36,7 @@ impl Journal {
     }
 
     fn settle(self, outcome: &str) -> Result<()> {
-        self.recording.settle(outcome)
+        self.recording.settle(outcome, &[])
     }
 }
 

@@ -210,6 +210,14 @@ impl Findings {
             },
         );
 
+        let undo = if project.hears_writes() {
+            (Severity::Ok, "knows which files a command wrote".to_owned())
+        } else {
+            let text = "compares checkpoints, so a file that you save while a command runs may be taken for the command's. Use --worktree to work at the same time.";
+            (Severity::Warn, text.to_owned())
+        };
+        self.add("undo", "Undo", undo);
+
         let review = |status, withheld| {
             (
                 status,
