@@ -157,3 +157,20 @@ fn a_tracked_secret_is_no_obstacle_and_neither_its_edit_nor_a_stand_in_is_commit
         format!("A=1\n{npmrc}")
     );
 }
+
+#[test]
+fn the_next_run_of_a_goal_makes_the_commit_that_a_kill_prevented() {
+    let (project, pause) = (committed(&[]), Pause::new());
+    install_hook(&project, "pre-commit", &pause.script());
+    let args = ["--json", "--apply", "--yes", "--commit", "renew the note"];
+    let mut child = project.command(&args).spawn().unwrap();
+    pause.during(|| {
+        child.kill().unwrap();
+        child.wait().unwrap();
+    });
+    assert_eq!(git(&project, "log --format=%s"), "start\n");
+    install_hook(&project, "pre-commit", "true");
+    project.run(&args).assert_ends("verified", 0);
+    assert_eq!(git(&project, "log --format=%s"), "renew the note\nstart\n");
+    assert_eq!(git(&project, "status --short"), "");
+}

@@ -1,6 +1,7 @@
 //! A scratch workspace, and what the binary printed in it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -164,12 +165,14 @@ impl Project {
 
     /// The binary in the workspace, with nothing of this machine's environment.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(binary());
+        let mut command = self.program(binary());
+        command.args(args);
         command
-            .args(args)
-            .current_dir(&self.dir)
-            .env_clear()
-            .envs(&self.env);
+    }
+
+    fn program(&self, name: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(&self.dir).env_clear().envs(&self.env);
         command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
@@ -185,19 +188,9 @@ impl Project {
     pub fn run_without_namespaces(&self, args: &[&str]) -> Output {
         // The limit belongs to this new user namespace alone.
         let limit = "echo 0 > /proc/sys/user/max_mnt_namespaces && exec \"$@\"";
-        let mut command = Command::new("unshare");
+        let mut command = self.program("unshare");
         command.args(["--user", "--map-root-user", "sh", "-c", limit, "sh"]);
-        command
-            .arg(binary())
-            .args(args)
-            .current_dir(&self.dir)
-            .env_clear()
-            .envs(&self.env);
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        Output::of(command.spawn().unwrap())
+        Output::of(command.arg(binary()).args(args).spawn().unwrap())
     }
 
     /// Runs a goal with `--json`.
