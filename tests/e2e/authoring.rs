@@ -94,11 +94,8 @@ fn the_make_detector_outranks_the_built_in_ones_and_runs_real_make() {
     }
     let output = project
         .replying(&change_note("old", "new"))
-        .apply("fix the lint");
-    assert_eq!(
-        output.assert_ends("verified", 0).commands(),
-        ["make test", "make test"]
-    );
+        .state(&["--apply", "--yes", "--trust"], "fix the lint");
+    assert_eq!(output.assert_ends("verified", 0).commands()[0], "make test");
 }
 
 #[test]

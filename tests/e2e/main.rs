@@ -28,6 +28,7 @@ mod providers;
 mod recovery;
 mod registries;
 mod releases;
+mod sandbox;
 mod spec;
 mod support;
 mod terminal;

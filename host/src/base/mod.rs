@@ -5,6 +5,7 @@ pub mod decoding;
 pub mod error_lines;
 pub mod escapes;
 mod git_folders;
+pub mod hosts;
 mod paths;
 pub mod stored;
 mod wording;

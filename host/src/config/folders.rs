@@ -81,6 +81,15 @@ impl Folders {
         self.cache.with_file_name("brass-agent-side-trees")
     }
 
+    /// The package caches of a repository that is not trusted. They lie beside our own cache, which
+    /// commands cannot enter.
+    pub fn private_caches(&self, workspace: &Workspace) -> PathBuf {
+        let key = path_key(workspace.repository.path());
+        self.cache
+            .with_file_name("brass-agent-sandbox")
+            .join(&key[..16])
+    }
+
     /// The folder for a repository's worktrees. It lies beside our data, which commands cannot enter.
     pub fn worktrees(&self, workspace: &Workspace) -> PathBuf {
         let key = path_key(workspace.repository.path());

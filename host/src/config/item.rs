@@ -65,6 +65,7 @@ impl Settings {
         merge(&mut settings.trusted_json, &json);
         settings.for_models = Config::deserialize(&settings.trusted_json)?.into();
         settings.layers.put_on_top(&own.layers);
+        settings.trust = own.trust;
         settings.env_files.extend(own.env_files);
         settings.warnings.extend(own.warnings);
         settings.server_warnings.extend(own.server_warnings);

@@ -12,6 +12,7 @@ mod mcp_file;
 mod model;
 mod permissions;
 mod privileges;
+mod sandbox;
 mod schema;
 mod trust;
 mod values;
@@ -32,13 +33,14 @@ pub use model::{ModelChoice, ModelSettings, ServiceDefaults};
 pub use permissions::{
     Answer, ApprovalText, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules,
 };
+pub use sandbox::GapKind;
 pub use schema::{
     Config, ContextConfig, PackageManager, PinnedPlugin, Prices, ProjectConfig, RollbackStrategy,
     RollbackWhen, WatchMethod,
 };
 pub use trust::Trust;
 pub use values::{Approval, Language, Mode, Preset};
-pub use variables::{ENV_FILE_NAMES, KEY_VARIABLES};
+pub use variables::{ENV_FILE_NAMES, KEY_VARIABLES, SETTING_VARIABLES, assignment};
 
 use crate::base::{CONFIG_NAMES, Workspace};
 use file::ConfigFile;
@@ -51,6 +53,11 @@ const ADDITIVE_KEYS: &[&str] = &[
     "ask",
     "deny",
     "writable",
+    "readable",
+    "sockets",
+    "allowedHosts",
+    "acceptedGaps",
+    "env",
     "additionalPatterns",
     "plugins",
 ];
@@ -264,7 +271,7 @@ impl Settings {
         if privileges.is_empty() {
             return Ok(());
         }
-        Trust::look_up(privileges, Vec::new(), &providers, workspace, folders)?.grant()
+        Trust::look_up(privileges, Vec::new(), &providers, workspace, folders)?.grant_settings()
     }
 
     /// Fails if an untrusted repository would redirect the API key or load code.

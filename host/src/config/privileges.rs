@@ -268,7 +268,7 @@ fn loosening(
         ),
         (
             &["sandbox", "network"],
-            theirs.sandbox.network && !user.sandbox.network,
+            theirs.sandbox.network == Some(true) && user.sandbox.network != Some(true),
         ),
         (
             &["sandbox", "writable"],

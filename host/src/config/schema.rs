@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::BatchItem;
 use super::mcp::McpEntry;
 use super::permissions::Permissions;
+use super::sandbox::SandboxConfig;
 use super::values::{Approval, Count, Language, Mode, StrictCount};
 
 /// The settings of brass-agent.
@@ -264,30 +265,6 @@ pub enum WatchMethod {
     #[default]
     Auto,
     Checkpoints,
-}
-
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct SandboxConfig {
-    /// Confine each command.
-    pub enabled: bool,
-    /// Stop when the system cannot enforce the whole sandbox.
-    pub required: bool,
-    /// Let commands use the network.
-    pub network: bool,
-    /// More folders that commands may write to. `~/` is the home folder.
-    pub writable: Vec<String>,
-}
-
-impl Default for SandboxConfig {
-    fn default() -> Self {
-        Self {
-            enabled: true,
-            required: false,
-            network: true,
-            writable: Vec::new(),
-        }
-    }
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]

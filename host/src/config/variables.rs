@@ -107,7 +107,7 @@ impl EnvFile {
 
 // This parser is written by hand because the dotenv crates interpolate `$NAME`, which would let a
 // repository's file read the user's environment.
-fn assignment(line: &str) -> Option<(String, String)> {
+pub fn assignment(line: &str) -> Option<(String, String)> {
     let line = line.trim();
     let line = line
         .strip_prefix("export")

@@ -2,6 +2,7 @@
 //! or terminals.
 
 pub mod commit;
+pub mod gateway;
 pub mod git;
 pub mod model;
 pub mod net;

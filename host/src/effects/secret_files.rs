@@ -1,5 +1,27 @@
 //! Tells by its path whether a file holds credentials.
 
+const KEY_STEMS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const KEY_EXTENSIONS: &[&str] = &[
+    "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx",
+];
+
+/// Whether a secret file is a private key, and not a list of values that the project's programs read.
+pub fn is_key_name(path: &str) -> bool {
+    let path = format!("/{}", path.to_ascii_lowercase());
+    let name = path.rsplit('/').next().unwrap_or_default();
+    // Rails reads its credentials with these.
+    let is_of_rails = path.ends_with("/config/master.key") || path.contains("/config/credentials/");
+    let is_key = KEY_STEMS.iter().any(|stem| name.starts_with(stem))
+        || name
+            .split('.')
+            .skip(1)
+            .any(|extension| KEY_EXTENSIONS.contains(&extension))
+        || ["/.ssh/", "/.gnupg/"]
+            .iter()
+            .any(|folder| path.contains(folder));
+    is_key && !is_of_rails && !name.ends_with(".pub")
+}
+
 /// Whether a file exists to hold credentials. Such a file reaches no plugin and no prompt.
 pub fn is_secret(path: &str) -> bool {
     const FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube", ".azure", ".secrets"];
@@ -17,11 +39,9 @@ pub fn is_secret(path: &str) -> bool {
         "credentials",
         "kubeconfig",
     ];
-    const KEY_STEMS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-    const EXTENSIONS: &[&str] = &[
-        "env", "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfvars",
-        "tfstate",
-    ];
+    const EXTENSIONS: &[&str] = &["env", "tfvars", "tfstate"];
+    // A project commits such a file to show which values its env file needs.
+    const TEMPLATE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
     // `credentials.json` holds secrets, where `credentials.py` is code that handles them.
     const DATA_STEMS: &[&str] = &[
         "credentials",
@@ -87,10 +107,15 @@ pub fn is_secret(path: &str) -> bool {
         rest.is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
     };
     let is_code = CODE_EXTENSIONS.contains(&extension);
-    starts_with(name, ".env")
+    let is_template = name
+        .split(['.', '-', '_'])
+        .any(|word| TEMPLATE_WORDS.contains(&word));
+    let is_env = starts_with(name, ".env")
         || (name.starts_with(".env") && !is_code)
+        || EXTENSIONS.contains(&extension);
+    (is_env && !is_template)
         || NAMES.contains(&name)
-        || EXTENSIONS.contains(&extension)
+        || KEY_EXTENSIONS.contains(&extension)
         || KEY_STEMS.iter().any(|stem| name.starts_with(stem))
         || (is_data
             && !extension.is_empty()
@@ -129,6 +154,9 @@ mod tests {
             "src/credentials.py",
             "secrets/mod.rs",
             "src/env.ts",
+            ".env.example",
+            "api/.env.local.sample",
+            "example.env",
             "keyboard.json",
             "docs/secrets.md",
             "data/secretary.json",

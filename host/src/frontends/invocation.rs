@@ -87,6 +87,7 @@ impl Cli {
                 model: self.args.model.model.clone(),
             },
             budget: Arc::clone(&self.budget),
+            allowed_hosts: self.args.approval.allowed_hosts.clone(),
             no_sandbox: self.args.approval.no_sandbox,
             checks: self.args.output.checks.clone(),
         };

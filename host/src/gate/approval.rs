@@ -61,7 +61,9 @@ impl Gate {
         let step = Arc::clone(&question.step);
         self.send(EventKind::ApprovalRequested(question.clone()));
         let choice = match (self.approval, question.switches_to) {
-            (Approval::Approve, None) => Ok(Choice::Once),
+            (Approval::Approve, None) if !matches!(action, Action::Exception(_)) => {
+                Ok(Choice::Once)
+            }
             (Approval::Approve | Approval::Interactive, _) => match self.ask(action, question) {
                 Choice::Reject(None) => Err("it was not approved.".to_owned()),
                 Choice::Reject(Some(words)) => {

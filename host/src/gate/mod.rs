@@ -29,11 +29,13 @@ pub use policy::Policy;
 pub use policy::consent::Consents;
 pub use policy::mode_switch::ModeSwitch;
 pub use policy::pattern::allows;
+pub use policy::shell::secrets::check_masks;
 pub use protocol::action::{
     Action, Command, Grant, Observation, ShellScope, ShownPatch, diff_text,
 };
 pub use protocol::consent::Consent;
 pub use protocol::event::{Event, EventKind, EventSource, Frontend};
+pub use protocol::exception::Exception;
 pub use protocol::fault::{Fault, FaultKind, PatchStage};
 pub use protocol::question::{Choice, Question};
 pub use protocol::step::{Edit, Step};
@@ -134,6 +136,16 @@ impl Gate {
     /// Whether questions go to a person.
     pub fn has_person(&self) -> bool {
         self.approval == Approval::Interactive
+    }
+
+    /// `--yes` grants no exception, but in a conversation a person is there to be asked all the same.
+    fn can_ask_for(&self, exception: &Exception) -> bool {
+        let is_conversation = self.consents.is_some();
+        match self.approval {
+            Approval::Interactive => is_conversation || !exception.needs_conversation(),
+            Approval::Approve => is_conversation,
+            Approval::Auto | Approval::Deny => false,
+        }
     }
 
     pub fn frontend(&self) -> &dyn Frontend {

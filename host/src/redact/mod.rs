@@ -4,6 +4,8 @@
 //! at start-up. The [`Redactor`] gives each value its mask and remembers it for the run.
 
 mod assignments;
+mod file_values;
+pub mod logins;
 mod private_keys;
 #[cfg(test)]
 mod tests;
@@ -46,6 +48,7 @@ struct Memory {
     followed: Vec<String>,
     /// Provider keys that stood in a file, and so may be written to one.
     in_files: HashSet<String>,
+    file_values: file_values::FileValues,
 }
 
 impl Redactor {
@@ -92,18 +95,30 @@ impl Redactor {
             .extend(keys.filter(|key| !is_stand_in_key(key)));
     }
 
+    /// Adds the names and values of a secret file.
+    pub fn add_values(&self, pairs: Vec<(String, String)>) {
+        self.memory().file_values.add(pairs);
+    }
+
+    /// Masks the values of secret files in a command's output. Unlike [`Self::mask`], it also masks
+    /// those that are ordinary words.
+    pub fn mask_values(&self, output: &str) -> String {
+        let mut memory = self.memory();
+        self.replace(output, memory.file_values.find(output, true), &mut memory)
+    }
+
     /// Masks every secret in `text`. The number of lines stays, and so do masks that are there already.
     pub fn mask(&self, text: &str) -> String {
-        self.mask_with(text, &self.patterns)
+        self.mask_with(text, true)
     }
 
-    /// Like [`Self::mask`] without the configured patterns, with which a repository could hide from a
-    /// person what they are asked to approve.
+    /// Like [`Self::mask`] without the configured patterns and the values of secret files, with which
+    /// a repository could hide from a person what they are asked to approve.
     pub fn mask_for_approval(&self, text: &str) -> String {
-        self.mask_with(text, &[])
+        self.mask_with(text, false)
     }
 
-    fn mask_with(&self, text: &str, patterns: &[Regex]) -> String {
+    fn mask_with(&self, text: &str, with_repositorys: bool) -> String {
         let mut secrets = if self.enabled {
             secret_ranges(text)
         } else {
@@ -113,12 +128,14 @@ impl Redactor {
         for secret in &secrets {
             memory.follow(&text[secret.clone()]);
         }
-        secrets.extend(
-            patterns
+        if with_repositorys {
+            let matches = self
+                .patterns
                 .iter()
-                .flat_map(|pattern| pattern.find_iter(text))
-                .map(|found| found.range()),
-        );
+                .flat_map(|pattern| pattern.find_iter(text));
+            secrets.extend(matches.map(|found| found.range()));
+            secrets.extend(memory.file_values.find(text, false));
+        }
         for value in memory
             .keys
             .iter()
@@ -129,7 +146,10 @@ impl Redactor {
                 memmem::find_iter(text.as_bytes(), value).map(|start| start..start + value.len()),
             );
         }
+        self.replace(text, secrets, &mut memory)
+    }
 
+    fn replace(&self, text: &str, secrets: Vec<Range<usize>>, memory: &mut Memory) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut copied = 0;
         let pieces: Vec<_> = merged(secrets)
@@ -139,7 +159,7 @@ impl Redactor {
         for secret in pieces {
             masked.push_str(&text[copied..secret.start]);
             copied = secret.end;
-            masked.push_str(&self.issue(&text[secret], &mut memory));
+            masked.push_str(&self.issue(&text[secret], memory));
         }
         masked + &text[copied..]
     }
@@ -175,6 +195,13 @@ impl Redactor {
             }
         }
         restored + &text[copied..]
+    }
+
+    /// Like [`Self::unmask`], and the values are masked in whatever the command then prints.
+    pub fn unmask_for_command(&self, text: &str) -> String {
+        let values = mask_ranges(text).map(|mask| ("token".to_owned(), self.unmask(&text[mask])));
+        self.add_values(values.collect());
+        self.unmask(text)
     }
 
     fn issue(&self, value: &str, memory: &mut Memory) -> String {

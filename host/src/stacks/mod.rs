@@ -3,6 +3,7 @@
 //!
 //! A location begins with `~`, `/` or `$VARIABLE`, and does not exist while its variable is unset.
 
+mod access;
 mod doc_tests;
 mod go;
 mod jvm;
@@ -15,7 +16,8 @@ pub mod test_report;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use python::UV_CACHE;
+pub use access::{Access, CacheUse, PrivateCache, Registries};
+pub use python::{POETRY_ENVIRONMENTS, UV_CACHE, poetry_environment_suffix};
 
 use test_report::TestList;
 
@@ -53,6 +55,7 @@ pub struct Stack {
     pub test_launchers: Words,
 
     // What its commands need.
+    pub access: Access,
     pub caches: &'static [ToolCaches],
     /// Locations outside its caches that commands may write to where they exist.
     pub lock_files: Words,
@@ -126,7 +129,7 @@ pub struct Stack {
     pub reports: Reports,
 }
 
-/// One tool's caches, which commands may write to.
+/// One tool's caches, which the commands of a trusted repository may write to.
 pub struct ToolCaches {
     /// If one of these programs is installed, missing caches are created, since a sandboxed command
     /// could not create them.
@@ -161,6 +164,10 @@ pub struct Launch<'a> {
     pub directory: &'a Path,
     /// The repository that the sandbox confines the command to, if there is a sandbox.
     pub sandboxed_in: Option<&'a Path>,
+    /// Whether the command has caches of its own.
+    pub has_private_caches: bool,
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    /// Finds a location as the user has it.
     pub locate: &'a dyn Fn(&str) -> Option<PathBuf>,
     pub read: &'a dyn Fn(&Path) -> Option<String>,
 }
@@ -236,6 +243,7 @@ impl Stack {
         package_managers: &[],
         allowed_tests: &[],
         test_launchers: &[],
+        access: Access::NONE,
         caches: &[],
         lock_files: &[],
         credentials: &[],

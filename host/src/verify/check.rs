@@ -102,6 +102,9 @@ impl Check {
     pub fn summary(&self) -> CheckSummary {
         let status = |run: &CheckRun| match (&run.ran, &run.measured) {
             (Ok(ran), Some(measured)) if measured.is_empty => Status::NoTests(ran.exit_code),
+            (Ok(ran), None) if ran.was_denied => {
+                Status::NotRun("the sandbox kept it from starting".to_owned())
+            }
             (Ok(ran), _) => Status::Exited(ran.exit_code),
             (Err(fault), _) => Status::NotRun(fault.to_string()),
         };

@@ -155,6 +155,19 @@ pub mod toolchain {
         pub_export_macro: true,
         export_macro_name: "export_toolchain",
         default_bindings_module: "brass_agent_sdk::bindings::toolchain",
+    });
+}
+
+pub mod testing {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package brass:sdk-testing; world testing {
+            export brass:agent/testing@1.2.0;
+        }",
+        generate_all,
+        pub_export_macro: true,
+        export_macro_name: "export_testing",
+        default_bindings_module: "brass_agent_sdk::bindings::testing",
         with: { "brass:agent/project@1.2.0": crate::bindings::detector::brass::agent::project },
     });
 }

@@ -3,6 +3,9 @@
 //! [`export_stack!`](crate::export_stack) beside `export_detector!`.
 
 pub use crate::bindings::stack::exports::brass::agent::stack::{Needs, Setup};
+/// To name the stack's registries and toolchain folders, implement `toolchain::Guest` and call
+/// `export_toolchain!`.
+pub use crate::bindings::toolchain::{export_toolchain, exports::brass::agent::toolchain};
 use crate::detector::{Detector, Profile, Repository};
 
 /// A detector that also describes its stack's setup.

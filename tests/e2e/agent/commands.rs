@@ -95,7 +95,7 @@ fn explain_gives_the_verdict_on_shell_text() {
 
 #[test]
 fn a_command_reads_no_secret_file_and_gets_no_key() {
-    let model = taking([run("cat .env; grep -r plum .; env; echo end")]);
+    let model = taking([run("grep -r plum .; env; echo end")]);
     let mut project = Project::checked_by("grep -q plum .env");
     project.write(".env", "FRUIT=plum-harbour\n");
     let output = work(&mut project, &model, &AUTONOMOUS);

@@ -116,6 +116,7 @@ fn maven_may_fill_its_repository_and_not_change_its_settings() {
         ("Sum.java", "a - b\n"),
     ]);
     prepare(&project, &["chmod", "+x", "mvnw"]);
+    project.run(&["trust", "--yes"]).assert_code(0);
     assert_fixes(&mut project, "Sum.java", "./mvnw --batch-mode test", &[]);
 }
 

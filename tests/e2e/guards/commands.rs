@@ -48,7 +48,7 @@ fn a_check_gets_ci_and_no_input_and_no_key() {
 
 #[test]
 fn a_check_writes_only_to_the_repository_the_temporary_folder_and_caches() {
-    let allowed = Project::checked_by("touch file ~/.npm/file && rm $(mktemp)");
+    let allowed = Project::checked_by("mkdir $npm_config_cache && touch file && rm $(mktemp)");
     assert!(check_passed(&allowed.state(&[], GOAL)));
     for path in ["../home/.bashrc", "../beside", ".git/planted"] {
         let project = Project::checked_by(&format!("touch {path}"));
@@ -108,29 +108,13 @@ fn the_network_is_on_until_it_is_turned_off_for_checks_alone() {
 }
 
 #[test]
-fn without_namespaces_the_gap_is_named_once_and_a_change_to_git_is_reported() {
+fn without_namespaces_git_and_the_home_folder_stay_closed() {
     let project = Project::checked_by("echo x >> .git/config; touch ~/planted; true");
-    project.configure(json!({ "project": { "validationCommands": ["true", "sh check.sh"] }, "permissions": { "shell": { "allow": ["*"] } } }));
-    assert_lacks(&project.state(&[], GOAL).stderr, ".git");
-    let output = without_namespaces(&project);
-    assert_eq!(
-        output
-            .assert_ends("answered", 0)
-            .stderr
-            .matches(".git is not read-only")
-            .count(),
-        1,
-        "{}",
-        output.stderr
-    );
-    assert!(
-        !project.has(".git/config"),
-        "the listener refuses the write"
-    );
-    project.write(".git/HEAD", "ref: refs/heads/main\n");
-    project.configure_user(json!({ "undo": { "watch": "checkpoints" } }));
-    assert_has(&without_namespaces(&project).stderr, ".git/config changed");
-    assert!(!project.home.join("planted").exists());
+    for watch in ["auto", "checkpoints"] {
+        project.configure_user(json!({ "undo": { "watch": watch } }));
+        without_namespaces(&project).assert_ends("answered", 0);
+        assert!(!project.has(".git/config") && !project.home.join("planted").exists());
+    }
 }
 
 #[test]

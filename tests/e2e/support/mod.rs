@@ -1,12 +1,15 @@
 //! Scratch projects with a home of their own, and ways to run the binary in them.
 
+mod machine;
 mod model;
+pub mod network;
 mod project;
 pub mod script;
 mod terminal;
 
 use std::time::{Duration, Instant};
 
+pub use machine::Machine;
 pub use model::{Answer, Model, Request};
 pub use project::{Output, Project, binary, tools_folder};
 pub use terminal::Terminal;

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::Model;
+use super::{Machine, Model};
 
 pub struct Project {
     /// The workspace.
@@ -18,6 +18,7 @@ pub struct Project {
     pub home: PathBuf,
     /// The whole environment of the binary.
     pub env: BTreeMap<String, String>,
+    pub machine: Machine,
     root: TempDir,
 }
 
@@ -73,6 +74,7 @@ impl Project {
                 .into_iter()
                 .map(|(name, value)| (name.to_owned(), value))
                 .collect(),
+            machine: Machine::Usual,
             root,
         };
         files
@@ -166,7 +168,7 @@ impl Project {
     /// The binary in the workspace, with nothing of this machine's environment.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(binary());
-        command.args(args);
+        self.machine.apply_to(command.args(args));
         command
     }
 
@@ -186,11 +188,9 @@ impl Project {
 
     /// Runs the binary as on a machine that allows no mount namespaces.
     pub fn run_without_namespaces(&self, args: &[&str]) -> Output {
-        // The limit belongs to this new user namespace alone.
-        let limit = "echo 0 > /proc/sys/user/max_mnt_namespaces && exec \"$@\"";
-        let mut command = self.program("unshare");
-        command.args(["--user", "--map-root-user", "sh", "-c", limit, "sh"]);
-        Output::of(command.arg(binary()).args(args).spawn().unwrap())
+        let mut command = self.command(args);
+        Machine::WithoutNamespaces.apply_to(&mut command);
+        Output::of(command.spawn().unwrap())
     }
 
     /// Runs a goal with `--json`.

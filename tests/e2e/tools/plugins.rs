@@ -90,7 +90,7 @@ fn declared_powers_work_and_what_they_change_is_the_runs() {
     assert_lacks(&run.model.sent(), "marmalade");
     assert_has(&run.result(4), "did not declare");
     assert_has(&run.result(5), "the tool plugin greedy crashed");
-    assert_has(&run.result(6), "exit 0");
+    assert_has(&run.result(6), "may hold secrets");
     run.output.assert_ends("verified", 0);
     assert!(project.has("made"));
     project.run(&["undo", "--yes"]).assert_code(0);

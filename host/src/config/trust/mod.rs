@@ -18,6 +18,9 @@ use super::folders::Folders;
 use super::privileges::Privilege;
 use crate::base::{Workspace, stored};
 
+/// Stands among the digests of a workspace whose scripts are trusted.
+const SCRIPTS: &str = "scripts";
+
 /// The privileges that a repository's files ask for, and which of them are granted.
 #[derive(Clone)]
 pub struct Trust {
@@ -26,6 +29,7 @@ pub struct Trust {
     pub for_models: Vec<Privilege>,
     /// The providers that the files name. They decide whose key goes to a configured address.
     providers: Vec<String>,
+    is_granted_for_now: bool,
     workspace: Workspace,
     folders: Folders,
 }
@@ -48,6 +52,7 @@ impl Trust {
             privileges,
             for_models,
             providers: providers.to_vec(),
+            is_granted_for_now: false,
             workspace: workspace.clone(),
             folders: folders.clone(),
         };
@@ -71,16 +76,41 @@ impl Trust {
 
     /// Grants everything for this run, and stores nothing.
     pub(super) fn grant_for_now(&mut self) {
+        self.is_granted_for_now = true;
         self.all_mut()
             .for_each(|privilege| privilege.is_granted = true);
     }
 
-    /// Replaces what was agreed to in this workspace before.
+    /// Whether the user has trusted the repository itself, and not only settings that they wrote. Its
+    /// commands then write to shared caches, and its installs get the user's logins.
+    pub fn covers_scripts(&self) -> bool {
+        let grants = || {
+            stored::load::<Grants>(&file(&self.workspace, &self.folders))
+                .ok()
+                .flatten()
+        };
+        let is_stored =
+            |grants: Grants| grants.workspaces.values().flatten().any(|it| it == SCRIPTS);
+        self.is_granted_for_now || (self.is_granted() && grants().is_some_and(is_stored))
+    }
+
+    /// Trusts the repository's scripts and its settings.
     pub fn grant(&self) -> Result<()> {
+        self.store(true)
+    }
+
+    pub(super) fn grant_settings(&self) -> Result<()> {
+        self.store(false)
+    }
+
+    /// Replaces what was agreed to in this workspace before.
+    fn store(&self, covers_scripts: bool) -> Result<()> {
         let (file, workspace) = (file(&self.workspace, &self.folders), &self.workspace);
         let mut grants: Grants = stored::load(&file)?.unwrap_or_default();
         let key = workspace.root.to_string_lossy().into_owned();
-        grants.workspaces.insert(key, self.digests());
+        let mut agreed = self.digests();
+        agreed.extend(covers_scripts.then(|| SCRIPTS.to_owned()));
+        grants.workspaces.insert(key, agreed);
         stored::save(&file, &grants)?;
         format_1::forget(workspace, &self.folders)
     }

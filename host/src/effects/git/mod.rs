@@ -24,7 +24,7 @@ use gix_object::{Exists, Find};
 
 pub use conversions::Conversions;
 pub use ignore_rules::IgnoreRules;
-pub use program::{Git, add_settings};
+pub use program::{Git, settings_as_variables};
 pub use state::GitState;
 
 use crate::base::stored::sha256;

@@ -2,7 +2,7 @@
 //! other program that this config names is started.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -175,7 +175,7 @@ impl Git {
             .iter()
             .map(|(key, value)| (key.as_str(), value.as_ref()));
         let own = std::env::var("GIT_CONFIG_COUNT").ok();
-        add_settings(&mut command, own.as_deref(), overrides.collect());
+        command.envs(settings_as_variables(own.as_deref(), overrides.collect()));
         // Ctrl-C must not stop git between two of our steps. A signing program needs the terminal.
         if args.first() != Some(&"commit-tree") {
             command.process_group(0);
@@ -219,13 +219,22 @@ impl Git {
     }
 }
 
-/// Gives `command` git settings in variables, since `-c` cannot spell a key that holds `=`. They come
-/// after the user's own, whose number is `own_count`.
-pub fn add_settings(command: &mut Command, own_count: Option<&str>, settings: Vec<(&str, &OsStr)>) {
-    let first = own_count.and_then(|count| count.parse().ok()).unwrap_or(0);
-    for (number, (key, value)) in (first..).zip(settings) {
-        command.env(format!("GIT_CONFIG_KEY_{number}"), key);
-        command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
-        command.env("GIT_CONFIG_COUNT", (number + 1_usize).to_string());
-    }
+/// Git settings as variables, since `-c` cannot spell a key that holds `=`. They come after the user's
+/// own, whose number is `own_count`.
+pub fn settings_as_variables(
+    own_count: Option<&str>,
+    settings: Vec<(&str, &OsStr)>,
+) -> Vec<(String, OsString)> {
+    let first: usize = own_count.and_then(|count| count.parse().ok()).unwrap_or(0);
+    let variables = |(number, (key, value)): (usize, (&str, &OsStr))| {
+        [
+            (format!("GIT_CONFIG_KEY_{number}"), key.into()),
+            (format!("GIT_CONFIG_VALUE_{number}"), value.into()),
+            (
+                "GIT_CONFIG_COUNT".to_owned(),
+                (number + 1).to_string().into(),
+            ),
+        ]
+    };
+    (first..).zip(settings).flat_map(variables).collect()
 }

@@ -3,8 +3,10 @@
 //!
 //! A [`SandboxPaths`] says what a command may touch, a [`Confinement`] is that made ready for
 //! this kernel, and a [`ProcessTree`] is a running command with all that it starts. A
-//! [`WriteObserver`] hears of its writes.
+//! [`WriteObserver`] hears of its writes, and a [`Gateway`] decides on its connections.
 
+mod connections;
+mod gaps;
 mod keeper;
 mod process_tree;
 mod user;
@@ -17,18 +19,18 @@ mod system;
 #[path = "other.rs"]
 mod system;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use system::{
-    Caller, Confinement, Facilities, can_hear_writes, has_no_writer, hide_in_overlay,
-};
+pub use system::{Caller, Confinement, Facilities, can_listen, has_no_writer, hide_in_overlay};
 
+pub use connections::{Connections, Gateway, OwnSockets, Refusal, Refusals, Transport};
+pub use gaps::{Gap, GapKind};
 pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};
 pub use user::{create_private_dir, is_private, read_answer};
 pub use writes::{FileWrite, Observer, WriteKind, WriteObserver};
 
 /// What a command may touch. Paths are canonical. What no field names may be read, not written.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct SandboxPaths {
     pub repository: PathBuf,
@@ -37,11 +39,33 @@ pub struct SandboxPaths {
     pub read_only: Vec<PathBuf>,
     /// Paths that can be neither read nor written, even below a writable folder.
     pub hidden: Vec<PathBuf>,
-    /// Files that read as something else, and cannot be changed.
+    /// Folders that cannot be read, apart from what is `readable` or `writable` in them.
+    pub closed: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    /// Folders in which all names can be listed, even in closed places.
+    pub listable: Vec<PathBuf>,
+    /// Files that read as something else or not at all, and cannot be changed.
     pub covers: Vec<Cover>,
-    pub network: bool,
+    /// The user's Unix sockets that are open.
+    pub sockets: Vec<PathBuf>,
+    pub network: Network,
     /// The overlay that the command sees in place of the repository.
     pub overlay: Option<Overlay>,
+}
+
+impl SandboxPaths {
+    pub fn is_below_writable(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Network {
+    Open,
+    /// This machine, and what the [`Gateway`] allows.
+    #[default]
+    Restricted,
+    Closed,
 }
 
 /// A private view of the folder `lower`. What `upper` holds hides what is there, and all writes go
@@ -59,6 +83,6 @@ pub struct Overlay {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Cover {
     pub file: PathBuf,
-    /// The file that is read instead. Without one, the covered file reads as empty.
+    /// The file that is read instead. Without one, the covered file cannot be opened.
     pub stand_in: Option<PathBuf>,
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{Observer, Overlay, SandboxPaths};
+use super::{Connections, Gap, GapKind, Observer, Overlay, SandboxPaths};
 
 /// The parts of the sandbox that this system offers, which is none.
 #[derive(Clone, Copy)]
@@ -18,14 +18,30 @@ impl Facilities {
         false
     }
 
-    pub fn can_cover_files(self) -> bool {
+    pub fn can_confine() -> bool {
         false
     }
 
+    pub fn has_listener(self) -> bool {
+        false
+    }
+
+    pub fn has_mounts(self) -> bool {
+        false
+    }
+
+    pub fn answers_look_ups(self) -> bool {
+        true
+    }
+
     /// The parts of the sandbox that this system cannot enforce.
-    pub fn gaps(self, _policy: &SandboxPaths) -> Vec<String> {
-        let gap = "commands are not confined, and one that detaches outlives the run (the sandbox needs Linux)";
-        vec![gap.to_owned()]
+    pub fn gaps(self, _policy: &SandboxPaths) -> Vec<Gap> {
+        vec![Gap {
+            kind: GapKind::Files,
+            effect: "commands are not confined, and one that detaches outlives the run".to_owned(),
+            remedy: "Use a Linux virtual machine.",
+            is_serious: true,
+        }]
     }
 }
 
@@ -33,12 +49,22 @@ impl Facilities {
 pub struct Confinement;
 
 impl Confinement {
+    pub fn observing(_observer: Option<Observer>) -> io::Result<Confinement> {
+        Ok(Confinement)
+    }
+
     pub fn prepare(
         _policy: &SandboxPaths,
         _facilities: Facilities,
         _directory: &Path,
+        _connections: Connections,
+        _observer: Option<Observer>,
     ) -> io::Result<Confinement> {
         Ok(Confinement)
+    }
+
+    pub(super) fn serve(&self) -> io::Result<()> {
+        Ok(())
     }
 
     pub(super) fn enter(&self) -> io::Result<()> {
@@ -70,23 +96,7 @@ impl Caller {
     }
 }
 
-pub(super) enum NoListener {}
-
-impl NoListener {
-    pub(super) fn enter(&self) -> io::Result<()> {
-        match *self {}
-    }
-
-    pub(super) fn start(self) -> io::Result<()> {
-        match self {}
-    }
-}
-
-pub(super) fn prepare_listener(_observer: Observer) -> io::Result<(NoListener, NoListener)> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-pub fn can_hear_writes() -> bool {
+pub fn can_listen() -> bool {
     false
 }
 

@@ -7,13 +7,14 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::{Confinement, Observer, keeper, system};
+use super::{Confinement, keeper};
 
 const READ_BYTES: usize = 64 * 1024;
 /// This many reads empty the largest pipe, and limit a writer that outlived its keeper.
@@ -28,6 +29,7 @@ pub struct ProcessTree {
     pipes: Vec<(Pipe, OwnedFd)>,
     buffer: Vec<u8>,
     stopped_at: Option<Instant>,
+    _confinement: Arc<Confinement>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,12 +48,9 @@ pub enum Activity {
 
 impl ProcessTree {
     /// Starts `command` with no terminal, and with the input that it was given.
-    pub fn spawn(
-        mut command: Command,
-        confinement: Option<Confinement>,
-        observer: Option<Observer>,
-    ) -> io::Result<Self> {
-        let (filter, listener) = observer.map(system::prepare_listener).transpose()?.unzip();
+    pub fn spawn(mut command: Command, confinement: Confinement) -> io::Result<Self> {
+        let confinement = Arc::new(confinement);
+        let to_enter = Arc::clone(&confinement);
         let (control_socket, far_end) = UnixStream::pair()?;
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
@@ -64,18 +63,18 @@ impl ProcessTree {
         unsafe {
             command.pre_exec(move || {
                 keeper::split_off(far_end.as_raw_fd())?;
-                confinement.as_ref().map_or(Ok(()), Confinement::enter)?;
-                filter.as_ref().map_or(Ok(()), |filter| filter.enter())
+                to_enter.enter()
             });
         }
         let keeper = command.spawn()?;
-        listener.map_or(Ok(()), |listener| listener.start())?;
+        confinement.serve()?;
         Ok(Self {
             keeper,
             control_socket,
             pipes,
             buffer: vec![0; READ_BYTES],
             stopped_at: None,
+            _confinement: confinement,
         })
     }
 

@@ -36,7 +36,7 @@ pub struct FileWrite {
 pub enum WriteKind {
     /// The file is opened for writing, and may stay open.
     Open,
-    /// The file is removed or truncated.
+    Truncate,
     Remove,
     Rename,
     Link,

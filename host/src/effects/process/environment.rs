@@ -40,8 +40,15 @@ impl Environment {
         let of_stacks = stacks::each(|stack| stack.variables);
         variables.extend(of_stacks.map(|(name, value)| (name.into(), value.into())));
         variables.insert("PWD".into(), command.directory.into());
-        (Self(variables).without_keys(command.withheld_env))
-            .with_programs(&command.needs.program_folders)
+        let passed = command.sandbox.map_or(&[][..], |it| &it.passed_variables);
+        let keys = Vec::from_iter(
+            command
+                .withheld_env
+                .iter()
+                .filter(|it| !passed.contains(it))
+                .cloned(),
+        );
+        (Self(variables).without_keys(&keys)).with_programs(&command.needs.program_folders)
     }
 
     /// Drops the key variables, and any other variable that holds a copy of one's value.
@@ -67,6 +74,23 @@ impl Environment {
 
     pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.0.insert(name.into(), value.into());
+    }
+
+    pub(super) fn remove(&mut self, name: &str) {
+        self.0.remove(OsStr::new(name));
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0
+            .iter()
+            .filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    pub(super) fn paths(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        self.0
+            .get(OsStr::new(name))
+            .into_iter()
+            .flat_map(env::split_paths)
     }
 
     pub(super) fn text(&self, name: &str) -> Option<&str> {

@@ -99,18 +99,6 @@ impl GitPlaces {
     pub(super) fn guard(&self, observer: Observer) -> Observer {
         Arc::new(GitGuard {
             folders: self.folders(),
-            lets_git_write: true,
-            observer,
-        })
-    }
-
-    /// Wraps `observer`, so that nothing writes to those of git's folders that are `read_only`.
-    pub(super) fn close(&self, read_only: &[PathBuf], observer: Observer) -> Observer {
-        let mut folders = self.outermost.clone();
-        folders.retain(|folder| read_only.contains(folder));
-        Arc::new(GitGuard {
-            folders,
-            lets_git_write: false,
             observer,
         })
     }
@@ -132,7 +120,6 @@ impl GitPlaces {
 
 struct GitGuard {
     folders: Vec<PathBuf>,
-    lets_git_write: bool,
     observer: Observer,
 }
 
@@ -146,7 +133,7 @@ impl WriteObserver for GitGuard {
             if let Some(inner) = inner.min_by_key(|inner| inner.as_os_str().len()) {
                 // Git stores an object by linking it, but a link elsewhere would redirect its writes.
                 let is_link = write.kind == WriteKind::Link && !inner.starts_with("objects");
-                if !self.lets_git_write || is_link || !is_data(inner) || !caller.is_git() {
+                if is_link || !is_data(inner) || !caller.is_git() {
                     return Err(Errno::ROFS);
                 }
             }

@@ -1,43 +1,59 @@
 //! Runs a project's command: as argv with no shell, inside the sandbox, with bounded output, and
 //! leaving no process behind.
 //!
-//! [`run`] is the entry point. `paths` and `places` decide what a [`Sandbox`] permits, `secrets`
-//! which files it hides, `capture` keeps what matters of the output, `git` guards git's data, and
-//! `denial` explains a failure that the sandbox caused.
+//! [`Launcher::run`] is the entry point. `user_setup` reads how the user's tools are installed, and
+//! `prepared` makes of that and a [`Sandbox`] what one command gets: `paths`, `variables`, `registries`,
+//! `private_caches` and `covers`. `capture` keeps what matters of the output, `git` guards git's data,
+//! and `denial` explains a failure that the sandbox caused.
 
 mod capture;
+mod covers;
 mod cut;
 mod denial;
 mod environment;
 mod git;
-pub mod paths;
+mod hard_links;
+mod paths;
 mod places;
 mod prepared;
+mod private_caches;
+mod registries;
+mod sandbox;
+mod secret_values;
 mod secrets;
 mod server;
+mod settings_files;
 #[cfg(test)]
 mod tests;
 mod tool_settings;
+mod toolchains;
+mod user_setup;
+mod variables;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 pub use capture::Capture;
+pub use denial::Cause;
 pub use places::is_possible_cache;
-pub use secrets::SecretFiles;
+pub use sandbox::{Sandbox, SandboxMemory, SideView, ToolchainAccess};
+pub use secrets::{SecretFile, SecretFiles};
 pub use server::start_server;
 
+use super::gateway::AskAboutHost;
 use super::platform::{
-    Activity, Confinement, Facilities, Observer, Overlay, Pipe, ProcessTree, SandboxPaths,
+    Activity, Confinement, Facilities, Gap, Observer, Overlay, Pipe, ProcessTree, SandboxPaths,
     is_executable,
 };
 use crate::base::Cancel;
 use crate::base::decoding::read_regular_file;
+use crate::base::hosts::HostPattern;
 use crate::stacks::{self, Launch};
 use environment::Environment;
 use prepared::Prepared;
+use user_setup::UserSetup;
 
 /// The code of `timeout(1)`.
 const TIMED_OUT: i32 = 124;
@@ -57,6 +73,23 @@ pub struct CommandSpec<'a> {
     pub cancel: &'a Cancel,
     /// Hears of each write before it happens.
     pub observer: Option<Observer>,
+    /// The names of the programs that the command starts, as far as its text shows.
+    pub programs: &'a [String],
+    /// Whether the command does nothing but install packages.
+    pub is_install: bool,
+    /// Whether a model chose the command.
+    pub is_models: bool,
+    /// The repository's secret files, for a command that must be kept from its keys.
+    pub hidden_secrets: &'a [SecretFile],
+    pub ask_about_host: Option<AskAboutHost>,
+    /// Is told the names and values of the user's secrets that the command can see, before it starts.
+    pub on_secrets: &'a dyn Fn(Vec<(String, String)>),
+}
+
+impl CommandSpec<'_> {
+    fn has_logins(&self) -> bool {
+        self.is_install && self.sandbox.is_some_and(|sandbox| sandbox.is_trusted)
+    }
 }
 
 /// What a detector asks for on behalf of its commands.
@@ -69,48 +102,6 @@ pub struct CommandNeeds {
     pub program_folders: Vec<PathBuf>,
 }
 
-/// The user's part of the sandbox. The temporary folder, package caches and credentials are known.
-#[derive(Clone, Debug)]
-pub struct Sandbox {
-    pub repository: PathBuf,
-    /// Further writable paths, which are absolute. Naming a credential or `.git` itself opens it.
-    pub writable: Vec<PathBuf>,
-    pub network: bool,
-    /// Our own folders, which are neither read nor written wherever they lie.
-    pub hidden: Vec<PathBuf>,
-    pub secrets: Arc<SecretFiles>,
-    /// Whether secret files read as empty. Checks need them; a command whose output a model chose
-    /// does not.
-    pub hides_secrets: bool,
-    /// Whether the command may change git's index, refs and objects.
-    pub may_write_git: bool,
-    /// The side tree that the command works in.
-    pub side: Option<SideView>,
-}
-
-/// How a command sees a side tree.
-#[derive(Clone, Debug)]
-pub enum SideView {
-    /// The overlay is mounted at the repository's own path.
-    Overlay(Overlay),
-    /// The repository is a copy of this folder, which must not be written.
-    CopyOf(PathBuf),
-}
-
-impl Sandbox {
-    fn overlay(&self) -> Option<&Overlay> {
-        match &self.side {
-            Some(SideView::Overlay(overlay)) => Some(overlay),
-            _ => None,
-        }
-    }
-
-    /// Whether a command in this sandbox can be given `overlay`.
-    pub fn can_mount(&self, overlay: &Overlay) -> bool {
-        Facilities::detect(&paths::resolve(self, &[], &Environment::inherited())).can_mount(overlay)
-    }
-}
-
 /// A command that ran, whatever its exit code. Its output is free of escapes but not yet masked.
 #[derive(Debug)]
 pub struct ProcessOutput {
@@ -121,6 +112,8 @@ pub struct ProcessOutput {
     /// Notes for the user: a likely sandbox denial with its setting, or a change to git's config or
     /// hooks.
     pub notes: Vec<String>,
+    /// What the sandbox withheld, if that seems to be why the command failed.
+    pub denial: Option<Cause>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -136,49 +129,79 @@ pub enum ProcessError {
 /// Turns each piece of standard output into what is kept and shown of it.
 pub type Translate<'a> = &'a mut dyn FnMut(&[u8]) -> Vec<u8>;
 
-/// Runs a command to its end. Several threads may do so at once. `progress` gets the latest whole
-/// line of output, at most ten times a second.
-pub fn run(
-    command: &CommandSpec,
-    progress: &mut dyn FnMut(&str),
-    translate: Option<Translate>,
-) -> Result<ProcessOutput, ProcessError> {
-    Launcher::real().run(command, progress, translate)
-}
-
-/// The parts of `sandbox` that are not in force on this system, one clause each.
-pub fn sandbox_gaps(sandbox: &Sandbox) -> Vec<String> {
-    Launcher::real().gaps(sandbox)
-}
-
 /// The file that a command starting with `name` would run in `directory`.
 pub fn find_program(name: &str, directory: &Path, needs: &CommandNeeds) -> Option<PathBuf> {
     let environment = Environment::inherited().with_programs(&needs.program_folders);
     environment.find_program(name, directory)
 }
 
-/// What a run takes from the process and the system around it; tests supply their own.
-struct Launcher {
+/// Starts the commands of one repository. It reads the user's tool settings once, so make one for each
+/// turn.
+pub struct Launcher {
     environment: Environment,
     facilities: fn(&SandboxPaths) -> Facilities,
+    setup: OnceLock<Arc<UserSetup>>,
 }
 
-impl Launcher {
-    fn real() -> Self {
+/// What a sandbox leaves open, for `doctor`.
+pub struct SandboxSummary {
+    pub hosts: Vec<HostPattern>,
+    pub withheld_variables: Vec<String>,
+    /// What commands can read in the user's own folders.
+    pub readable: Vec<PathBuf>,
+}
+
+impl Default for Launcher {
+    fn default() -> Self {
         Self {
             environment: Environment::inherited(),
             facilities: Facilities::detect,
+            setup: OnceLock::new(),
         }
     }
+}
 
-    fn gaps(&self, sandbox: &Sandbox) -> Vec<String> {
-        let allowed = paths::resolve(sandbox, &[], &self.environment);
+impl Launcher {
+    /// The parts of `sandbox` that are not in force on this system, and that the user has not accepted.
+    pub fn gaps(&self, sandbox: &Sandbox) -> Vec<Gap> {
+        let setup = self.setup(sandbox);
+        let allowed = paths::resolve(sandbox, None, &setup);
         let mut gaps = (self.facilities)(&allowed).gaps(&allowed);
-        gaps.extend(paths::gaps(sandbox, &allowed));
+        gaps.extend(paths::gaps(sandbox, &setup, &allowed));
+        gaps.retain(|gap| !sandbox.accepted_gaps.contains(&gap.kind));
         gaps
     }
 
-    fn run(
+    pub fn summary(&self, sandbox: &Sandbox) -> SandboxSummary {
+        let setup = self.setup(sandbox);
+        let is_passed = |name: &str| variables::is_named(&sandbox.passed_variables, name);
+        SandboxSummary {
+            hosts: registries::network_rules(sandbox, &setup, &[]).hosts,
+            withheld_variables: variables::withhold(
+                &mut self.environment.clone(),
+                is_passed,
+                |_| false,
+            )
+            .withheld,
+            readable: paths::resolve(sandbox, None, &setup).readable,
+        }
+    }
+
+    /// Whether a command in `sandbox` can be given `overlay`.
+    pub fn can_mount(&self, sandbox: &Sandbox, overlay: &Overlay) -> bool {
+        (self.facilities)(&paths::resolve(sandbox, None, &self.setup(sandbox))).can_mount(overlay)
+    }
+
+    fn setup(&self, sandbox: &Sandbox) -> Arc<UserSetup> {
+        Arc::clone(
+            self.setup
+                .get_or_init(|| Arc::new(UserSetup::read(sandbox, &self.environment))),
+        )
+    }
+
+    /// Runs a command to its end. Several threads may do so at once. `progress` gets the latest whole
+    /// line of output, at most ten times a second.
+    pub fn run(
         &self,
         command: &CommandSpec,
         progress: &mut dyn FnMut(&str),
@@ -187,127 +210,133 @@ impl Launcher {
         if command.cancel.is_set() {
             return Err(ProcessError::Interrupted);
         }
-        let mut process = self.describe(command)?;
+        let mut environment = self.environment.for_command(command);
+        let mut process = describe(command, &environment)?;
         let prepared = (command.sandbox)
-            .map(|sandbox| Prepared::new(self, sandbox, command, &mut process))
+            .map(|it| {
+                Prepared::new(
+                    it,
+                    command,
+                    self.setup(it),
+                    self.facilities,
+                    &mut environment,
+                )
+            })
             .transpose()
             .map_err(|error| could_not_run(command, &error))?;
-        let allowed = prepared.as_ref().map(|prepared| &prepared.allowed);
-        let observer = command.observer.clone().map(|observer| match &prepared {
-            Some(prepared) => prepared.guard(observer),
-            None => observer,
-        });
-        let mut finished = self
-            .start(process, command.directory, allowed, observer)
-            .and_then(|tree| self.watch(tree, command, progress, translate))
+        prepared
+            .iter()
+            .for_each(|it| (command.on_secrets)(it.visible_secrets()));
+        let launch = Launch {
+            argv: command.argv,
+            directory: command.directory,
+            sandboxed_in: command.sandbox.map(|sandbox| &*sandbox.repository),
+            has_private_caches: command.sandbox.is_some_and(|sandbox| !sandbox.is_trusted),
+            variable: &|name| environment.text(name).map(str::to_owned),
+            locate: &|place| places::locate(place, &self.environment),
+            read: &|path| Some(String::from_utf8_lossy(&read_regular_file(path)?).into_owned()),
+        };
+        let of_stacks =
+            Vec::from_iter(stacks::all().flat_map(|stack| (stack.variables_for)(&launch)));
+        process
+            .env_clear()
+            .envs(environment.into_variables())
+            .envs(of_stacks);
+
+        let confinement = (prepared.as_ref()).map_or_else(
+            || Confinement::observing(command.observer.clone()),
+            Prepared::confinement,
+        );
+        let mut finished = confinement
+            .and_then(|confinement| ProcessTree::spawn(process, confinement))
+            .and_then(|tree| watch(tree, command, progress, translate))
             .map_err(|error| could_not_run(command, &error))?;
         if let Some(prepared) = prepared {
-            finished.notes = prepared.finish(&finished, command.directory);
+            prepared.finish(&mut finished);
         }
         if command.cancel.is_set() {
             return Err(ProcessError::Interrupted);
         }
         Ok(finished)
     }
+}
 
-    fn describe(&self, command: &CommandSpec) -> Result<std::process::Command, ProcessError> {
-        let Some((name, arguments)) = command.argv.split_first() else {
-            return Err(ProcessError::Failed("the command is empty".to_owned()));
-        };
-        let directory = command.directory;
-        let overlay = command.sandbox.and_then(Sandbox::overlay);
-        // What the run has deleted may exist only in an overlay, which the host cannot look through.
-        let upper =
-            overlay.and_then(|it| Some(it.upper.join(directory.strip_prefix(&it.lower).ok()?)));
-        if !directory.is_dir() && !upper.as_ref().is_some_and(|it| it.is_dir()) {
-            let message = format!(
-                "cannot run `{name}` in {}, which is not a folder",
-                directory.display()
-            );
-            return Err(ProcessError::Failed(message));
-        }
-        let environment = self.environment.for_command(command);
-        let is_in_upper = |upper: &PathBuf| name.contains('/') && is_executable(&upper.join(name));
-        let program = (upper.filter(is_in_upper).map(|_| directory.join(name)))
-            .or_else(|| environment.find_program(name, directory))
-            .ok_or_else(|| ProcessError::NotFound(name.clone()))?;
-        let mut process = std::process::Command::new(program);
-        process
-            .args(arguments)
-            .current_dir(overlay.map_or(directory, |it| &it.lower))
-            .stdin(std::process::Stdio::null())
-            .env_clear()
-            .envs(environment.into_variables());
-        let launch = Launch {
-            argv: command.argv,
-            directory,
-            sandboxed_in: command.sandbox.map(|sandbox| &*sandbox.repository),
-            locate: &|place| places::locate(place, &self.environment),
-            read: &|path| Some(String::from_utf8_lossy(&read_regular_file(path)?).into_owned()),
-        };
-        process.envs(stacks::all().flat_map(|stack| (stack.variables_for)(&launch)));
-        Ok(process)
+fn describe(
+    command: &CommandSpec,
+    environment: &Environment,
+) -> Result<std::process::Command, ProcessError> {
+    let Some((name, arguments)) = command.argv.split_first() else {
+        return Err(ProcessError::Failed("the command is empty".to_owned()));
+    };
+    let directory = command.directory;
+    let overlay = command.sandbox.and_then(Sandbox::overlay);
+    // What the run has deleted may exist only in an overlay, which the host cannot look through.
+    let upper = overlay.and_then(|it| Some(it.upper.join(directory.strip_prefix(&it.lower).ok()?)));
+    if !directory.is_dir() && !upper.as_ref().is_some_and(|it| it.is_dir()) {
+        let message = format!(
+            "cannot run `{name}` in {}, which is not a folder",
+            directory.display()
+        );
+        return Err(ProcessError::Failed(message));
     }
+    let is_in_upper = |upper: &PathBuf| name.contains('/') && is_executable(&upper.join(name));
+    let program = (upper.filter(is_in_upper).map(|_| directory.join(name)))
+        .or_else(|| environment.find_program(name, directory))
+        .ok_or_else(|| ProcessError::NotFound(name.clone()))?;
+    let mut process = std::process::Command::new(program);
+    process
+        .args(arguments)
+        .current_dir(overlay.map_or(directory, |it| &it.lower))
+        .stdin(std::process::Stdio::null());
+    Ok(process)
+}
 
-    fn start(
-        &self,
-        process: std::process::Command,
-        directory: &Path,
-        allowed: Option<&SandboxPaths>,
-        observer: Option<Observer>,
-    ) -> io::Result<ProcessTree> {
-        let confinement = allowed
-            .map(|allowed| Confinement::prepare(allowed, (self.facilities)(allowed), directory));
-        ProcessTree::spawn(process, confinement.transpose()?, observer)
-    }
-
-    fn watch(
-        &self,
-        mut tree: ProcessTree,
-        command: &CommandSpec,
-        progress: &mut dyn FnMut(&str),
-        mut translate: Option<Translate>,
-    ) -> io::Result<ProcessOutput> {
-        let started = Instant::now();
-        let mut reported = started;
-        let mut captures = [Capture::default(), Capture::default()];
-        let mut unreported = None;
-        let mut timed_out = false;
-        let exit_code = loop {
-            let mut keep = |stream: Pipe, bytes: &[u8]| {
-                match (&mut translate, stream) {
-                    (Some(translate), Pipe::Stdout) => {
-                        captures[stream as usize].push(&translate(bytes))
-                    }
-                    _ => captures[stream as usize].push(bytes),
+fn watch(
+    mut tree: ProcessTree,
+    command: &CommandSpec,
+    progress: &mut dyn FnMut(&str),
+    mut translate: Option<Translate>,
+) -> io::Result<ProcessOutput> {
+    let started = Instant::now();
+    let mut reported = started;
+    let mut captures = [Capture::default(), Capture::default()];
+    let mut unreported = None;
+    let mut timed_out = false;
+    let exit_code = loop {
+        let mut keep = |stream: Pipe, bytes: &[u8]| {
+            match (&mut translate, stream) {
+                (Some(translate), Pipe::Stdout) => {
+                    captures[stream as usize].push(&translate(bytes))
                 }
-                unreported = Some(stream);
-            };
-            if let Activity::Ended { exit_code } = tree.wait(Cancel::POLL_INTERVAL, &mut keep)? {
-                break if timed_out { TIMED_OUT } else { exit_code };
+                _ => captures[stream as usize].push(bytes),
             }
-            timed_out = started.elapsed() >= command.timeout;
-            if timed_out || command.cancel.is_set() {
-                tree.stop();
-            }
-            if reported.elapsed() >= PROGRESS_INTERVAL
-                && let Some(line) = unreported
-                    .take()
-                    .and_then(|stream| captures[stream as usize].latest_line())
-            {
-                progress(&line);
-                reported = Instant::now();
-            }
+            unreported = Some(stream);
         };
-        let [stdout, stderr] = captures.map(Capture::finish);
-        Ok(ProcessOutput {
-            exit_code,
-            stdout,
-            stderr,
-            timed_out,
-            notes: Vec::new(),
-        })
-    }
+        if let Activity::Ended { exit_code } = tree.wait(Cancel::POLL_INTERVAL, &mut keep)? {
+            break if timed_out { TIMED_OUT } else { exit_code };
+        }
+        timed_out = started.elapsed() >= command.timeout;
+        if timed_out || command.cancel.is_set() {
+            tree.stop();
+        }
+        if reported.elapsed() >= PROGRESS_INTERVAL
+            && let Some(line) = unreported
+                .take()
+                .and_then(|stream| captures[stream as usize].latest_line())
+        {
+            progress(&line);
+            reported = Instant::now();
+        }
+    };
+    let [stdout, stderr] = captures.map(Capture::finish);
+    Ok(ProcessOutput {
+        exit_code,
+        stdout,
+        stderr,
+        timed_out,
+        notes: Vec::new(),
+        denial: None,
+    })
 }
 
 fn could_not_run(command: &CommandSpec, error: &io::Error) -> ProcessError {

@@ -9,9 +9,13 @@ use crate::stacks::{self, ToolCaches};
 
 const TEMPORARY_FOLDERS: &[&str] = &["/tmp", "/var/tmp", "$TMPDIR"];
 
-/// `~/.npmrc` and similar files are left out on purpose: package managers need them to find a
-/// registry.
+/// The folders of the user's own files. The last is WSL's.
+pub(super) const PERSONAL_FOLDERS: &[&str] =
+    &["~", "/run/user", "/media", "/run/media", "/mnt/c/Users"];
+
+/// These stay hidden even in a folder that is opened.
 const CREDENTIALS: &[&str] = &[
+    "/run/secrets",
     "~/.ssh",
     "~/.gnupg",
     "$GNUPGHOME",
@@ -95,6 +99,26 @@ pub(super) fn caches_of(
 ) -> impl Iterator<Item = PathBuf> {
     (tool.caches.iter())
         .filter_map(|places| places.iter().find_map(|place| locate(place, environment)))
+}
+
+/// Like [`locate`], but a variable may hold a list.
+pub(super) fn locate_all(place: &str, environment: &Environment) -> Vec<PathBuf> {
+    let listed = place
+        .strip_prefix('$')
+        .into_iter()
+        .flat_map(|name| environment.paths(name).skip(1));
+    locate(place, environment)
+        .into_iter()
+        .chain(listed)
+        .collect()
+}
+
+/// The canonical form of each path that exists.
+pub(super) fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths
+        .into_iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
 }
 
 pub(super) fn locate(place: &str, environment: &Environment) -> Option<PathBuf> {

@@ -1,9 +1,8 @@
-//! Finds the repository's secret files, ignored ones too, and what a command sees in their place.
+//! Finds the repository's secret files, ignored ones too.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -11,15 +10,25 @@ use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, statat};
-use tempfile::NamedTempFile;
 
-use crate::base::decoding::read_regular_file;
-use crate::base::lock;
-use crate::base::stored::sha256;
+use super::secret_values::values_in;
+use crate::base::{CONFIG_NAMES, decoding, lock};
 use crate::effects::git::Repository;
-use crate::effects::platform::{Cover, SandboxPaths};
-use crate::effects::secret_files::is_secret;
+use crate::effects::secret_files::{is_key_name, is_secret};
 
+/// The folders whose committed keys and passwords were made up for tests.
+const TEST_FOLDERS: [&str; 8] = [
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "fixtures",
+    "__fixtures__",
+    "testdata",
+    "e2e",
+];
+/// A larger file is no list of settings. Its secrets are still masked by their form.
+const MAX_READ_BYTES: u64 = 1 << 20;
 /// Installed packages and build output hold none of the project's secrets, and need their own
 /// certificates. Their folders have these names, or hold one of these marker files.
 const FOREIGN_NAMES: [&str; 3] = [".git", "node_modules", "site-packages"];
@@ -44,8 +53,22 @@ struct FolderListing {
     secrets: Vec<PathBuf>,
 }
 
-/// The files that stand in for secret ones. They must outlive the command.
-pub(super) type StandIns = Vec<NamedTempFile>;
+pub struct SecretFile {
+    pub(super) path: PathBuf,
+    pub(super) kind: SecretKind,
+}
+
+/// How a model's command sees a file.
+pub(super) enum SecretKind {
+    /// As it is. The values are masked in what the command prints.
+    Values,
+    /// Without its logins.
+    Logins,
+    /// As it is, but it cannot be changed. This is our own config.
+    Settings,
+    /// Not at all.
+    Key,
+}
 
 impl SecretFiles {
     pub fn new(named: Vec<PathBuf>) -> Self {
@@ -55,67 +78,47 @@ impl SecretFiles {
         }
     }
 
-    /// Covers the secret files for a command that may write to git. Git would commit a stand-in, so there
-    /// is none. A file that git has just as it is stays open, since `git show` prints it anyway.
-    pub(super) fn cover_from_git(&self, allowed: &mut SandboxPaths) {
-        let index = LazyCell::new(|| Repository::open(&allowed.repository));
-        let is_in_git = |file: &Path| {
-            let path = file
-                .strip_prefix(&allowed.repository)
-                .ok()?
-                .as_os_str()
-                .as_bytes();
-            let bytes = index
-                .tracks(path, false)
-                .then(|| read_regular_file(file))??;
-            Some(index.has_staged(path, &sha256(&bytes)))
-        };
-        let files = self.find(&allowed.repository).into_iter();
-        let hidden = files.filter(|file| is_in_git(file) != Some(true));
-        allowed.covers.extend(hidden.map(|file| Cover {
-            file,
-            stand_in: None,
-        }));
-    }
-
-    /// Adds a cover for each secret file to `allowed`.
-    pub(super) fn cover(&self, allowed: &mut SandboxPaths) -> io::Result<StandIns> {
-        let mut stand_ins = StandIns::new();
-        let mut stand_in = |bytes: &[u8], modified| {
-            let mut file = NamedTempFile::new()?;
-            file.write_all(bytes)?;
-            file.as_file().set_modified(modified)?;
-            let path = file.path().to_owned();
-            stand_ins.push(file);
-            io::Result::Ok(Some(path))
-        };
-        for file in self.find(&allowed.repository) {
-            let settings = file.ends_with(".npmrc").then(|| read_regular_file(&file));
-            let stand_in = match settings.flatten() {
-                Some(text) => {
-                    let harmless = without_credentials(&String::from_utf8_lossy(&text));
-                    stand_in(harmless.as_bytes(), SystemTime::now())?
+    /// The secret files, and the names and values in them.
+    pub fn read(&self, repository: &Path) -> (Vec<SecretFile>, Vec<(String, String)>) {
+        let index = LazyCell::new(|| Repository::open(repository));
+        let (mut files, mut values) = (Vec::new(), Vec::new());
+        for path in self.find(repository) {
+            let inner = path.strip_prefix(repository).unwrap_or(&path);
+            let is_for_tests = inner
+                .iter()
+                .any(|part| TEST_FOLDERS.iter().any(|name| part == *name));
+            if is_for_tests && index.tracks(inner.as_os_str().as_bytes(), false) {
+                continue;
+            }
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let text = decoding::read_bytes(&path, MAX_READ_BYTES)
+                .ok()
+                .and_then(|bytes| decoding::decode(&bytes));
+            let is_ours = self.named.contains(&path) && !name.starts_with(".env");
+            let kind = match text.as_deref() {
+                _ if is_ours && (CONFIG_NAMES.contains(&&*name) || name.ends_with(".json")) => {
+                    SecretKind::Settings
                 }
-                None => None,
+                // A certificate is public.
+                Some(text) if name.ends_with(".pem") && !text.contains("PRIVATE KEY") => continue,
+                _ if is_ours || is_key_name(&inner.to_string_lossy()) => SecretKind::Key,
+                _ if name == ".npmrc" => SecretKind::Logins,
+                _ => SecretKind::Values,
             };
-            allowed.covers.push(Cover { file, stand_in });
+            if let Some(text) =
+                text.filter(|_| !matches!(kind, SecretKind::Settings | SecretKind::Key))
+            {
+                // A mask would keep the model from a file of the project that a value only names.
+                let is_path = |value: &str| value.contains('/') && repository.join(value).exists();
+                values.extend(
+                    values_in(&name, &text)
+                        .into_iter()
+                        .filter(|(_, value)| !is_path(value)),
+                );
+            }
+            files.push(SecretFile { path, kind });
         }
-
-        // Otherwise `git diff` would stop at a covered file that it tracks.
-        let covered: Vec<_> = (allowed.covers.iter())
-            .filter_map(|cover| cover.file.strip_prefix(&allowed.repository).ok())
-            .map(|path| path.as_os_str().as_bytes())
-            .collect();
-        if !covered.is_empty()
-            && let Some(index) = Repository::open(&allowed.repository).into_index_blind_to(&covered)
-            && (allowed.read_only.iter()).any(|git| index.path.starts_with(git))
-        {
-            allowed.covers.push(Cover {
-                stand_in: stand_in(&index.bytes, index.modified)?,
-                file: index.path,
-            });
-        }
-        Ok(stand_ins)
+        (files, values)
     }
 
     /// The secret files. For a link, its target is returned.
@@ -130,16 +133,28 @@ impl SecretFiles {
         let is_unchanged = listings.contains_key(repository)
             && (listings.par_iter()).all(|(folder, listing)| is_current(folder, listing));
         if !is_unchanged {
-            let (mut known, mut pending) =
+            let (mut known, mut level) =
                 (std::mem::take(&mut *listings), vec![repository.to_owned()]);
-            while let Some(folder) = pending.pop() {
-                let kept = known.remove(&folder).filter(|it| is_current(&folder, it));
-                let listing = kept.unwrap_or_else(|| FolderListing {
-                    stamp: stamp(&folder),
-                    ..list(&folder, repository)
-                });
-                pending.extend_from_slice(&listing.folders);
-                listings.insert(folder, listing);
+            while !level.is_empty() {
+                let earlier = Vec::from_iter(
+                    level
+                        .drain(..)
+                        .map(|folder| (known.remove(&folder), folder)),
+                );
+                let read = |(earlier, folder): (Option<FolderListing>, PathBuf)| {
+                    let listing =
+                        earlier
+                            .filter(|it| is_current(&folder, it))
+                            .unwrap_or_else(|| FolderListing {
+                                stamp: stamp(&folder),
+                                ..list(&folder, repository)
+                            });
+                    (folder, listing)
+                };
+                for (folder, listing) in Vec::from_par_iter(earlier.into_par_iter().map(read)) {
+                    level.extend_from_slice(&listing.folders);
+                    listings.insert(folder, listing);
+                }
             }
         }
         let found = listings
@@ -185,30 +200,4 @@ fn list(folder: &Path, repository: &Path) -> FolderListing {
         }
     }
     listing
-}
-
-/// An `.npmrc` without the credentials that are written out in it. An install needs the rest: the
-/// registries, the layout of `node_modules`, and credentials that only name a variable.
-fn without_credentials(settings: &str) -> String {
-    const CREDENTIAL_WORDS: [&str; 6] = ["auth", "token", "password", "secret", "key", "otp"];
-    let is_harmless = |line: &&str| {
-        let Some((key, value)) = line.split_once('=') else {
-            return false;
-        };
-        let name = key.rsplit(':').next().unwrap_or(key).to_ascii_lowercase();
-        let value = value.trim().trim_matches(['"', '\'']);
-        let variable = value
-            .strip_prefix("${")
-            .and_then(|rest| rest.strip_suffix('}'));
-        let names_variable = variable.is_some_and(|name| !name.contains([':', '-', '}']));
-        let has_login = value.contains("://") && value.contains('@');
-        let is_credential = has_login || CREDENTIAL_WORDS.iter().any(|word| name.contains(word));
-        !key.trim_start().starts_with(['#', ';'])
-            && (!is_credential || names_variable || ["true", "false"].contains(&value))
-    };
-    let lines = settings.trim_start_matches('\u{feff}').lines();
-    lines
-        .filter(is_harmless)
-        .flat_map(|line| [line, "\n"])
-        .collect()
 }

@@ -6,12 +6,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::ProcessError;
 use super::environment::Environment;
-use crate::effects::platform::{Observer, ProcessTree};
+use super::{ProcessError, variables};
+use crate::effects::platform::{Confinement, Observer, ProcessTree};
 
-/// Starts the server with the host's environment minus `withheld_env`, plus `env`. So `env` may give
-/// it a key of its own under the name of a provider's.
+/// Starts the server with the host's ordinary variables and its proxy's, plus `env`.
 pub fn start_server(
     argv: &[String],
     directory: &Path,
@@ -26,6 +25,7 @@ pub fn start_server(
         .canonicalize()
         .with_context(|| format!("cannot enter {}", directory.display()))?;
     let mut environment = Environment::inherited().without_keys(withheld_env);
+    variables::withhold(&mut environment, variables::is_proxy, |_| false);
     environment.set("PWD", &directory);
     env.iter()
         .for_each(|(name, value)| environment.set(name, value));
@@ -39,5 +39,6 @@ pub fn start_server(
     let mut process = Command::new(program);
     process.args(arguments).current_dir(directory).stdin(input);
     process.env_clear().envs(environment.into_variables());
-    ProcessTree::spawn(process, None, observer).with_context(|| format!("cannot run `{name}`"))
+    ProcessTree::spawn(process, Confinement::observing(observer)?)
+        .with_context(|| format!("cannot run `{name}`"))
 }

@@ -34,7 +34,7 @@ pub use journal::{Content, SavedChanges};
 pub use versions::{FileHistory, Versions};
 pub use watch::Watch;
 
-use super::platform::can_hear_writes;
+use super::platform::can_listen;
 use crate::base::Workspace;
 use crate::edit::Patch;
 use checkpoint::slot::Slot;
@@ -101,7 +101,7 @@ impl WorkTree {
 
     /// Whether the host hears commands' writes, and so knows who changed a file.
     pub fn listens(&self) -> bool {
-        self.may_listen && can_hear_writes()
+        self.may_listen && can_listen()
     }
 
     pub fn run_id(&self) -> Option<String> {

@@ -25,6 +25,8 @@ pub struct Watch {
     pub is_server_call: bool,
     /// Whether the command may move HEAD, refs or the index.
     pub uses_git: bool,
+    /// Whether the command may use `sudo` or a snap, which it could not under a listener.
+    pub may_gain_privileges: bool,
     /// It is present where a person can be asked.
     pub ask: Option<AskToLose>,
 }
@@ -35,6 +37,7 @@ impl Watch {
             author,
             is_server_call: false,
             uses_git: false,
+            may_gain_privileges: false,
             ask: None,
         }
     }
@@ -110,7 +113,7 @@ impl WorkTree {
             by,
             run: recording.id(),
         };
-        if self.listens() {
+        if self.listens() && !watch.may_gain_privileges {
             let options = RecordingOptions {
                 state: self.state.clone(),
                 command,

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::base::escapes::{reveal, strip_escapes};
 use crate::frontends::view::step::{self, Description, Mark, StepKind, StepResult};
-use crate::gate::{Action, Edit, Step, ToolUse};
+use crate::gate::{Action, Edit, Exception, Step, ToolUse};
 
 /// The number of bytes that are shown from the end of a command's output.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;
@@ -22,7 +22,7 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
         StepKind::Edit | StepKind::Propose => acp::ToolKind::Edit,
         StepKind::Run => acp::ToolKind::Execute,
         StepKind::Fetch => acp::ToolKind::Fetch,
-        StepKind::Tool => acp::ToolKind::Other,
+        StepKind::Tool | StepKind::Permit => acp::ToolKind::Other,
     };
     let call = acp::ToolCall::new(id, reveal(&title))
         .kind(kind)
@@ -64,6 +64,9 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
             let shown = fenced(&reveal(&format!("{arguments:#}")));
             (call.name(tool.offered.clone()).raw_input(arguments.clone()))
                 .content(vec![shown.into()])
+        }
+        Action::Exception(Exception::Outside(text)) => {
+            call.content(vec![fenced(&reveal(text)).into()])
         }
         _ => call,
     })

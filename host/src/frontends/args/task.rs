@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::base::hosts::HostPattern;
 use crate::config::{Approval, Mode, Preset};
 
 #[derive(Args)]
@@ -50,9 +51,12 @@ pub struct ApprovalFlags {
     /// Who answers; auto asks at a terminal and rejects elsewhere
     #[arg(long, global = true, value_name = "HOW")]
     pub approval: Option<Approval>,
-    /// Trust the repository's settings for this run
+    /// Trust the repository for this run
     #[arg(long, global = true)]
     pub trust: bool,
+    /// Let commands reach this host, with *. for its subdomains; may be repeated
+    #[arg(long = "allow-host", global = true, value_name = "HOST")]
+    pub allowed_hosts: Vec<HostPattern>,
     /// Run commands without the kernel's confinement
     #[arg(long, global = true)]
     pub no_sandbox: bool,

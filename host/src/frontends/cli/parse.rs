@@ -50,6 +50,7 @@ const CONVERSATION_FLAGS: &[&str] = &[
     "max_steps",
     "max_cost",
     "trust",
+    "allowed_hosts",
 ];
 
 /// Names that people give the subcommands of `plugin` by mistake.

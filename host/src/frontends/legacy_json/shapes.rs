@@ -47,6 +47,7 @@ impl Phase {
             Action::Propose(_) => Self::Proposing,
             Action::Commit { .. }
             | Action::Overwrite { .. }
+            | Action::Exception(_)
             | Action::ReadInstructions
             | Action::Prepare => return None,
         })
@@ -84,6 +85,7 @@ impl Shapes {
             Action::Tool(other) => json!({ "type": "tool.request", "name": other.to_string() }),
             Action::Commit { .. }
             | Action::Overwrite { .. }
+            | Action::Exception(_)
             | Action::ReadInstructions
             | Action::Prepare => Value::Null,
         })

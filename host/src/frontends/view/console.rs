@@ -203,7 +203,7 @@ impl Console {
                 self.mark(result.mark, &title, "");
                 self.quote(&result.output, FAILURE_LINES);
             }
-            StepKind::Edit => {}
+            StepKind::Edit | StepKind::Permit => {}
             StepKind::Read | StepKind::Search | StepKind::Propose => {
                 self.mark_whole(result.mark, &result.output, "");
             }

@@ -6,7 +6,7 @@ use super::{diff, keyboard};
 use crate::base::Cancel;
 use crate::base::escapes::{reveal, reveal_line, strip_escapes};
 use crate::config::Answer;
-use crate::gate::{Action, Choice, Consent, Question, ToolUse};
+use crate::gate::{Action, Choice, Consent, Exception, Question, ToolUse};
 
 pub fn ask(question: &Question, cancel: &Cancel) -> Choice {
     let show = |text: &str| Stream::Err.write(&format!("\n{text}\n"));
@@ -62,6 +62,13 @@ pub fn ask(question: &Question, cancel: &Cancel) -> Choice {
         Action::Overwrite { path, .. } => reveal_line(&format!(
             "The command is about to change {path}. `undo` could not bring it back, since {reason}. Let it?"
         )),
+        Action::Exception(exception) => {
+            if let Exception::Outside(text) = exception {
+                show(&format!("$ {}\n", reveal(text).replace('\n', "\n> ")));
+            }
+            keyboard::discard_typed();
+            reveal_line(&format!("Let {exception} ({reason})?"))
+        }
         _ => format!("Go ahead ({reason})?"),
     };
     match &question.always {

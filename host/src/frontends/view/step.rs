@@ -25,6 +25,7 @@ pub enum StepKind {
     Tool,
     Fetch,
     Model,
+    Permit,
 }
 
 pub struct StepResult {
@@ -78,6 +79,7 @@ pub fn describe(step: &Step) -> Option<Description> {
             "ask the model for a better patch".to_owned(),
         ),
         Action::Complete { .. } => (StepKind::Model, "ask the model".to_owned()),
+        Action::Exception(exception) => (StepKind::Permit, format!("let {exception}")),
         Action::Overwrite { path, .. } => (StepKind::Edit, format!("overwrite {path} for good")),
         Action::Commit {
             shown_message: Some(message),

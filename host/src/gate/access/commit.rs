@@ -8,7 +8,7 @@ use super::run::RunAccess;
 use crate::base::lock;
 use crate::effects::commit::{PreparedCommit, RepositoryPrograms};
 use crate::effects::platform::Observer;
-use crate::effects::process::{self, CommandSpec, ProcessOutput, Sandbox};
+use crate::effects::process::{CommandSpec, ProcessOutput, Sandbox};
 use crate::effects::tree::Author;
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
@@ -53,7 +53,12 @@ impl RepositoryPrograms for RunAccess {
             self.run_git(argv, ("GIT_INDEX_FILE", index), observer)
         });
         tree.end("applied")?;
-        ran?
+        let mut ran = ran??;
+        self.read_secret_files(&self.files.workspace().checkout);
+        for text in [&mut ran.stdout, &mut ran.stderr] {
+            *text = self.gate.redactor().mask_values(text);
+        }
+        Ok(ran)
     }
 }
 
@@ -65,6 +70,7 @@ impl RunAccess {
         (name, value): (&str, &Path),
         observer: Option<Observer>,
     ) -> Result<ProcessOutput> {
+        self.require_confinement()?;
         let sandbox = self.rules.sandbox.clone().map(|it| Sandbox {
             may_write_git: true,
             ..it
@@ -80,7 +86,13 @@ impl RunAccess {
             needs: &Default::default(),
             cancel: self.gate.cancel(),
             observer,
+            programs: &[],
+            is_install: false,
+            is_models: false,
+            hidden_secrets: &[],
+            ask_about_host: self.ask_about_host(),
+            on_secrets: &|secrets| self.gate.redactor().add_values(secrets),
         };
-        Ok(process::run(&command, &mut |_| {}, None)?)
+        Ok(self.rules.launcher.run(&command, &mut |_| {}, None)?)
     }
 }

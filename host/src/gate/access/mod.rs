@@ -2,6 +2,8 @@
 
 pub mod budget;
 pub mod commit;
+mod exceptions;
+mod launch;
 pub mod model;
 pub mod read;
 pub mod run;

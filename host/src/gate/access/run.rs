@@ -1,20 +1,19 @@
 //! Runs a command, and records the files that it changes.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::tree::TreeAccess;
-use crate::base::{lock, normalized};
+use crate::base::lock;
 use crate::config::ShellRules;
 use crate::context;
-use crate::effects::platform::Observer;
-use crate::effects::process::{self, ProcessError, ProcessOutput, Sandbox, SideView, Translate};
+use crate::effects::process::{Cause, Launcher, ProcessOutput, Sandbox, SecretFiles, Translate};
 use crate::effects::tree::files::Files;
 use crate::effects::tree::side::{Replacement, SideKind, SideTree};
 use crate::effects::tree::{AskToLose, Author, Checkpoint, Watch, WorkTree};
 use crate::gate::protocol::action::{Action, Command, Observation};
-use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind};
 use crate::gate::{Approved, Gate, ShellScope};
 
@@ -25,13 +24,31 @@ pub struct RunAccess {
     pub(super) tree: Arc<Mutex<WorkTree>>,
     pub(super) rules: Arc<CommandRules>,
     /// The side tree that commands run in, if not in the real files.
-    side: Option<Arc<SideTree>>,
+    pub(super) side: Option<Arc<SideTree>>,
+    pub(super) answers: Arc<Answers>,
+}
+
+/// What a person has answered in this turn, so that no run of a check asks again.
+#[derive(Default)]
+pub(super) struct Answers {
+    pub(super) declined_hosts: Mutex<HashSet<String>>,
+    pub(super) runs_unconfined: Mutex<Option<bool>>,
+}
+
+/// How one command is confined.
+#[derive(Clone, Copy)]
+pub(super) struct Confined {
+    pub(super) may_write_git: bool,
+    /// Whether a person has let it run without the sandbox.
+    pub(super) is_outside: bool,
 }
 
 /// The rules for every command of a project.
 pub struct CommandRules {
     pub timeout: Duration,
+    pub launcher: Launcher,
     pub sandbox: Option<Sandbox>,
+    pub secrets: Arc<SecretFiles>,
     pub extra_env: Vec<(String, String)>,
     pub withheld_env: Vec<String>,
     /// The folder in which side trees are made.
@@ -52,8 +69,12 @@ pub struct Reporting<'a> {
 #[derive(Clone, Debug)]
 pub struct CommandResult {
     pub exit_code: i32,
-    /// Both streams, bounded but not yet masked.
+    /// Both streams, bounded. Of all secrets, only the values of secret files are masked.
     pub output: String,
+    /// The same with nothing masked, for reading test results.
+    pub exact_output: String,
+    /// Whether the command seems to have failed for want of something that the sandbox withheld.
+    pub was_denied: bool,
     /// The checkpoint of the files as the command found them.
     pub saw: Checkpoint,
     /// Warnings for the user, such as a write that the sandbox denied.
@@ -70,7 +91,7 @@ impl CommandResult {
 }
 
 impl Reporting<'_> {
-    fn added_to(
+    pub(super) fn added_to(
         &self,
         argv: &[String],
         extra_env: &[(String, String)],
@@ -109,6 +130,7 @@ impl RunAccess {
             tree,
             rules: Arc::new(rules),
             side: None,
+            answers: Arc::default(),
         }
     }
 
@@ -118,7 +140,7 @@ impl RunAccess {
             self.rules
                 .sandbox
                 .as_ref()
-                .is_some_and(|it| it.can_mount(overlay))
+                .is_some_and(|it| self.rules.launcher.can_mount(it, overlay))
         };
         let side = SideTree::new(
             &self.files.workspace().checkout,
@@ -177,7 +199,6 @@ impl RunAccess {
         ShellScope {
             files: Arc::clone(&self.files),
             trusted: trusted.clone(),
-            hides_secrets: self.rules.sandbox.is_some(),
         }
     }
 
@@ -185,139 +206,94 @@ impl RunAccess {
         &self,
         command: Command,
         author: Author,
-        reporting: Reporting,
+        mut reporting: Reporting,
     ) -> Result<CommandResult, Fault> {
-        let ran = self.gate.perform(command, |approved| {
-            let mut tree = lock(&self.tree);
-            let saw = tree.checkpoint();
-            // A copy shares the real git folder, which an attempt must leave alone.
-            let is_in_copy = self
-                .rules
-                .sandbox
-                .as_ref()
-                .is_some_and(|it| it.side.is_some());
-            let uses_git = !is_in_copy && self.gate.policy().changes_git(approved.request());
-            let execute = |observer| self.execute(approved, reporting, uses_git, observer);
-            let finished = if self.side.is_some() {
-                execute(None)?
-            } else {
-                let watched = tree.watch(
-                    Watch {
-                        uses_git,
-                        ..self.watch(author)
-                    },
-                    execute,
+        let mut attempt = |is_outside| {
+            let ran = self.gate.perform(command.clone(), |it| {
+                self.run_approved(it, author, &mut reporting, is_outside)
+            });
+            let notes = ran.iter().flat_map(|(ran, _)| &ran.notes);
+            notes.for_each(|note| self.gate.warn(note));
+            ran
+        };
+        let (ran, cause) = attempt(false)?;
+        Ok(match cause {
+            // Any other command may have done a part of its work, so the model decides.
+            Some(Cause::Cache)
+                if !command.is_models() || self.gate.policy().only_looks(&command) =>
+            {
+                attempt(false)?.0
+            }
+            Some(Cause::Access) if self.may_run_outside(&command) => {
+                let (mut again, _) = attempt(true)?;
+                again.notes.push(
+                    "The command failed in the sandbox, and the user let it run again outside."
+                        .to_owned(),
                 );
-                watched.map_err(|error| failed(format!("{error:#}")))??
-            };
-            let ProcessOutput {
-                exit_code,
-                stdout,
-                stderr,
-                notes,
-                ..
-            } = finished;
-            let ran = CommandResult {
-                exit_code,
-                output: format!("{stdout}\n{stderr}"),
-                saw,
-                notes,
-            };
-            let observation = Observation::Finished {
-                exit_code,
-                stdout,
-                stderr,
-            };
-            Ok((ran, observation))
-        });
-        let notes = ran.iter().flat_map(|ran| &ran.notes);
-        notes.for_each(|note| self.gate.warn(note));
-        ran
+                again
+            }
+            _ => ran,
+        })
     }
 
-    fn execute(
+    fn run_approved(
         &self,
         approved: &Approved<Command>,
-        reporting: Reporting,
-        may_write_git: bool,
-        observer: Option<Observer>,
-    ) -> Result<ProcessOutput, Fault> {
-        let Command {
-            argv, directory, ..
-        } = approved.request();
-        let resolved = self.files.resolve(directory).map_err(|error| {
-            let reason = format!("its folder {directory} {error}");
-            self.gate.deny(approved.step(), reason)
-        })?;
-        self.report_sandbox_gaps();
-        let checkout = &self.files.workspace().checkout;
-        let top = self.copy().unwrap_or(checkout);
-        let moved = |path: &Path| {
-            path.strip_prefix(checkout)
-                .map_or(path.to_owned(), |inner| normalized(&top.join(inner)))
+        author: Author,
+        reporting: &mut Reporting,
+        is_outside: bool,
+    ) -> Result<((CommandResult, Option<Cause>), Observation), Fault> {
+        let mut tree = lock(&self.tree);
+        let saw = tree.checkpoint();
+        // A copy shares the real git folder, which an attempt must leave alone.
+        let is_in_copy = self
+            .rules
+            .sandbox
+            .as_ref()
+            .is_some_and(|it| it.side.is_some());
+        let uses_git = !is_in_copy && self.gate.policy().changes_git(approved.request());
+        let confined = Confined {
+            may_write_git: uses_git,
+            is_outside,
         };
-        let sandbox = self.rules.sandbox.clone().map(|sandbox| Sandbox {
-            repository: top.to_owned(),
-            hides_secrets: approved.request().is_models(),
-            may_write_git,
-            side: match self.side.as_ref().map(|side| &side.kind) {
-                Some(SideKind::Overlay(overlay)) => Some(SideView::Overlay(overlay.clone())),
-                Some(SideKind::Copy(_)) => Some(SideView::CopyOf(checkout.clone())),
-                None => sandbox.side.clone(),
+        let mut execute = |observer| self.execute(approved, reporting, confined, observer);
+        let finished = if self.side.is_some() {
+            execute(None)?
+        } else {
+            let watch = Watch {
+                uses_git,
+                may_gain_privileges: is_outside,
+                ..self.watch(author)
+            };
+            tree.watch(watch, execute)
+                .map_err(|error| FaultKind::Command.because(format!("{error:#}")))??
+        };
+        let ProcessOutput {
+            exit_code,
+            stdout,
+            stderr,
+            notes,
+            denial,
+            ..
+        } = finished;
+        let exact_output = format!("{stdout}\n{stderr}");
+        let [stdout, stderr] = [stdout, stderr].map(|text| self.gate.redactor().mask_values(&text));
+        let ran = CommandResult {
+            exit_code,
+            output: format!("{stdout}\n{stderr}"),
+            exact_output,
+            was_denied: denial.is_some(),
+            saw,
+            notes,
+        };
+        Ok((
+            (ran, denial),
+            Observation::Finished {
+                exit_code,
+                stdout,
+                stderr,
             },
-            ..sandbox
-        });
-        let mut needs = approved.request().needs.clone();
-        needs
-            .program_folders
-            .iter_mut()
-            .for_each(|folder| *folder = moved(folder));
-        let (argv, extra_env) = reporting.added_to(argv, &self.rules.extra_env);
-        let command = process::CommandSpec {
-            argv: &argv,
-            directory: &moved(&self.files.absolute(&resolved)),
-            timeout: self.rules.timeout,
-            sandbox: sandbox.as_ref(),
-            extra_env: &extra_env,
-            withheld_env: &self.rules.withheld_env,
-            needs: &needs,
-            observer,
-            cancel: self.gate.cancel(),
-        };
-        let mut show = |line: &str| self.gate.send(EventKind::Output(line.to_owned()));
-        let mut finished =
-            process::run(&command, &mut show, reporting.translate).map_err(explain)?;
-        // Errors are compared by their text, whichever folder they came from.
-        if let Some(top) = self.copy() {
-            for text in [&mut finished.stdout, &mut finished.stderr] {
-                *text = text.replace(&*top.to_string_lossy(), &checkout.to_string_lossy());
-            }
-        }
-        if finished.timed_out {
-            self.note_timeout(approved, &mut finished);
-        }
-        Ok(finished)
-    }
-
-    fn note_timeout(&self, approved: &Approved<Command>, finished: &mut ProcessOutput) {
-        let (step, limit) = (approved.step(), self.rules.timeout);
-        self.gate.send(EventKind::TimedOut { step, limit });
-        let stopped = format!("stopped after {}", humantime::format_duration(limit));
-        finished.stderr += &format!("\nerror: timed out; {stopped}\n");
-        finished.notes.push(format!(
-            "the command was {stopped}. Raise tools.\"shell.exec\".timeoutMs to give it longer."
-        ));
-    }
-
-    fn report_sandbox_gaps(&self) {
-        static REPORTED: Once = Once::new();
-        if let Some(sandbox) = &self.rules.sandbox {
-            REPORTED.call_once(|| {
-                for gap in process::sandbox_gaps(sandbox) {
-                    self.gate.warn(format!("sandbox: {gap}"));
-                }
-            });
-        }
+        ))
     }
 }
 
@@ -335,19 +311,4 @@ impl Gate {
         };
         self.has_person().then(|| Arc::new(ask) as AskToLose)
     }
-}
-
-fn explain(error: ProcessError) -> Fault {
-    match error {
-        ProcessError::Interrupted => Fault::cancelled(),
-        ProcessError::NotFound(program) => failed(format!(
-            "{program} is not on PATH. Install it, or name another check in \
-             project.validationCommands."
-        )),
-        ProcessError::Failed(cause) => failed(cause),
-    }
-}
-
-fn failed(cause: String) -> Fault {
-    FaultKind::Command.because(cause)
 }

@@ -6,6 +6,7 @@ use super::shell::acting_commands;
 use crate::base::lock;
 use crate::gate::protocol::action::{Action, Command};
 use crate::gate::protocol::consent::Consent;
+use crate::gate::protocol::exception::Exception;
 use crate::gate::protocol::tool_use::ToolUse;
 
 /// After one of these words, the next word names what is run.
@@ -22,6 +23,8 @@ impl Consent {
             Action::Apply(_) => Some(Self::Edits),
             Action::Run(command) => Some(Self::of_command(command)),
             Action::Tool(ToolUse::Call { tool, .. }) => Some(Self::Tool(tool.offered.clone())),
+            Action::Exception(Exception::Host(host)) => Some(Self::Host(host.clone())),
+            Action::Exception(Exception::Unconfined) => Some(Self::Unconfined),
             _ => None,
         }
     }

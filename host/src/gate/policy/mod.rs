@@ -89,6 +89,7 @@ impl Policy {
             | Action::Prepare => Evaluation::new(Decision::Allow, String::new()),
             Action::Commit { .. } => Evaluation::new(Decision::Ask, "the model wrote its message"),
             Action::Overwrite { reason, .. } => Evaluation::new(Decision::Ask, reason),
+            Action::Exception(exception) => Evaluation::new(Decision::Ask, exception.reason()),
             Action::Run(command) => self.judge_command(command),
             Action::Tool(tool_use) => {
                 let may_ask = self.mode.writes() || !self.approves_all;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::exception::Exception;
 use super::tool_use::ToolUse;
 use crate::base::WorkspacePath;
 use crate::config::ShellRules;
@@ -42,6 +43,7 @@ pub enum Action {
         path: String,
         reason: String,
     },
+    Exception(Exception),
     Propose(ShownPatch),
     Apply(ShownPatch),
     RollBack {
@@ -75,8 +77,6 @@ pub struct ShellScope {
     pub files: Arc<Files>,
     /// The rules without those of an untrusted repository, which may only forbid.
     pub trusted: ShellRules,
-    /// Whether a command that walks a folder is kept from the secret files in it.
-    pub hides_secrets: bool,
 }
 
 impl std::fmt::Debug for ShellScope {
@@ -225,6 +225,7 @@ impl Mask for Action {
             Self::RollBack { patch, reason } => (patch, reason).mask(masker),
             Self::Commit { shown_message } => shown_message.mask(masker),
             Self::Overwrite { path, reason } => (path, reason).mask(masker),
+            Self::Exception(exception) => exception.mask(masker),
             Self::ReadInstructions | Self::Prepare => {}
         }
     }

@@ -14,6 +14,10 @@ pub enum Consent {
     Text(String),
     /// One tool, with any arguments.
     Tool(String),
+    /// One host, for every command.
+    Host(String),
+    /// Commands without a sandbox, on a system that has none.
+    Unconfined,
 }
 
 impl fmt::Display for Consent {
@@ -24,6 +28,8 @@ impl fmt::Display for Consent {
             Self::Commands(patterns) => write!(formatter, "`{}`", patterns.join("` and `")),
             Self::Text(_) => formatter.write_str("this exact command"),
             Self::Tool(name) => write!(formatter, "the tool {name}"),
+            Self::Host(host) => formatter.write_str(host),
+            Self::Unconfined => formatter.write_str("unconfined commands"),
         }
     }
 }
@@ -31,9 +37,9 @@ impl fmt::Display for Consent {
 impl Mask for Consent {
     fn mask(&mut self, masker: Masker) {
         match self {
-            Self::Edits => {}
+            Self::Edits | Self::Unconfined => {}
             Self::Commands(patterns) => patterns.mask(masker),
-            Self::Text(text) | Self::Tool(text) => text.mask(masker),
+            Self::Text(text) | Self::Tool(text) | Self::Host(text) => text.mask(masker),
         }
     }
 }

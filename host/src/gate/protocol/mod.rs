@@ -3,6 +3,7 @@
 pub mod action;
 pub mod consent;
 pub mod event;
+pub mod exception;
 pub mod fault;
 pub mod question;
 pub mod step;

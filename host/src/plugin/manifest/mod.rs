@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::ServiceDefaults;
 use crate::contract::provider::{self, Auth};
+use crate::effects::process::ToolchainAccess;
 use needs::Needs;
 use tools::{ToolDefinition, ToolSet};
 
@@ -52,6 +53,8 @@ pub enum Role {
         /// The stack's needs, for a detector that exports `stack`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         needs: Option<Needs>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        toolchain: Option<ToolchainAccess>,
     },
     Provider(Service),
     Tool(ToolSet),
@@ -132,6 +135,7 @@ impl Manifest {
                 markers,
                 command_patterns,
                 needs,
+                toolchain,
             } => {
                 let reads = format!(
                     "read the repository, without its secret files, where it finds: {}",
@@ -144,6 +148,7 @@ impl Manifest {
                     .into_iter()
                     .chain(runs)
                     .chain(needs.iter().flat_map(Needs::powers))
+                    .chain(toolchain.iter().flat_map(needs::toolchain_powers))
                     .collect()
             }
             Role::Tool(set) => set.powers(),

@@ -5,7 +5,7 @@ use wasmtime::component::Component;
 
 use crate::base::stored;
 use crate::contract::VERSION;
-use crate::plugin::manifest::Power;
+use crate::plugin::manifest::{Power, needs};
 use crate::plugin::runtime::{Compiler, limits};
 use crate::plugin::worlds::{detector, planner, provider, tool, wasi};
 use crate::plugin::{Kind, Manifest, Role, Runtime};
@@ -23,7 +23,7 @@ const AGENT_INTERFACES: [(&str, u64); 9] = [
 #[rustfmt::skip]
 const PREVIEW_INTERFACES: [&str; 10] = [
     "agents", "bulk-edits", "catalogue", "environment", "jobs", "lookup", "pages", "pictures",
-    "tool-search", "toolchain",
+    "testing", "tool-search",
 ];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
@@ -172,7 +172,11 @@ fn check_manifest(manifest: &Manifest) -> Result<()> {
     if let Role::Tool(set) = &manifest.role {
         set.check()?;
     }
-    if let Role::Detector { markers, .. } = &manifest.role {
+    if let Role::Detector {
+        markers, toolchain, ..
+    } = &manifest.role
+    {
+        toolchain.as_ref().map_or(Ok(()), needs::check_toolchain)?;
         for marker in markers {
             globset::Glob::new(marker)
                 .with_context(|| format!("its marker \"{marker}\" is not a glob"))?;

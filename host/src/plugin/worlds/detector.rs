@@ -14,6 +14,7 @@ use crate::contract::detector_world::DetectorPlugin;
 use crate::contract::project::Profile;
 use crate::contract::repository::{self, Entry, ReadError};
 use crate::contract::stack::{self, Setup};
+use crate::contract::toolchain;
 use crate::effects::tree::files::FileError;
 use crate::gate::{Fault, ReadAccess};
 use crate::plugin::manifest::needs::Needs;
@@ -22,11 +23,13 @@ use crate::plugin::runtime::limits;
 
 const MAX_PROFILES: usize = 64;
 const STACK_EXPORT: &str = "brass:agent/stack@1.1.0";
+const TOOLCHAIN_EXPORT: &str = "brass:agent/toolchain@1.2.0";
 
 pub struct Detector {
     store: Store<Guest>,
     exports: DetectorPlugin,
     stack: Option<stack::Guest>,
+    toolchain: Option<toolchain::Guest>,
 }
 
 impl Detector {
@@ -73,10 +76,14 @@ impl Detector {
         let stack = (component.get_export_index(None, STACK_EXPORT))
             .map(|_| stack::GuestIndices::new(&linked)?.load(&mut store, &instance))
             .transpose()?;
+        let toolchain = (component.get_export_index(None, TOOLCHAIN_EXPORT))
+            .map(|_| toolchain::GuestIndices::new(&linked)?.load(&mut store, &instance))
+            .transpose()?;
         Ok(Self {
             store,
             exports,
             stack,
+            toolchain,
         })
     }
 }
@@ -86,6 +93,7 @@ pub fn describe(component: &Component) -> wasmtime::Result<Manifest> {
         mut store,
         exports,
         stack,
+        toolchain,
     } = Detector::instantiate(component, GuestContext::Nothing, None)?;
     let identity = exports.brass_agent_plugin().call_identify(&mut store)?;
     let detector = exports.brass_agent_detector();
@@ -93,6 +101,8 @@ pub fn describe(component: &Component) -> wasmtime::Result<Manifest> {
         markers: detector.call_markers(&mut store)?,
         command_patterns: detector.call_command_patterns(&mut store)?,
         needs: (stack.map(|stack| stack.call_describe(&mut store).map(Needs::from))).transpose()?,
+        toolchain: (toolchain.map(|it| it.call_describe(&mut store).map(Into::into)))
+            .transpose()?,
     };
     Ok(Manifest {
         name: identity.name,

@@ -14,7 +14,7 @@ use crate::edit::EditError;
 use crate::gate::{Command, Grant, ToolAccess, diff_text};
 use crate::plugin::{FileServices, Plugin, Role, Runtime, ToolContext, ToolEffects, tool};
 use crate::session::turn::Turn;
-use crate::session::turn::shell::without_secret_diffs;
+use crate::session::turn::shell::{check_text, without_secret_diffs};
 
 struct Effects {
     turn: Arc<Mutex<Turn>>,
@@ -67,7 +67,13 @@ impl ToolEffects for Effects {
 
     fn run(&self, argv: Vec<String>) -> Result<Finished, Refusal> {
         let mut turn = lock(&self.turn);
-        turn.check_text(&argv.join(" "))?;
+        let text = argv.join(" ");
+        check_text(&text)?;
+        if turn.gate.redactor().unmask(&text) != text {
+            return Err(Refusal::Failed(
+                "a tool's command would get the mask and not the secret.".to_owned(),
+            ));
+        }
         let scope = turn.commands.scope(&turn.settings.for_models.shell);
         let command = Command {
             argv,

@@ -10,12 +10,13 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::base::hosts::HostPattern;
 use crate::base::{Cancel, lock};
 use crate::config::{
     Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings, WatchMethod,
 };
 use crate::effects::model::{Backoff, Model};
-use crate::effects::process::{self, Sandbox, SideView};
+use crate::effects::process::{Launcher, Sandbox, SandboxMemory, SecretFiles, SideView};
 use crate::effects::tree::files::Files;
 use crate::effects::tree::{FileHistory, WorkTree};
 use crate::gate::{
@@ -42,6 +43,8 @@ pub struct Project {
     pub files: Arc<Files>,
     key_variables: Vec<String>,
     backoff: Arc<Backoff>,
+    secrets: Arc<SecretFiles>,
+    sandbox_memory: Arc<SandboxMemory>,
     tree: Arc<Mutex<WorkTree>>,
     /// The real checkout, if this project is a copy of it.
     original: Option<PathBuf>,
@@ -55,6 +58,7 @@ pub struct ProjectOptions {
     pub approval: Approval,
     pub model: ModelChoice,
     pub no_sandbox: bool,
+    pub allowed_hosts: Vec<HostPattern>,
     /// The budget that all the sessions of a batch share.
     pub budget: Arc<SharedBudget>,
     /// The lines of `--check`, which replace all other checks.
@@ -97,6 +101,11 @@ impl Project {
         if !options.checks.is_empty() {
             settings.config.project.validation_commands = Some(options.checks.clone());
         }
+        settings
+            .config
+            .sandbox
+            .allowed_hosts
+            .extend(options.allowed_hosts.iter().cloned());
         let mut warnings = std::mem::take(&mut settings.warnings);
         let runtime = Runtime::new(Arc::clone(engines), sandbox::cache_folder(&settings));
         let plugins = Registry::load(&settings, runtime, &mut warnings)?;
@@ -123,6 +132,8 @@ impl Project {
             ))),
             #[cfg(test)]
             scripted_planner: None,
+            secrets: Arc::new(SecretFiles::new(settings.protected_paths())),
+            sandbox_memory: Arc::default(),
             settings: Arc::new(settings),
             options,
             plugins: Arc::new(plugins),
@@ -163,11 +174,11 @@ impl Project {
         if !self.settings.config.sandbox.required {
             return Ok(());
         }
-        let gaps = self.sandbox().as_ref().map(process::sandbox_gaps);
-        let gaps = gaps.unwrap_or_default().join("; ");
+        let gaps = self.sandbox().map(|it| Launcher::default().gaps(&it));
+        let gaps = Vec::from_iter(gaps.iter().flatten().map(ToString::to_string)).join(" ");
         ensure!(
             gaps.is_empty(),
-            "sandbox.required is set, and here {gaps}. Unset it to run anyway."
+            "sandbox.required is set, and here {gaps} To run anyway, add a gap's name to sandbox.acceptedGaps."
         );
         Ok(())
     }
@@ -231,7 +242,7 @@ impl Project {
         let side = self.original.clone().map(SideView::CopyOf);
         has_sandbox(&self.settings, &self.options).then(|| Sandbox {
             side,
-            ..sandbox::sandbox(&self.settings)
+            ..sandbox::sandbox(&self.settings, &self.plugins, &self.sandbox_memory)
         })
     }
 
@@ -314,7 +325,9 @@ impl Project {
         extra_env.retain(|(name, _)| !self.key_variables.contains(name));
         CommandRules {
             timeout: self.settings.config.command_timeout(),
+            launcher: Launcher::default(),
             sandbox: self.sandbox(),
+            secrets: Arc::clone(&self.secrets),
             extra_env,
             withheld_env: self.key_variables.clone(),
             side_trees: self.settings.folders.side_trees(),

@@ -67,6 +67,7 @@ impl Scratch {
                 model: None,
             },
             no_sandbox: false,
+            allowed_hosts: Vec::new(),
             budget: Arc::default(),
             checks: vec!["grep -qx new note.txt".to_owned()],
         };

@@ -10,8 +10,7 @@ use crate::contract::commands::Finished;
 use crate::effects::process::CommandNeeds;
 use crate::effects::secret_files::is_secret;
 use crate::effects::tree::Checkpoint;
-use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting};
-use crate::redact::masks;
+use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting, check_masks};
 
 const OUTPUT_BYTES: usize = 16 << 10;
 /// The system's limit on one argument is about twice this.
@@ -20,7 +19,8 @@ const MAX_TEXT_BYTES: usize = 64 << 10;
 impl Turn {
     /// Runs a model's shell text. The output is masked.
     pub fn run_shell(&mut self, text: &str) -> Result<Finished, Fault> {
-        self.check_text(text)?;
+        check_text(text)?;
+        check_masks(text, self.gate.redactor()).map_err(|why| FaultKind::Command.because(why))?;
         let rules = &self.settings.for_models.shell;
         let mut command = Command::of_model(text, self.commands.scope(rules));
         command.needs = self.needs();
@@ -55,19 +55,6 @@ impl Turn {
         changes
             .failure
             .or((count > 0).then(|| format!("Files changed ({count}): {names}")))
-    }
-
-    pub fn check_text(&self, text: &str) -> Result<(), Fault> {
-        let why = if text.len() > MAX_TEXT_BYTES {
-            format!("a command has at most {} KiB.", MAX_TEXT_BYTES >> 10)
-        } else if text.contains('\0') {
-            "a command cannot hold a NUL character.".to_owned()
-        } else if masks(text).next().is_some() && self.gate.redactor().unmask(text) != text {
-            "a command would get the mask and not the secret. Use an edit for that line.".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(FaultKind::Command.because(why))
     }
 
     /// A selected check that the rules for a model's commands would deny. Running it gives the
@@ -140,7 +127,18 @@ impl Turn {
     }
 }
 
-/// The sandbox hides a secret file, but `git show` and `git log -p` print one that was committed.
+pub fn check_text(text: &str) -> Result<(), Fault> {
+    let why = if text.len() > MAX_TEXT_BYTES {
+        format!("a command has at most {} KiB.", MAX_TEXT_BYTES >> 10)
+    } else if text.contains('\0') {
+        "a command cannot hold a NUL character.".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(FaultKind::Command.because(why))
+}
+
+/// `git show` and `git log -p` print a secret file that was committed, whose values may have changed since.
 pub fn without_secret_diffs(output: &str) -> String {
     let (mut kept, mut is_hidden) = (String::new(), false);
     for line in output.split_inclusive('\n') {

@@ -2,7 +2,8 @@
 
 mod report;
 
-use super::{Reports, SettingsFile, Stack, Syntax, ToolCaches};
+use super::CacheUse::{Always, IfLacking, IfMoved};
+use super::{Access, PrivateCache, Registries, Reports, SettingsFile, Stack, Syntax, ToolCaches};
 
 #[rustfmt::skip]
 pub const STACK: Stack = Stack {
@@ -11,6 +12,7 @@ pub const STACK: Stack = Stack {
     monorepo_markers: &[("go.work", "")],
     allowed_tests: &["go test"],
     test_launchers: &["go"],
+    access: ACCESS,
     caches: CACHES,
     default_locations: &[("GOPATH", "~/go")],
     user_settings: &[SettingsFile::new(
@@ -44,3 +46,25 @@ const CACHES: &[ToolCaches] = &[ToolCaches {
         &["$GOTMPDIR"],
     ],
 }];
+
+#[rustfmt::skip]
+const ACCESS: Access = Access {
+    registries: &[Registries {
+        files: &["go.mod", "go.work"],
+        programs: &["go"],
+        // The proxy sends a large module's download on to Google's storage.
+        hosts: &["proxy.golang.org", "sum.golang.org", "storage.googleapis.com"],
+    }],
+    registry_variables: &["GOPROXY", "GOSUMDB", "GOAUTH"],
+    install_commands: &["go mod download", "go mod tidy", "go mod vendor", "go get"],
+    logins: &["~/.netrc"],
+    toolchains: &["$GOROOT", "~/sdk", "~/.gvm", "~/.goenv"],
+    inherited_files: &["go.work", "go.mod", ".golangci."],
+    private_caches: &[
+        PrivateCache::new("go", Always, &["GOPATH"], &[]),
+        PrivateCache::new("go/pkg/mod", IfLacking, &["GOMODCACHE"], &["$GOMODCACHE", "$GOPATH/pkg/mod"]),
+        PrivateCache::new("cache/go-build", IfMoved, &["GOCACHE"], &[]),
+        PrivateCache::new("cache", IfMoved, &["GOTMPDIR"], &[]),
+    ],
+    ..Access::NONE
+};

@@ -6,9 +6,11 @@ mod report;
 use std::fs;
 use std::path::Path;
 
+use super::CacheUse::{Always, IfLacking, IfMoved};
 use super::Syntax::{Json, Lines, Toml};
 use super::{
-    ManifestRules, Reports, SettingsFile, SetupKeys, Stack, ToolCaches, TypeChecker, quoted,
+    Access, ManifestRules, PrivateCache, Registries, Reports, SettingsFile, SetupKeys, Stack,
+    ToolCaches, TypeChecker, quoted,
 };
 
 const SOURCE_EXTENSIONS: &[&str] = &[
@@ -40,6 +42,7 @@ pub const STACK: Stack = Stack {
         ".vite", ".nyc_output", ".yarn", ".pnpm-store",
     ],
     output_files: &[".tsbuildinfo", ".eslintcache", ".pnp.cjs", ".pnp.loader.mjs", ".js.map"],
+    access: ACCESS,
     caches: CACHES,
     default_locations: &[("BUN_INSTALL", "~/.bun"), ("PNPM_HOME", "$XDG_DATA_HOME/pnpm")],
     user_settings: USER_SETTINGS,
@@ -182,3 +185,54 @@ fn swap_vitest_block(code: &str, tests_from: &str) -> Option<String> {
     let tests = other.map_or("", |at| &tests_from[at..]);
     Some([&code[..own.unwrap_or(code.len())], tests].concat())
 }
+
+#[rustfmt::skip]
+const ACCESS: Access = Access {
+    registries: &[
+        Registries {
+            files: &["package.json", "deno.json", "deno.jsonc"],
+            programs: &["npm", "npx", "pnpm", "pnpx", "yarn", "bun", "bunx", "deno", "corepack"],
+            // node-gyp fetches Node's headers from nodejs.org.
+            hosts: &[
+                "registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "npm.jsr.io", "jsr.io",
+                "nodejs.org",
+            ],
+        },
+        Registries { files: &["deno.json", "deno.jsonc"], programs: &["deno"], hosts: &["deno.land"] },
+    ],
+    registry_variables: &[
+        "NPM_CONFIG_", "PNPM_CONFIG_", "NPM_TOKEN", "NPM_AUTH_TOKEN", "NODE_AUTH_TOKEN", "YARN_NPM_",
+        "YARN_REGISTRY", "COREPACK_NPM_", "BUN_CONFIG_", "DENO_AUTH_TOKENS", "JSR_URL",
+    ],
+    install_commands: &[
+        "npm install", "npm i", "npm ci", "npm add", "npm update", "pnpm install", "pnpm i", "pnpm add",
+        "pnpm update", "pnpm fetch", "yarn install", "yarn add", "yarn up", "yarn upgrade", "bun install",
+        "bun i", "bun add", "bun update", "deno install", "deno add",
+    ],
+    toolchains: &[
+        "$NVM_DIR", "~/.nvm", "$XDG_CONFIG_HOME/nvm", "$FNM_DIR", "~/.fnm", "$XDG_DATA_HOME/fnm",
+        "$VOLTA_HOME", "~/.volta", "~/.nodenv", "$N_PREFIX", "$BUN_INSTALL", "~/.deno", "$PNPM_HOME",
+        "~/.yarn", "$XDG_CONFIG_HOME/yarn/global", "~/.node-gyp", "~/.node_modules", "$NODE_PATH",
+        "$NODE_EXTRA_CA_CERTS", "$PLAYWRIGHT_BROWSERS_PATH", "$CYPRESS_CACHE_FOLDER",
+        "$XDG_CACHE_HOME/ms-playwright", "$XDG_CACHE_HOME/puppeteer", "$XDG_CACHE_HOME/Cypress",
+    ],
+    settings_files: &["/etc/npmrc", "/usr/local/etc/npmrc", "$XDG_CONFIG_HOME/.bunfig.toml", "$XDG_CONFIG_HOME/pnpm/auth.ini"],
+    inherited_files: &[
+        "package.json", "node_modules", "pnpm-workspace.yaml", "tsconfig.", "jsconfig.", ".npmrc", ".yarnrc",
+        ".nvmrc", ".node-version", ".prettier", ".eslint", "eslint.config.", ".babelrc", ".browserslistrc",
+        "deno.json", "bunfig.toml", "yarn.lock", ".pnp.",
+    ],
+    listing_markers: &["bun.lock", "bun.lockb", "bunfig.toml"],
+    private_caches: &[
+        PrivateCache::new("npm", Always, &["npm_config_cache", "NPM_CONFIG_CACHE"], &[]),
+        PrivateCache::new("cache/node/corepack", IfMoved, &["COREPACK_HOME"], &["$COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack"])
+            .linking(&["v1/*/*"]),
+        PrivateCache::new("pnpm", Always, &["PNPM_HOME"], &["$PNPM_HOME"]).linking(&[".tools/*/*"]),
+        PrivateCache::new("cache/pnpm", IfMoved, &["pnpm_config_cache_dir"], &[]),
+        PrivateCache::new("cache/yarn", IfMoved, &["YARN_CACHE_FOLDER"], &[]),
+        PrivateCache::new("yarn", Always, &["YARN_GLOBAL_FOLDER"], &[]),
+        PrivateCache::new("bun", Always, &["BUN_INSTALL_CACHE_DIR"], &[]),
+        PrivateCache::new("deno", IfLacking, &["DENO_DIR"], &["$DENO_DIR", "$XDG_CACHE_HOME/deno"]),
+    ],
+    ..Access::NONE
+};

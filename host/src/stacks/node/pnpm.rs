@@ -1,4 +1,4 @@
-//! Keeps pnpm on its usual store under the sandbox.
+//! Keeps pnpm on its usual store under the sandbox, or on an untrusted repository's own.
 //!
 //! pnpm picks that store only if it can link a file into the folder above it. That folder holds
 //! programs on the user's PATH, so it stays closed, and pnpm would start a second store inside the
@@ -34,6 +34,9 @@ pub fn variables(launch: &Launch) -> Vec<(&'static str, OsString)> {
 /// Returns `None` without a sandbox, and where pnpm uses another store.
 fn usual_store(launch: &Launch) -> Option<PathBuf> {
     let (repository, store) = (launch.sandboxed_in?, (launch.locate)("$PNPM_HOME/store")?);
+    if launch.has_private_caches {
+        return Some(Path::new(&(launch.variable)("PNPM_HOME")?).join("store"));
+    }
     let is_set = |name: &&str| (launch.locate)(&format!("${name}")).is_some();
     let users = USER_SETTINGS
         .iter()

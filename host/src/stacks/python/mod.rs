@@ -3,10 +3,19 @@
 mod doctests;
 mod report;
 
+use super::CacheUse::IfMoved;
 use super::Syntax::{Lines, Toml};
-use super::{ManifestRules, Reports, SettingsFile, SetupKeys, Stack, ToolCaches, quoted};
+use super::{
+    Access, ManifestRules, PrivateCache, Registries, Reports, SettingsFile, SetupKeys, Stack,
+    ToolCaches, quoted,
+};
 
 pub const UV_CACHE: &[&str] = &["$UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"];
+pub const POETRY_ENVIRONMENTS: &[&str] = &[
+    "$POETRY_VIRTUALENVS_PATH",
+    "$POETRY_CACHE_DIR/virtualenvs",
+    "$XDG_CACHE_HOME/pypoetry/virtualenvs",
+];
 
 #[rustfmt::skip]
 pub const STACK: Stack = Stack {
@@ -24,8 +33,9 @@ pub const STACK: Stack = Stack {
     output_folders: &[".venv", "venv", "htmlcov", ".hypothesis", ".eggs"],
     output_files: &[".pyc", ".coverage", ".egg-info"],
     files_with_paths: &[".pth", ".egg-link", "_finder.py", "direct_url.json"],
+    access: ACCESS,
     caches: CACHES,
-    credentials: &["~/.pypirc"],
+    credentials: &["~/.pypirc", "$XDG_DATA_HOME/uv/credentials"],
     user_settings: &[
         SettingsFile::new(
             &["$UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml"], Toml,
@@ -93,6 +103,63 @@ const CACHES: &[ToolCaches] = &[
         caches: &[
             &["$POETRY_CACHE_DIR", "$XDG_CACHE_HOME/pypoetry"],
             &["$POETRY_VIRTUALENVS_PATH"],
+            &["$XDG_CACHE_HOME/virtualenv"],
         ],
     },
 ];
+
+#[rustfmt::skip]
+const ACCESS: Access = Access {
+    registries: &[Registries {
+        files: &["pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile", "tox.ini", "manage.py"],
+        programs: &["pip", "pip3", "pipx", "uv", "uvx", "poetry", "pdm", "pipenv", "hatch", "tox"],
+        hosts: &["pypi.org", "files.pythonhosted.org"],
+    }],
+    registry_variables: &[
+        "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL",
+        "UV_FIND_LINKS", "POETRY_HTTP_BASIC_", "POETRY_REPOSITORIES_",
+    ],
+    install_commands: &[
+        "pip install", "pip3 install", "pip download", "python -m pip install", "python3 -m pip install",
+        "uv sync", "uv add", "uv lock", "uv pip install", "uv pip sync", "poetry install", "poetry sync",
+        "poetry add", "poetry lock", "poetry update", "pdm install", "pipenv install",
+    ],
+    logins: &["~/.netrc", "$XDG_CONFIG_HOME/pypoetry/auth.toml", "$XDG_DATA_HOME/uv/credentials"],
+    toolchains: &[
+        "$PYENV_ROOT", "~/.pyenv", "$UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv", "$UV_TOOL_DIR",
+        "$XDG_DATA_HOME/pipx", "~/.local/pipx", "$XDG_DATA_HOME/pypoetry", "$XDG_DATA_HOME/virtualenvs",
+        "$XDG_DATA_HOME/virtualenv", "$XDG_DATA_HOME/hatch", "~/.virtualenvs", "~/.rye", "~/.pixi", "$VIRTUAL_ENV", "$CONDA_PREFIX",
+        "$MAMBA_ROOT_PREFIX", "~/.conda/envs", "~/miniconda3", "~/anaconda3", "~/miniforge3", "~/micromamba",
+        "$PYTHONPATH", "$PIP_CERT", "$PIP_FIND_LINKS", "$REQUESTS_CA_BUNDLE", "$XDG_CACHE_HOME/pre-commit",
+        "$XDG_CACHE_HOME/huggingface/hub",
+    ],
+    settings_files: &[
+        "/etc/pip.conf", "/etc/uv/uv.toml", "~/.pip/pip.conf", "$XDG_CONFIG_HOME/pypoetry/auth.toml",
+        "$XDG_CONFIG_HOME/uv/.python-version", "$XDG_CONFIG_HOME/ruff/ruff.toml", "$XDG_CONFIG_HOME/mypy/config",
+        "~/.mypy.ini", "~/.pydistutils.cfg", "~/.pylintrc",
+    ],
+    inherited_files: &[
+        "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "ruff.toml", ".ruff.toml", "uv.toml",
+        ".python-version", "mypy.ini", ".flake8",
+    ],
+    private_caches: &[
+        PrivateCache::new("cache/uv", IfMoved, &["UV_CACHE_DIR"], &[]),
+        PrivateCache::new("cache/pip", IfMoved, &["PIP_CACHE_DIR"], &[]),
+        PrivateCache::new("cache/pypoetry", IfMoved, &["POETRY_CACHE_DIR"], &[]),
+        PrivateCache::new("cache/pypoetry/virtualenvs", IfMoved, &["POETRY_VIRTUALENVS_PATH"], POETRY_ENVIRONMENTS)
+            .linking(&["*"]),
+    ],
+    ..Access::NONE
+};
+
+/// The part of the name of a Poetry environment that says which project folder it belongs to.
+pub fn poetry_environment_suffix(project: &std::path::Path) -> String {
+    use base64::Engine;
+    use sha2::Digest;
+
+    let digest = sha2::Sha256::digest(project.as_os_str().as_encoded_bytes());
+    format!(
+        "-{}-py",
+        base64::engine::general_purpose::URL_SAFE.encode(&digest[..6])
+    )
+}

@@ -7,8 +7,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::CacheUse::{IfLacking, IfMoved};
 use super::Syntax::Toml;
-use super::{ManifestRules, Reports, SettingsFile, SetupKeys, Stack, ToolCaches};
+use super::{
+    Access, ManifestRules, PrivateCache, Registries, Reports, SettingsFile, SetupKeys, Stack,
+    ToolCaches,
+};
 
 #[rustfmt::skip]
 pub const STACK: Stack = Stack {
@@ -22,6 +26,7 @@ pub const STACK: Stack = Stack {
     build_folders: &[("CARGO_TARGET_DIR", "target"), ("CARGO_BUILD_TARGET_DIR", "target"),
         ("CARGO_BUILD_BUILD_DIR", "target")],
     output_folders: &["target"],
+    access: ACCESS,
     caches: CACHES,
     lock_files: &["$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"],
     credentials: &["$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml"],
@@ -91,3 +96,25 @@ fn included_documents(read: &dyn Fn(&str) -> Option<String>) -> Vec<String> {
         .map(|found| format!("src/{}", &found[1]))
         .collect()
 }
+
+#[rustfmt::skip]
+const ACCESS: Access = Access {
+    registries: &[Registries {
+        files: &["Cargo.toml"],
+        programs: &["cargo"],
+        hosts: &["index.crates.io", "static.crates.io"],
+    }],
+    registry_variables: &["CARGO_REGISTRIES_"],
+    install_commands: &["cargo fetch", "cargo add", "cargo update", "cargo generate-lockfile", "cargo vendor"],
+    logins: &["$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml"],
+    toolchains: &["$RUSTUP_HOME", "~/.rustup", "$CARGO_HOME", "$CARGO_HTTP_CAINFO"],
+    settings_files: &["~/.cargo/config.toml", "$XDG_CONFIG_HOME/rustfmt/rustfmt.toml", "$XDG_CONFIG_HOME/nextest/config.toml"],
+    inherited_files: &["Cargo.toml", ".cargo/config", "rust-toolchain", "rustfmt.toml", ".rustfmt.toml", "clippy.toml", ".clippy.toml"],
+    private_caches: &[
+        PrivateCache::new("cargo", IfLacking, &["CARGO_HOME"], &["$CARGO_HOME"])
+            .linking(&["bin", "config", "config.toml", "credentials", "credentials.toml"]),
+        PrivateCache::new("cargo-target", IfMoved, &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"], &[]),
+        PrivateCache::new("cargo-build", IfMoved, &["CARGO_BUILD_BUILD_DIR"], &[]),
+    ],
+    ..Access::NONE
+};

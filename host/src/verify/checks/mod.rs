@@ -7,9 +7,9 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::check::{Check, CheckOrigin, CheckRun, measured};
+use super::check::{self, Check, CheckOrigin, CheckRun, measured};
 use super::detection::Packages;
-use super::reports::{self, CheckResult};
+use super::reports::{self, CheckResult, TestState};
 use super::selection::Selector;
 use super::summary::CheckSummary;
 use super::verdict::{Doubt, Names, STOPPED};
@@ -279,7 +279,16 @@ impl Checks {
             .unwrap_or(&self.packages.workspace().checkout);
         let result = reports::run(&self.commands, &check.command, check.script(), repository);
         let (ran, measured) = match result {
-            Ok((ran, measured)) => (Ok(ran), Some(measured)),
+            Ok((ran, measured)) => {
+                // A check that passed before has started, so it is the change that needs more.
+                let has_started = measured
+                    .tests
+                    .as_ref()
+                    .is_some_and(|it| it.named(TestState::Passed).next().is_some())
+                    || check::measured(&check.before).is_some_and(|it| !it.fails());
+                let counts = has_started || !ran.was_denied;
+                (Ok(ran), counts.then_some(measured))
+            }
             Err(fault) => (Err(fault), None),
         };
         CheckRun {

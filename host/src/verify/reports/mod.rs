@@ -83,7 +83,7 @@ pub fn run(
     };
     let ran = commands.run_check(command.clone(), reporting)?;
 
-    let mut reports = Vec::from_iter(readers().flat_map(|it| (it.read_output)(&ran.output)));
+    let mut reports = Vec::from_iter(readers().flat_map(|it| (it.read_output)(&ran.exact_output)));
     reports.extend(translator.and_then(|it| it.finish()).map(Some));
     reports.extend(folder.iter().flat_map(|folder| folder.reports(repository)));
     let measured = measure(&ran, reports);
@@ -92,7 +92,8 @@ pub fn run(
 
 /// Each of `reports` is one runner's report, or `None` for a runner that wrote none.
 fn measure(ran: &CommandResult, reports: Vec<Option<TestList>>) -> CheckResult {
-    let says = |phrases| stacks::each(phrases).any(|phrase: &&str| ran.output.contains(phrase));
+    let says =
+        |phrases| stacks::each(phrases).any(|phrase: &&str| ran.exact_output.contains(phrase));
     let found_nothing = says(|it| it.reports.found_no_tests);
     let is_cut_short = !found_nothing && reports.iter().any(Option::is_none);
     let has_report =

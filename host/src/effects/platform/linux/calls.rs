@@ -33,6 +33,8 @@ const DENIED: &[libc::c_long] = &[
 
 /// The x32 interface of x86-64 has the same calls under numbers with this bit.
 const X32_BIT: i64 = 0x4000_0000;
+/// The listener does not hear that interface, so it has no `connect`, `sendto`, `sendmsg` or `sendmmsg`.
+const X32_SOCKET_CALLS: [i64; 4] = [42, 44, 518, 538];
 
 /// The capabilities that root needs to build and test in folders of other users, as is common in
 /// containers.
@@ -45,12 +47,12 @@ const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETUID)
     .union(CapabilitySet::NET_BIND_SERVICE);
 
+/// The kinds of socket that a command may open, besides Unix and netlink sockets.
 #[derive(Clone, Copy)]
-pub(super) enum Network {
-    Open,
-    /// Internet sockets exist, in a namespace where they reach only each other.
-    Private,
-    Closed,
+pub(super) enum Sockets {
+    Any,
+    Internet,
+    None,
 }
 
 pub(super) fn is_available() -> bool {
@@ -58,8 +60,8 @@ pub(super) fn is_available() -> bool {
     architecture().is_ok() && unsafe { libc::prctl(libc::PR_GET_SECCOMP) } >= 0
 }
 
-pub(super) fn filter(network: Network) -> io::Result<BpfProgram> {
-    build(network).map_err(io::Error::other)
+pub(super) fn filter(sockets: Sockets) -> io::Result<BpfProgram> {
+    build(sockets).map_err(io::Error::other)
 }
 
 pub(super) fn restrict(filter: &BpfProgram) -> io::Result<()> {
@@ -69,7 +71,12 @@ pub(super) fn restrict(filter: &BpfProgram) -> io::Result<()> {
 /// No later `exec` brings back what this drops.
 pub(super) fn drop_privileges() -> io::Result<()> {
     thread::set_no_new_privs(true)?;
-    let kept = thread::capabilities(None)?.permitted & KEPT_POWERS;
+    keep_powers(CapabilitySet::empty())
+}
+
+/// Leaves the calling thread a command's capabilities and `more`.
+pub(super) fn keep_powers(more: CapabilitySet) -> io::Result<()> {
+    let kept = thread::capabilities(None)?.permitted & (KEPT_POWERS | more);
     let sets = CapabilitySets {
         effective: kept,
         permitted: kept,
@@ -82,18 +89,18 @@ pub(super) fn architecture() -> Result<TargetArch, BackendError> {
     std::env::consts::ARCH.try_into()
 }
 
-fn build(network: Network) -> Result<BpfProgram, BackendError> {
+fn build(sockets: Sockets) -> Result<BpfProgram, BackendError> {
     let mut rules: BTreeMap<i64, Vec<SeccompRule>> =
         DENIED.iter().map(|&call| (call as _, Vec::new())).collect();
-    let families: &[libc::c_int] = match network {
-        Network::Open => &[],
-        Network::Private => &[
+    let families: &[libc::c_int] = match sockets {
+        Sockets::Any => &[],
+        Sockets::Internet => &[
             libc::AF_UNIX,
             libc::AF_NETLINK,
             libc::AF_INET,
             libc::AF_INET6,
         ],
-        Network::Closed => &[libc::AF_UNIX, libc::AF_NETLINK],
+        Sockets::None => &[libc::AF_UNIX, libc::AF_NETLINK],
     };
     if !families.is_empty() {
         let differs = |&family| {
@@ -112,6 +119,7 @@ fn build(network: Network) -> Result<BpfProgram, BackendError> {
                 .into_iter()
                 .map(|(call, rule)| (call | X32_BIT, rule)),
         );
+        rules.extend(X32_SOCKET_CALLS.map(|call| (call | X32_BIT, Vec::new())));
     }
     let denial = SeccompAction::Errno(libc::EPERM as u32);
     SeccompFilter::new(rules, SeccompAction::Allow, denial, architecture()?)?.try_into()

@@ -12,13 +12,11 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags};
 
+use super::gaps::FIRST_LANDLOCK_WITH_TRUNCATE;
 use super::{SandboxPaths, checked};
 
 /// The first version forbids every move between folders, which no build tool survives.
 const FIRST_USABLE_VERSION: i32 = 2;
-const FIRST_VERSION_WITH_TRUNCATE: i32 = 3;
-const FIRST_VERSION_WITH_SIGNALS: i32 = 6;
-const FIRST_VERSION_WITH_SOCKET_PATHS: i32 = 9;
 
 /// The rest of `/dev` stays closed: a disk, read raw, holds every hidden file.
 const DEVICES: &[&str] = &[
@@ -38,38 +36,6 @@ pub(super) fn usable_version() -> Option<i32> {
     Some(version()).filter(|&version| version >= FIRST_USABLE_VERSION)
 }
 
-/// The parts of `allowed` that this version of Landlock cannot enforce.
-pub(super) fn gaps(version: Option<i32>, allowed: &SandboxPaths) -> Vec<String> {
-    let Some(version) = version else {
-        let gap = "commands may write wherever you may, and signal your other processes \
-                   (Landlock is off; it needs Linux 5.19)";
-        return vec![gap.to_owned()];
-    };
-    let gaps = [
-        (
-            version < FIRST_VERSION_WITH_TRUNCATE,
-            "empty files that they may not write",
-            "6.2",
-        ),
-        (
-            version < FIRST_VERSION_WITH_SIGNALS,
-            "signal your other processes",
-            "6.12",
-        ),
-        (
-            version < FIRST_VERSION_WITH_SOCKET_PATHS && !allowed.network,
-            "reach local services through their sockets",
-            "7.1",
-        ),
-    ];
-    (gaps.into_iter())
-        .filter(|&(is_open, ..)| is_open)
-        .map(|(_, act, linux)| {
-            format!("commands can {act} (Landlock stops that from Linux {linux})")
-        })
-        .collect()
-}
-
 /// The kernel's Landlock version, or a negative number when it has none.
 fn version() -> i32 {
     const ASK_FOR_VERSION: u32 = 1;
@@ -84,10 +50,25 @@ fn version() -> i32 {
     }
 }
 
-pub(super) fn ruleset(allowed: &SandboxPaths) -> io::Result<OwnedFd> {
-    build(allowed)
-        .map_err(io::Error::other)?
-        .ok_or_else(|| io::Error::other("Landlock made no rule set"))
+pub(super) struct FileRules {
+    pub(super) ruleset: OwnedFd,
+    /// On 9p, as under WSL's `/mnt/c`, a rule holds only while its folder is open.
+    _writable: Vec<PathFd>,
+}
+
+/// With `guards_sockets`, Landlock closes the user's Unix sockets as far as it can.
+pub(super) fn rules(allowed: &SandboxPaths, guards_sockets: bool) -> io::Result<FileRules> {
+    let writable = Vec::from_iter(
+        allowed
+            .writable
+            .iter()
+            .filter_map(|path| PathFd::new(path).ok()),
+    );
+    let ruleset = build(allowed, &writable, guards_sockets).map_err(io::Error::other)?;
+    Ok(FileRules {
+        ruleset: ruleset.ok_or_else(|| io::Error::other("Landlock made no rule set"))?,
+        _writable: writable,
+    })
 }
 
 /// Opens a folder to writing. This runs after the fork, so it makes system calls only.
@@ -99,7 +80,7 @@ pub(super) fn grant(ruleset: &OwnedFd, folder: &CStr) -> io::Result<()> {
     }
     const PATH_BENEATH: u32 = 1;
     let folder = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-    let abi = if version() < FIRST_VERSION_WITH_TRUNCATE {
+    let abi = if version() < FIRST_LANDLOCK_WITH_TRUNCATE {
         ABI::V2
     } else {
         ABI::V3
@@ -125,29 +106,43 @@ pub(super) fn restrict(ruleset: &OwnedFd) -> io::Result<()> {
     checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0_u32) })
 }
 
-fn build(allowed: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
+fn build(
+    allowed: &SandboxPaths,
+    writable: &[PathFd],
+    guards_sockets: bool,
+) -> Result<Option<OwnedFd>, RulesetError> {
     let mut everything = AccessFs::from_all(ABI::V3);
     let mut scopes = BitFlags::from(Scope::Signal);
-    if !allowed.network {
-        // A local service could fetch on the command's behalf.
+    if guards_sockets {
         everything |= AccessFs::ResolveUnix;
         scopes |= Scope::AbstractUnixSocket;
     }
-    let mut closed: Vec<&Path> = allowed.hidden.iter().map(PathBuf::as_path).collect();
-    closed.push(Path::new("/dev"));
-    let mut readable = Vec::new();
-    collect_all_but(Path::new("/"), &closed, &mut readable);
+    let covered = allowed.covers.iter().map(|cover| &cover.file);
+    let excluded = allowed.hidden.iter().chain(&allowed.closed).chain(covered);
+    let excluded = Vec::from_iter(excluded.map(PathBuf::as_path).chain([Path::new("/dev")]));
+    let mut readable = Vec::from_iter(allowed.covers.iter().filter_map(|it| it.stand_in.clone()));
+    let mut listable = allowed.listable.clone();
+    collect_all_but(Path::new("/"), &excluded, &mut readable);
+    for path in &allowed.readable {
+        match excluded.iter().find(|inner| inner.starts_with(path)) {
+            None => readable.push(path.clone()),
+            Some(_) => {
+                collect_all_but(path, &excluded, &mut readable);
+                listable.extend(path.is_dir().then(|| path.clone()));
+            }
+        }
+    }
 
-    let reading = AccessFs::ReadFile | AccessFs::Execute;
-    let grants = std::iter::once((Path::new("/"), AccessFs::ReadDir.into()))
-        .chain(readable.iter().map(|path| (path.as_path(), reading)))
-        .chain(DEVICES.iter().map(|path| (Path::new(path), everything)))
+    let reading = AccessFs::from_read(ABI::V3);
+    let sockets = allowed.sockets.iter().filter(|_| guards_sockets);
+    let grants = (readable.iter().map(|path| (path.as_path(), reading)))
         .chain(
-            allowed
-                .writable
+            listable
                 .iter()
-                .map(|path| (path.as_path(), everything)),
-        );
+                .map(|path| (path.as_path(), AccessFs::ReadDir.into())),
+        )
+        .chain(sockets.map(|path| (path.as_path(), AccessFs::ResolveUnix.into())))
+        .chain(DEVICES.iter().map(|path| (Path::new(path), everything)));
     let mut ruleset = Ruleset::default()
         .handle_access(everything)?
         .scope(scopes)?
@@ -156,6 +151,9 @@ fn build(allowed: &SandboxPaths) -> Result<Option<OwnedFd>, RulesetError> {
         if let Ok(opened) = PathFd::new(path) {
             ruleset = ruleset.add_rule(PathBeneath::new(opened, access))?;
         }
+    }
+    for opened in writable {
+        ruleset = ruleset.add_rule(PathBeneath::new(opened, everything))?;
     }
     Ok(ruleset.into())
 }
@@ -166,7 +164,7 @@ fn collect_all_but(folder: &Path, closed: &[&Path], readable: &mut Vec<PathBuf>)
     let below: Vec<&Path> = closed
         .iter()
         .copied()
-        .filter(|path| path.starts_with(folder))
+        .filter(|path| path.starts_with(folder) && *path != folder)
         .collect();
     let ways: Vec<_> = below
         .iter()

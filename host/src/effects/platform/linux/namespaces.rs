@@ -1,4 +1,4 @@
-//! A command's own view of the mounts, and of the network when that is off.
+//! A command's own view of the mounts, and of the network when it gets a private one.
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
@@ -28,13 +28,14 @@ pub(super) enum Route {
 }
 
 impl Route {
-    /// The route that works here, found by trying it once in a child.
-    pub(super) fn detect(allowed: &SandboxPaths) -> Option<Self> {
+    /// The route that works here, found by trying it once in a child. `network` says whether the
+    /// command stays in ours.
+    pub(super) fn detect(allowed: &SandboxPaths, network: bool) -> Option<Self> {
         static WORKS: [[OnceLock<bool>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
         let works = |route: Self| {
-            let known = &WORKS[route as usize][usize::from(allowed.network)];
+            let known = &WORKS[route as usize][usize::from(network)];
             known
-                .get_or_init(|| route.try_out(allowed.network).is_ok())
+                .get_or_init(|| route.try_out(network).is_ok())
                 .then_some(route)
         };
         if !geteuid().is_root() {
@@ -91,7 +92,7 @@ enum Mount {
     ReadOnly,
     EmptyFolder,
     EmptyFile,
-    /// Shows this file, or nothing, in place of one that may be gone by now.
+    /// Shows this file, or one that cannot be opened, in place of one that may be gone by now.
     Cover(Option<CString>),
 }
 
@@ -99,6 +100,7 @@ impl Namespaces {
     pub(super) fn prepare(
         route: Route,
         allowed: &SandboxPaths,
+        network: bool,
         directory: &Path,
     ) -> io::Result<Self> {
         let hidden: BTreeSet<&Path> = allowed
@@ -146,18 +148,11 @@ impl Namespaces {
         if let Some(overlay) = &allowed.overlay {
             mounts.insert(0, route.mount_of(overlay)?);
         }
-        // The covers come last, so that a replacement file cannot be a link to what the other mounts
-        // hide.
         for Cover { file, stand_in } in &allowed.covers {
             let stand_in = stand_in.as_deref().map(c_path).transpose()?;
             mounts.push((Mount::Cover(stand_in), c_path(file)?));
         }
-        Ok(Self::new(
-            route,
-            allowed.network,
-            mounts,
-            c_path(directory)?,
-        ))
+        Ok(Self::new(route, network, mounts, c_path(directory)?))
     }
 
     fn new(route: Route, network: bool, mounts: Vec<(Mount, CString)>, directory: CString) -> Self {
@@ -219,17 +214,20 @@ impl Mount {
             Self::Pin => mount::mount_bind_recursive(path, path)?,
             Self::ReadOnly => {
                 mount::mount_bind_recursive(path, path)?;
-                make_read_only(path)?;
+                set_attribute(path, libc::MOUNT_ATTR_RDONLY)?;
             }
             Self::EmptyFolder => {
                 mount::mount(c"tmpfs", path, c"tmpfs", MountFlags::RDONLY, c"mode=500")?
             }
             Self::EmptyFile => mount::mount_bind(c"/dev/null", path)?,
             Self::Cover(_) if matches!(rustix::fs::stat(path), Err(Errno::NOENT)) => {}
-            Self::Cover(None) => Self::EmptyFile.place(path)?,
+            Self::Cover(None) => {
+                Self::EmptyFile.place(path)?;
+                set_attribute(path, libc::MOUNT_ATTR_NODEV)?;
+            }
             Self::Cover(Some(stand_in)) => {
                 mount::mount_bind(stand_in.as_c_str(), path)?;
-                make_read_only(path)?;
+                set_attribute(path, libc::MOUNT_ATTR_RDONLY)?;
             }
         }
         Ok(())
@@ -237,9 +235,9 @@ impl Mount {
 }
 
 /// A remount would have to repeat every flag that the namespace has locked; this call need not.
-fn make_read_only(path: &CStr) -> io::Result<()> {
+fn set_attribute(path: &CStr, attribute: u64) -> io::Result<()> {
     let change = libc::mount_attr {
-        attr_set: libc::MOUNT_ATTR_RDONLY,
+        attr_set: attribute,
         attr_clr: 0,
         propagation: 0,
         userns_fd: 0,

@@ -16,6 +16,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
+use crate::effects::platform::Network;
 
 /// A repository, a home and our own folder, side by side.
 struct Fixture {
@@ -24,6 +25,8 @@ struct Fixture {
     variables: Vec<(String, String)>,
     facilities: fn(&SandboxPaths) -> Facilities,
     needs: CommandNeeds,
+    /// Where there are any, commands are a model's.
+    secrets: Option<SecretFiles>,
     cancel: Cancel,
     timeout: Duration,
 }
@@ -57,13 +60,11 @@ impl Fixture {
         Self {
             sandbox: Sandbox {
                 repository,
-                writable: Vec::new(),
-                network: true,
+                network: Network::Open,
                 hidden: vec![home.join(".cache/brass-agent")],
-                secrets: Arc::default(),
-                hides_secrets: false,
-                may_write_git: false,
-                side: None,
+                is_trusted: true,
+                private_caches: home.join(".cache/brass-agent-sandbox/own"),
+                ..Sandbox::default()
             },
             variables: vec![
                 ("PATH".into(), std::env::var("PATH").unwrap()),
@@ -71,6 +72,7 @@ impl Fixture {
             ],
             facilities: Facilities::detect,
             needs: CommandNeeds::default(),
+            secrets: None,
             cancel: Cancel::default(),
             timeout: Duration::from_secs(120),
             root,
@@ -95,6 +97,7 @@ impl Fixture {
         Launcher {
             environment: self.variables.iter().cloned().collect(),
             facilities: self.facilities,
+            setup: OnceLock::new(),
         }
     }
 
@@ -104,6 +107,10 @@ impl Fixture {
         sandbox: Option<&Sandbox>,
         progress: &mut dyn FnMut(&str),
     ) -> Result<ProcessOutput, ProcessError> {
+        let secrets = self
+            .secrets
+            .as_ref()
+            .map(|it| it.read(&self.sandbox.repository).0);
         let command = CommandSpec {
             argv: &argv.iter().map(ToString::to_string).collect::<Vec<_>>(),
             directory: &self.sandbox.repository,
@@ -114,6 +121,12 @@ impl Fixture {
             needs: &self.needs,
             cancel: &self.cancel,
             observer: None,
+            programs: &Vec::from_iter(argv.iter().flat_map(|it| it.split(' ')).map(str::to_owned)),
+            is_install: false,
+            is_models: secrets.is_some(),
+            hidden_secrets: secrets.as_deref().unwrap_or_default(),
+            ask_about_host: None,
+            on_secrets: &|_| {},
         };
         self.surroundings().run(&command, progress, None)
     }

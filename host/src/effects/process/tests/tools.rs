@@ -5,7 +5,7 @@ use super::*;
 
 fn fixture(files: &[(&str, &str)]) -> Fixture {
     let mut fixture = Fixture::new();
-    fixture.sandbox.network = false;
+    fixture.sandbox.network = Network::Closed;
     // Version managers find their toolchains through the real home.
     for (variable, folder) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
         let default = std::env::home_dir().unwrap().join(folder);

@@ -28,7 +28,7 @@ fn both_ways(test: impl Fn()) {
 
 fn listening<T>(test: impl FnOnce() -> T) -> T {
     assert!(
-        can_hear_writes(),
+        can_listen(),
         "these tests need a system on which writes can be heard"
     );
     LISTENS.set(true);
@@ -55,7 +55,11 @@ fn sh_observed(repository: &Repository, script: &str, observer: Option<Observer>
         .envs(["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_NAME"), "test")))
         .env("EMAIL", "test@example.invalid");
     let (mut tree, mut output) = (
-        ProcessTree::spawn(command, None, observer).unwrap(),
+        ProcessTree::spawn(
+            command,
+            crate::effects::platform::Confinement::observing(observer).unwrap(),
+        )
+        .unwrap(),
         Vec::new(),
     );
     loop {

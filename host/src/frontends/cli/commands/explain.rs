@@ -22,7 +22,6 @@ pub fn run(cli: &Cli, argv: &[String], is_shell: bool) -> Result<u8> {
         let scope = ShellScope {
             files: Arc::clone(&project.files),
             trusted: project.settings.for_models.shell.clone(),
-            hides_secrets: project.sandbox().is_some(),
         };
         Command::of_model(&text, scope)
     } else {

@@ -30,10 +30,6 @@ pub fn run(cli: &Cli, revoke: bool) -> Result<u8> {
         },
     )?;
     let trust = &settings.trust;
-    if trust.privileges.is_empty() && trust.for_models.is_empty() {
-        view::say(&format!("Nothing in {repository} needs trust."));
-        return Ok(0);
-    }
     let mut file = None;
     let is_listed = |key: String| trust.privileges.iter().any(|it| it.key() == key);
     let for_models = trust.for_models.iter().filter(|it| !is_listed(it.key()));
@@ -56,13 +52,17 @@ pub fn run(cli: &Cli, revoke: bool) -> Result<u8> {
         let setting = format!("{} = {}", privilege.key(), privilege.value).replace('\n', "\\n");
         view::say(&format!("  {}\n    {effect}", reveal(&setting)));
     }
-    if trust.is_granted() {
-        view::say("These are trusted already. `brass-agent trust --revoke` withdraws that.");
+    view::say(
+        "With trust, the repository's commands write to the package caches that your other projects use, \
+         and its install commands get your registry logins.",
+    );
+    if trust.covers_scripts() {
+        view::say("It is trusted already. `brass-agent trust --revoke` withdraws that.");
         return Ok(0);
     }
-    cli.confirm("Trust these settings?")?;
+    cli.confirm(&format!("Trust {}?", reveal(&repository)))?;
     platform::create_private_dir(&settings.folders.state)?;
     trust.grant()?;
-    view::say("Trusted, until one of these values changes.");
+    view::say("Trusted, until a setting that needs trust changes.");
     Ok(0)
 }

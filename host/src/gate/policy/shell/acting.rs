@@ -27,8 +27,7 @@ fn acting<'a>(
         let argv = command.argv();
         let read = match argv.first() {
             Some(name) if name == "cd" => Some(operands.enter(&argv)),
-            _ => (operands.expand(command).ok())
-                .and_then(|argv| readers::judge(&argv, &operands, scope.hides_secrets)),
+            _ => (operands.expand(command).ok()).and_then(|argv| readers::judge(&argv, &operands)),
         };
         !matches!(read, Some(Ok(())))
     };

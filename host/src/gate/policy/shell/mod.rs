@@ -9,8 +9,10 @@ pub mod acting;
 mod checkers;
 mod operands;
 mod parsing;
+pub mod programs;
 mod readers;
 mod script;
+pub mod secrets;
 #[cfg(test)]
 mod tests;
 
@@ -70,6 +72,12 @@ impl Judge<'_> {
             let rule = format!("{why}, so permissions.shell.deny cannot be applied to it.");
             return Evaluation::new(Decision::Deny, rule);
         }
+        if let Some(path) = secrets::named_file(&script, &self.scope.files) {
+            let rule = format!(
+                "{path} may hold secrets, so no command may name it. The project's own programs can read it."
+            );
+            return Evaluation::new(Decision::Deny, rule);
+        }
         let evaluation = match self.permit(&script) {
             Ok(evaluation) => evaluation,
             Err(NotCovered {
@@ -127,8 +135,7 @@ impl Judge<'_> {
         }
         let because = |why: String| format!(": {why}");
         let argv = operands.expand(command).map_err(because)?;
-        let hides_secrets = self.scope.hides_secrets;
-        if let Some(read) = entered.or_else(|| readers::judge(&argv, operands, hides_secrets)) {
+        if let Some(read) = entered.or_else(|| readers::judge(&argv, operands)) {
             return read
                 .map(|()| format!("`{}` only reads", argv[0]))
                 .map_err(because);

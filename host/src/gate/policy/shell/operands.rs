@@ -64,6 +64,24 @@ impl<'a> Operands<'a> {
         Ok(())
     }
 
+    /// Whether `path` is a secret file that exists, by its name or through a link.
+    pub fn is_secret_file(&self, path: &str) -> bool {
+        let is_secret = |place: PathBuf| {
+            let inside = place.strip_prefix(&self.files.workspace().checkout);
+            inside.is_ok_and(|inside| {
+                matches!(self.files.check_readable(inside), Err(FileError::Secret))
+            })
+        };
+        let existing = self
+            .folders
+            .iter()
+            .map(|folder| folder.join(path))
+            .filter(|it| it.is_file());
+        existing
+            .flat_map(|it| [normalized(&it)].into_iter().chain(it.canonicalize()))
+            .any(is_secret)
+    }
+
     /// The words, each glob followed by what it may match.
     pub fn expand(&self, command: &SimpleCommand) -> Result<Vec<String>, String> {
         let mut argv = Vec::new();

@@ -78,11 +78,7 @@ const READERS: &[ReadOnlyProgram] = &[
 ];
 
 /// Returns `None` if the program is not a known reader.
-pub fn judge(
-    argv: &[String],
-    operands: &Operands,
-    hides_secrets: bool,
-) -> Option<Result<(), String>> {
+pub fn judge(argv: &[String], operands: &Operands) -> Option<Result<(), String>> {
     match argv.split_first()? {
         (name, _) if name == "echo" => return Some(Ok(())),
         (name, arguments) if name == "find" => return Some(find(arguments, operands)),
@@ -91,23 +87,13 @@ pub fn judge(
     READERS.iter().find_map(|reader| {
         let (name, arguments) = argv.split_at_checked(reader.name.split(' ').count())?;
         let is_named = reader.name.split(' ').eq(name);
-        is_named.then(|| reader.check(arguments, operands, hides_secrets))
+        is_named.then(|| reader.check(arguments, operands))
     })
 }
 
 impl ReadOnlyProgram {
-    fn check(
-        &self,
-        arguments: &[String],
-        operands: &Operands,
-        hides_secrets: bool,
-    ) -> Result<(), String> {
+    fn check(&self, arguments: &[String], operands: &Operands) -> Result<(), String> {
         let (letters, mut words) = self.split(arguments)?;
-        let walks =
-            self.name == "rg" || (["grep", "diff"].contains(&self.name) && letters.contains('r'));
-        if walks && !hides_secrets {
-            return Err("it would also read the secret files in a folder".to_owned());
-        }
         match (self.operands, words.first()) {
             (OperandKind::Text, _) | (_, None) => return Ok(()),
             (OperandKind::Nothing, Some(_)) => return Err("it takes no operand here".to_owned()),

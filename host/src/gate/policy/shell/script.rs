@@ -36,6 +36,8 @@ pub struct Script {
     pub hazard: Option<&'static str>,
     /// The reason why some text could not be parsed, in which case `commands` may be incomplete.
     pub unread: Option<String>,
+    /// The files that input comes from or output goes to.
+    pub redirected: Vec<String>,
     depth: usize,
 }
 
@@ -234,7 +236,9 @@ impl Script {
                 }
             }
             IoRedirect::File(_, _, IoFileRedirectTarget::Filename(target)) => {
-                if self.word(target).text != "/dev/null" {
+                let file = self.word(target).text;
+                if file != "/dev/null" {
+                    self.redirected.push(file);
                     self.note(TO_A_FILE);
                 }
             }
@@ -359,6 +363,6 @@ fn inner_scripts(command: &SimpleCommand, inputs: Vec<String>) -> Vec<String> {
     Vec::new()
 }
 
-fn base_name(program: &str) -> &str {
+pub fn base_name(program: &str) -> &str {
     program.rsplit('/').next().unwrap_or(program)
 }

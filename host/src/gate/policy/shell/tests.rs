@@ -51,7 +51,6 @@ impl Fixture {
             } else {
                 ShellRules::default()
             },
-            hides_secrets: true,
         };
         let detected = ["pytest", "make test"].map(str::to_owned).into_iter();
         Policy::new(mode, &permissions, detected).judge_command(&Command::of_model(text, scope))
@@ -83,19 +82,25 @@ const HARMLESS: &[&str] = &[
 #[rustfmt::skip]
 const ACTING: &[&str] = &[
     "touch x", "npm test; touch x", "npm test || touch x", "ls | sh", "(touch x)", "ls\ntouch x",
-    "npm test $(ls)", "npm test `ls`", "ls \"$(ls)\"", "cat $HOME/x", "cat ~/x", "cat {.,}env", "cat $'.env'",
-    "npm test > x", "ls >> x", "ls >&x", "ls &>/dev/null", "{ ls; } > x", "cat < .env", "ls &", "cat <(ls)",
+    "npm test $(ls)", "npm test `ls`", "ls \"$(ls)\"", "cat $HOME/x", "cat ~/x", "cat {.,}env",
+    "npm test > x", "ls >> x", "ls >&x", "ls &>/dev/null", "{ ls; } > x", "ls &", "cat <(ls)",
     "PATH=. ls", "NODE_OPTIONS=x npm test", "PATH=.; ls", "for PATH in .; do ls; done", "ls() { true; }; ls",
     "./ls", "/tmp/cat a.js", "npm test --script-shell=x", "npm run lint --prefix ..", "npm run --check",
     "cargo clippy --config x", "cargo clippy --fix", "cargo test --manifest-path ../x", "go test -exec x",
     "pytest -p x", "pytest @x", "pytest ../x", "npm test -- -u", "make test deploy",
-    "cat .env", "cat '.e'nv", "cat .e\\nv", "cat .e*", "cat .[e]nv", "cat keys/*", "cat src/link.txt",
+    "cat .[e]nv",
     "cat src/up/../x", "cat /etc/hosts", "cat ../x", "ls .*", "cat .git/config", "cd .. && ls", "cd && ls",
-    "cd src && cat link.txt", "grep -e x .env", "grep -f .env a.js", "grep x -- .env", "git show HEAD:.env",
+    "git show HEAD:.env",
     "sort -o x a.js", "sort --out=x a.js", "cd odd && sort *", "uniq a.js x", "sed -i s/a/b/ a.js",
     "sed -n 'w x' a.js", "find . -delete", "find . -exec ls ';'", "find / -name x", "rg --pre sh x",
     "git diff --output=x", "git diff -U --output=x", "git log --ext-diff", "git -c a=b status",
     "git branch new", "tail -f a.js", "echo 'unclosed",
+];
+
+#[rustfmt::skip]
+const NAMING_SECRETS: &[&str] = &[
+    "cat $'.env'", "cat < .env", "cat .env", "cat '.e'nv", "cat .e\\nv", "cat .e*", "cat keys/*",
+    "cat src/link.txt", "cd src && cat link.txt", "grep -e x .env", "grep -f .env a.js", "grep x -- .env",
 ];
 
 #[test]
@@ -114,6 +119,7 @@ fn whatever_else_can_act_is_denied_or_in_autonomous_mode_asked_for() {
     bench.expect(Mode::Propose, Deny, ACTING);
     bench.expect(Mode::Write, Deny, ACTING);
     bench.expect(Mode::Autonomous, Ask, ACTING);
+    bench.expect(Mode::Autonomous, Deny, NAMING_SECRETS);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `doctor`: checks the set-up without running a check or calling a model.
 
 mod project;
+mod sandbox;
 mod tools;
 
 use std::time::SystemTime;
@@ -11,7 +12,6 @@ use serde_json::json;
 
 use super::detect;
 use crate::config::{Settings, Sources};
-use crate::effects::process;
 use crate::frontends::invocation::Cli;
 use crate::frontends::legacy_json::without_nulls;
 use crate::frontends::view;
@@ -186,29 +186,7 @@ impl Findings {
 
     fn protection(&mut self, project: &Project) {
         let settings = &project.settings;
-        let gaps = project.sandbox().as_ref().map(process::sandbox_gaps);
-        self.add(
-            "sandbox",
-            "Sandbox",
-            match gaps {
-                None => (
-                    Severity::Warn,
-                    "switched off. Drop --no-sandbox, or set sandbox.enabled.".to_owned(),
-                ),
-                Some(gaps) if gaps.is_empty() => (Severity::Ok, "in force".to_owned()),
-                Some(gaps) if settings.config.sandbox.required => (
-                    Severity::Fail,
-                    format!("{}. Unset sandbox.required to run anyway.", gaps.join("; ")),
-                ),
-                Some(gaps) => (
-                    Severity::Warn,
-                    format!(
-                        "{}. Run strangers' projects in a container.",
-                        gaps.join("; ")
-                    ),
-                ),
-            },
-        );
+        self.sandbox(project);
 
         let undo = if project.hears_writes() {
             (Severity::Ok, "knows which files a command wrote".to_owned())
@@ -233,9 +211,10 @@ impl Findings {
             ) {
                 (Some(withheld), _) => review(Severity::Fail, withheld),
                 (None, Some(withheld)) => review(Severity::Warn, withheld),
-                (None, None) if settings.trust.privileges.is_empty() => {
-                    (Severity::Ok, "nothing here needs it".to_owned())
-                }
+                (None, None) if !settings.trust.covers_scripts() => (
+                    Severity::Ok,
+                    "no setting needs it. Without it, commands have package caches of their own and no registry logins".to_owned(),
+                ),
                 (None, None) => (Severity::Ok, "granted".to_owned()),
             },
         );

@@ -1,17 +1,13 @@
-//! The system calls that change files, and where each keeps its paths.
+//! The system calls that open or change files, and where each keeps its paths.
 
-use std::collections::BTreeMap;
 use std::io;
+use std::path::PathBuf;
 
 use PathArgument::{At, Descriptor, Plain};
-use WriteKind::{Link, Open, Other, Remove, Rename};
-use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule,
-};
+use WriteKind::{Link, Open, Other, Remove, Rename, Truncate};
+use seccompiler::{BackendError, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
 
-use super::caller::Caller;
-use super::calls::architecture;
+use super::{Caller, Rules};
 use crate::effects::platform::{FileWrite, WriteKind};
 
 /// Linux 6.6 added this call under this number on every architecture.
@@ -42,7 +38,7 @@ struct WriteCall {
 const CALLS: &[WriteCall] = &[
     call(libc::SYS_openat, Open, At(0)).following().with_flags(2),
     call(libc::SYS_openat2, Open, At(0)).following(),
-    call(libc::SYS_truncate, Remove, Plain(0)).following(),
+    call(libc::SYS_truncate, Truncate, Plain(0)).following(),
     call(libc::SYS_unlinkat, Remove, At(0)),
     call(libc::SYS_renameat2, Rename, At(2)).from(At(0)),
     call(libc::SYS_linkat, Link, At(2)).from(At(0)),
@@ -119,58 +115,65 @@ impl WriteCall {
     }
 }
 
-/// The filter that hands each write, and the setup of `io_uring`, to the listener.
-pub(super) fn filter() -> io::Result<BpfProgram> {
-    let rules = CALLS.iter().map(|call| Ok((call.number, call.rules()?)));
-    let rules = rules.chain([Ok((libc::SYS_io_uring_setup, Vec::new()))]);
-    (rules.collect::<Result<_, _>>().and_then(compile)).map_err(io::Error::other)
+/// The rules that match each write, and with `hears_reads` every `open`.
+pub(super) fn rules(hears_reads: bool) -> Result<Rules, BackendError> {
+    let of = |call: &WriteCall| {
+        Ok((
+            call.number,
+            if hears_reads {
+                Vec::new()
+            } else {
+                call.rules()?
+            },
+        ))
+    };
+    CALLS.iter().map(of).collect()
 }
 
-pub(super) fn empty_filter() -> io::Result<BpfProgram> {
-    compile(BTreeMap::new()).map_err(io::Error::other)
+/// Whether an `open` with these flags may change the file.
+pub(super) fn writes(flags: u64) -> bool {
+    WRITING_FLAGS.iter().any(|&flag| flags & flag as u64 != 0)
 }
 
-fn compile(rules: BTreeMap<i64, Vec<SeccompRule>>) -> Result<BpfProgram, BackendError> {
-    let filter = SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        SeccompAction::Trace(0),
-        architecture()?,
-    );
-    let mut program: BpfProgram = filter?.try_into()?;
-    // seccompiler has no action for a listener, so its action for a tracer is replaced.
-    for instruction in &mut program {
-        if u32::from(instruction.code) == libc::BPF_RET | libc::BPF_K
-            && instruction.k == libc::SECCOMP_RET_TRACE
-        {
-            instruction.k = libc::SECCOMP_RET_USER_NOTIF;
-        }
+/// The flags of an `open`.
+fn flags_of(call: &WriteCall, caller: &Caller) -> io::Result<u64> {
+    if call.number != libc::SYS_openat2 {
+        return Ok((call.flags).map_or(libc::O_CREAT as u64, |index| {
+            caller.arguments[usize::from(index)]
+        }));
     }
-    Ok(program)
+    // They are the first field of a structure, which the filter cannot read.
+    let mut flags = [0; 8];
+    caller.read_memory(caller.arguments[2], &mut flags)?;
+    Ok(u64::from_ne_bytes(flags))
+}
+
+/// If `caller` waits in an `open`, returns a path by which the host finds the file, and the flags.
+pub(super) fn read_open(caller: &Caller) -> Option<io::Result<(PathBuf, u64)>> {
+    let call = CALLS
+        .iter()
+        .find(|call| call.number == caller.call && call.kind == Open)?;
+    let (folder, path) = match call.path {
+        At(at) => (caller.arguments[at] as i32, caller.arguments[at + 1]),
+        Plain(at) | Descriptor(at) => (libc::AT_FDCWD, caller.arguments[at]),
+    };
+    let read = |path| Ok((caller.path_from_host(folder, path), flags_of(call, caller)?));
+    Some(caller.read_path(path).and_then(read))
 }
 
 /// Reads the paths of the call that `caller` waits in. Returns `None` if it changes no file.
-pub(super) fn read(caller: &Caller) -> io::Result<Option<FileWrite>> {
+pub(super) fn read_write(caller: &Caller) -> io::Result<Option<FileWrite>> {
     let Some(call) = CALLS.iter().find(|call| call.number == caller.call) else {
         return Ok(None);
     };
-    let arguments = caller.arguments;
-    let mut follows_link = call.follows_link;
-    match call.number {
-        libc::SYS_openat2 => {
-            // The flags are the first field of a structure, which the filter cannot read.
-            let mut flags = [0; 8];
-            caller.read_memory(arguments[2], &mut flags)?;
-            if WRITING_FLAGS
-                .iter()
-                .all(|&flag| u64::from_ne_bytes(flags) & flag as u64 == 0)
-            {
-                return Ok(None);
-            }
-        }
-        libc::SYS_fchownat => follows_link = arguments[4] & libc::AT_SYMLINK_NOFOLLOW as u64 == 0,
-        _ => {}
+    if call.kind == Open && !writes(flags_of(call, caller)?) {
+        return Ok(None);
     }
+    let arguments = caller.arguments;
+    let follows_link = match call.number {
+        libc::SYS_fchownat => arguments[4] & libc::AT_SYMLINK_NOFOLLOW as u64 == 0,
+        _ => call.follows_link,
+    };
     let resolve = |argument, follows_link| match argument {
         Plain(at) => caller.resolve(
             libc::AT_FDCWD,
