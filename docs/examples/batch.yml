@@ -16,6 +16,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - name: Allow the sandbox its user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install brass-agent
         env:
           SOURCE: ${{ vars.BRASS_AGENT_GIT_URL }}

@@ -22,6 +22,8 @@ jobs:
         with:
           ref: ${{ github.event.workflow_run.head_sha }}
           persist-credentials: false
+      - name: Allow the sandbox its user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install brass-agent
         env:
           SOURCE: ${{ vars.BRASS_AGENT_GIT_URL }}
