@@ -11,7 +11,7 @@ pub use planner_world::brass::agent::{
 };
 pub use provider_world::brass::agent::chat;
 pub use provider_world::exports::brass::agent::provider;
-pub use stack_world::exports::brass::agent::{stack, toolchain};
+pub use stack_world::exports::brass::agent::{stack, testing, toolchain};
 pub use tool_world::brass::agent::{programs, proposals, web};
 
 pub mod detector_world {
@@ -27,7 +27,8 @@ pub mod detector_world {
 pub mod stack_world {
     wasmtime::component::bindgen!({
         path: "wit",
-        inline: "package brass:host; world optional { export brass:agent/stack@1.2.0; export brass:agent/toolchain@1.2.0; }",
+        inline: "package brass:host; world optional { export brass:agent/stack@1.2.0; export brass:agent/toolchain@1.2.0; \
+            export brass:agent/testing@1.2.0; }",
         world: "brass:host/optional",
         with: { "brass:agent/project": super::project },
     });

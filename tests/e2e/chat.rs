@@ -5,6 +5,7 @@ mod questions;
 mod resuming;
 mod turns;
 mod typing;
+mod verdicts;
 
 use serde_json::{Value, json};
 

@@ -3,7 +3,9 @@
 mod coverage;
 mod requirements;
 mod runners;
+mod source;
 mod test_setup;
+mod trials;
 
 use serde_json::{Value, json};
 
@@ -20,6 +22,8 @@ test('zero', () => equal(add(1, 0), 1));
 ";
 const SUM: &str = "test('sum', () => equal(add(1, 2), 3));\n";
 
+const PYTHON_TEST: &str = "import calc\n\ndef test_sum():\n    assert calc.add(1, 2) == 3\n";
+
 fn manifest(test: &str) -> String {
     format!("{}\n", json!({ "scripts": { "test": test } }))
 }
@@ -30,6 +34,18 @@ fn node_project(source: &str) -> Project {
         ("package.json", &manifest("node --test")),
         ("add.js", source),
         (TEST_FILE, &format!("{ZERO}{SUM}")),
+    ])
+}
+
+/// Its one test fails.
+fn python_project() -> Project {
+    Project::new(&[
+        (
+            "pyproject.toml",
+            "[project]\nname = 'calc'\nversion = '1'\n",
+        ),
+        ("calc.py", "def add(a, b):\n    return a - b\n"),
+        ("tests/test_calc.py", PYTHON_TEST),
     ])
 }
 

@@ -22,7 +22,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 pub use failures::{condense, distinct_errors};
-pub use files::kind::is_test_path;
+pub use files::kind::{FileCategory, is_test_path};
 pub use goal::question::is_question;
 pub use search::no_match::{describe_error, nearest_paths};
 pub use search::{instructions, paths, search, unreadable_instructions};

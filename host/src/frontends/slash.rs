@@ -17,6 +17,9 @@ pub enum Slash {
     Diff,
     /// Run the checks
     Check,
+    /// Decide when changes are checked
+    #[strum(message = "[off|on|now]")]
+    Checks,
     /// Commit this chat's changes
     #[strum(message = "[NEW-BRANCH] [-m TEXT]")]
     Commit,
@@ -76,6 +79,12 @@ impl Slash {
                 "too many words. Type: {}",
                 command.usage()
             );
+            let is_known = words.iter().all(|word| ["off", "on", "now"].contains(word));
+            ensure!(
+                command != Self::Checks || is_known,
+                "type: {}",
+                command.usage()
+            );
             Ok((command, words))
         }))
     }
@@ -88,6 +97,8 @@ impl Slash {
             Self::Redo => SessionCommand::Undo(UndoDirection::Redo),
             Self::Diff => SessionCommand::Diff,
             Self::Check => SessionCommand::Check,
+            Self::Checks if words == ["now"] => SessionCommand::Judge(Box::new(template.clone())),
+            Self::Checks => SessionCommand::SetChecks(words.first().map(|word| *word == "on")),
             Self::Commit => {
                 let (text, name): (Vec<&str>, Vec<&str>) = words
                     .iter()

@@ -59,6 +59,7 @@ fn command(line: &str) -> Command {
         grant: None,
         needs: Default::default(),
         shell: None,
+        should_fail: false,
     }
 }
 

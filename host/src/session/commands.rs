@@ -10,6 +10,7 @@ use super::history::undo::{UndoDirection, UndoReport, undo};
 use super::prompt::Prompt;
 use super::report::Outcome;
 use super::setup::Project;
+use super::turn::conclusion::judge_earlier_turns;
 use super::turn::shell::without_secret_diffs;
 use super::updates::Relay;
 use super::worker::Worker;
@@ -34,6 +35,10 @@ pub enum SessionCommand {
     Diff,
     /// Runs the checks. The model hears of the results with the next prompt.
     Check,
+    /// Turns the checks at the end of each turn on or off. `None` only tells which they are.
+    SetChecks(Option<bool>),
+    /// Gives the verdict on the changes that are not verified yet. The prompt has the flags' choices.
+    Judge(Box<Prompt>),
     /// Commits the changes that are in the files and that no commit holds yet.
     Commit {
         new_branch: Option<String>,
@@ -73,6 +78,15 @@ impl Worker {
                 CommandOutput::Patch,
             ),
             SessionCommand::Check => CommandOutput::Checks(self.check(project, relay)?),
+            SessionCommand::SetChecks(are_on) => {
+                self.are_checks_off = are_on.map_or(self.are_checks_off, |are_on| !are_on);
+                text(if self.are_checks_off {
+                    "The checks are off, so no turn is verified. `/checks now` judges all that has changed."
+                } else {
+                    "The checks run at the end of each turn that changes files."
+                })
+            }
+            SessionCommand::Judge(prompt) => self.judge(project, *prompt, relay)?,
             SessionCommand::Commit {
                 new_branch,
                 message,
@@ -237,6 +251,38 @@ impl Worker {
         Ok(format!(
             "The conversation went from {before} kB to {after} kB."
         ))
+    }
+
+    fn judge(
+        &self,
+        project: &Project,
+        mut prompt: Prompt,
+        relay: &Arc<Relay>,
+    ) -> Result<CommandOutput> {
+        let mode = self.state.mode();
+        lock(&self.state.transcript).note_undos(|| project.past_runs());
+        prompt.goal = lock(&self.state.transcript)
+            .last_prompts(self.policy.recalled_prompts)
+            .join("\n");
+        let mut turn = self.new_turn(project, prompt, mode, relay);
+        self.continue_from_last_turn(project, &mut turn);
+        if turn.unverified_runs.is_empty() || !mode.writes() {
+            self.keep_results(&mut turn);
+            return Ok(CommandOutput::Checks(self.check(project, relay)?));
+        }
+        project.require_safety()?;
+        turn.writing.begin("run the checks")?;
+        turn.checks.prepare_for(&[], false);
+        let report = turn
+            .select_checks()
+            .map(|()| judge_earlier_turns(&mut turn));
+        self.keep_results(&mut turn);
+        let report = project
+            .masker()
+            .masked(turn.writing.end("checked").and(report)?);
+        ensure!(!relay.cancel.is_set(), "interrupted.");
+        lock(&self.state.transcript).add_verdict(&report);
+        Ok(CommandOutput::Text(report.summary()))
     }
 
     fn check(&self, project: &Project, relay: &Arc<Relay>) -> Result<Vec<CheckSummary>> {

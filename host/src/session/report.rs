@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Workspace, first_few};
 use crate::effects::tree::{Changed, Changes};
 use crate::gate::{Mask, Masker, ShownPatch, Usage};
-use crate::verify::{CheckSummary, Proof, Requirement};
+use crate::verify::{CheckSummary, IgnoredEdit, Proof, Requirement};
 
 const MAX_NAMED_FILES: usize = 20;
 
@@ -20,6 +20,10 @@ pub struct Report {
     pub proof: Option<Proof>,
     /// Whether nothing but failures that were there before keeps the change from being verified.
     pub has_only_old_failures: bool,
+    /// Whether an error or a limit ended the run, and no proof shows that the goal was reached.
+    pub is_unfinished: bool,
+    /// What the next turn is to be judged with, if this turn was judged.
+    pub unverified: Option<Unverified>,
     pub answer: String,
     /// The patch that was proposed, applied or attempted.
     pub patch: Option<ShownPatch>,
@@ -60,6 +64,16 @@ pub enum Outcome {
     /// The planner found the goal out of reach. A run is rolled back, and a conversation keeps its files.
     GaveUp,
     Error,
+}
+
+/// The changes of a conversation that are neither verified nor accepted.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Unverified {
+    /// Their runs in the journal, oldest first.
+    pub runs: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_edits: Vec<IgnoredEdit>,
 }
 
 pub struct Commit {
@@ -223,6 +237,8 @@ impl Mask for Report {
             outcome: _,
             proof: _,
             has_only_old_failures: _,
+            is_unfinished: _,
+            unverified: _,
             has_other_changes: _,
             was_cancelled: _,
             was_green: _,

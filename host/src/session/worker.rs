@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::history::commit::TurnChange;
 use super::history::transcript::PlannerStart;
 use super::prompt::{PatchSource, Prompt};
-use super::report::Report;
+use super::report::{Report, Unverified};
 use super::services::planner::{Planning, default_requests, task};
 use super::services::tools::UserTools;
 use super::services::transcript::TurnTranscript;
@@ -25,6 +25,7 @@ use crate::base::lock;
 use crate::config::{McpServer, Mode};
 use crate::gate::{Consents, ModelAccess};
 use crate::plugin::PlannerContext;
+use crate::verify::EarlierResults;
 
 /// A worker gets as much stack as the main thread, since plugins run on it.
 pub const STACK_BYTES: usize = 8 << 20;
@@ -34,6 +35,10 @@ pub struct Worker {
     pub policy: TurnPolicy,
     pub consents: Arc<Consents>,
     pub servers: Vec<McpServer>,
+    /// Whether the person has turned the checks off.
+    pub are_checks_off: bool,
+    /// The checks' results on the files as the last turn left them.
+    results: Mutex<Option<EarlierResults>>,
     /// The user's tools and their servers, once a planner has asked for them.
     catalogue: Arc<Mutex<Option<Catalogue>>>,
 }
@@ -45,6 +50,8 @@ impl Worker {
             policy,
             consents: Arc::default(),
             servers,
+            are_checks_off: false,
+            results: Mutex::default(),
             catalogue: Arc::default(),
         }
     }
@@ -73,6 +80,8 @@ impl Worker {
             transcript.note_undos(|| project.past_runs());
             gate.set_turn(transcript.begin_turn(&prompt.goal));
         }
+        turn.are_checks_off = self.are_checks_off;
+        self.continue_from_last_turn(&project, &mut turn);
         let earlier_goals = turn.earlier_goals.clone();
         let mut report = self.run(&project, turn);
 
@@ -97,6 +106,25 @@ impl Worker {
             project.commit_turn(change, request, &mut report, &commands);
         }
         report
+    }
+
+    pub fn continue_from_last_turn(&self, project: &Project, turn: &mut Turn) {
+        let Unverified {
+            mut runs,
+            ignored_edits,
+        } = lock(&self.state.transcript).unverified();
+        turn.checks
+            .carry(project.uncommitted_changes(&mut runs, &turn.commands.tree_access()));
+        (turn.unverified_runs, turn.checks.ignored_edits) = (runs, ignored_edits);
+        if let Some(results) = lock(&self.results).take() {
+            turn.checks.remember(results);
+        }
+    }
+
+    pub fn keep_results(&self, turn: &mut Turn) {
+        if let Some(results) = turn.checks.take_results() {
+            *lock(&self.results) = Some(results);
+        }
     }
 
     pub fn new_turn(
@@ -130,6 +158,7 @@ impl Worker {
             .map_err(|error| format!("{error:#}"));
         let mut turn = lock(&turn);
         let mut report = conclude(&mut turn, answer);
+        self.keep_results(&mut turn);
         (report.was_green, report.run) = (turn.was_green, turn.writing.run_id());
         let mut report = project.masker().masked(report);
         if let Some(change) = TurnChange::to_commit(&turn.prompt, &report) {

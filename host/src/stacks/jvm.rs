@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::CacheUse::{Always, IfLacking};
+use super::Reports;
 use super::{Access, Launch, PrivateCache, Registries, SettingsFile, Stack, Syntax, ToolCaches};
 
 /// Maven has no such variable, so [`variables`] passes it on as a property.
@@ -27,6 +28,19 @@ pub const STACK: Stack = Stack {
     variables_for: variables,
     build_files: &["pom.xml", ".gradle"],
     trusts_definitions: true,
+    source_extensions: &["java", "kt"],
+    detects_tests: r#"(getStackTrace|StackWalker|forName|getProperty).*"(org\.junit|junit|surefire|org\.gradle\.test)"#,
+    imports_test_library: r"^import\s+(static\s+)?org\.(junit|testng|mockito|opentest4j)",
+    reports: Reports {
+        report_files: &[
+            (&["mvn", "mvnw"], &["**/target/surefire-reports/TEST-*.xml"]),
+            (
+                &["gradle", "gradlew"],
+                &["**/build/test-results/*/TEST-*.xml"],
+            ),
+        ],
+        ..Reports::NONE
+    },
     ..Stack::EMPTY
 };
 

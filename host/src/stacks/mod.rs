@@ -4,7 +4,9 @@
 //! A location begins with `~`, `/` or `$VARIABLE`, and does not exist while its variable is unset.
 
 mod access;
+mod cmake;
 mod doc_tests;
+pub mod formats;
 mod go;
 mod jvm;
 mod node;
@@ -17,9 +19,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 pub use access::{Access, CacheUse, PrivateCache, Registries};
+pub use go::report::Events as GoEvents;
 pub use python::{POETRY_ENVIRONMENTS, UV_CACHE, poetry_environment_suffix};
 
-use test_report::TestList;
+use test_report::{Request, TestList, Trace};
 
 type Words = &'static [&'static str];
 /// Returns the text of a file in a package's folder, if it exists.
@@ -31,6 +34,7 @@ const STACKS: &[Stack] = &[
     python::STACK,
     go::STACK,
     jvm::STACK,
+    cmake::STACK,
     others::STACK,
 ];
 
@@ -126,6 +130,23 @@ pub struct Stack {
     /// The prose files of a package that run as tests. `read` takes a path within the package.
     pub tested_documents: fn(ReadFile) -> Vec<String>,
 
+    // Judging the source.
+    pub parsers: &'static [Parser],
+    /// The extensions of its source files, to which the next three apply.
+    pub source_extensions: Words,
+    /// A regular expression for a line that finds out whether tests are running.
+    pub detects_tests: &'static str,
+    /// One for a line that imports a test library.
+    pub imports_test_library: &'static str,
+    /// One for a line that replaces an assertion.
+    pub replaces_assertion: &'static str,
+    /// One for the manifest of a package that is made for test runners, and may do all that.
+    pub extends_test_runner: &'static str,
+    /// Folders that hold installed packages.
+    pub installed_folders: Words,
+    /// Folders of a package into which its source is built.
+    pub built_folders: Words,
+
     pub reports: Reports,
 }
 
@@ -210,12 +231,23 @@ pub struct Reports {
     pub test_flag: Option<(&'static str, &'static str)>,
     /// Reads the output that `test_flag` asks for as it comes.
     pub translator: Option<fn() -> Box<dyn Translator>>,
-    /// Prepares an empty folder for report files, and returns a variable's name and what to add to it.
-    pub ask_for_files: fn(&Path) -> Option<(&'static str, String)>,
-    /// The extension of its report files, and their reader, which also gets the repository.
-    pub read_file: Option<(&'static str, ReportReader)>,
-    /// Finds each runner's tests in a check's output, or `None` for a runner that was cut short.
-    pub read_output: fn(&str) -> Vec<Option<TestList>>,
+    /// Prepares an empty folder for report files, and returns what makes runners write there. It also
+    /// gets the text of the check's script.
+    pub ask_for_files: fn(&Path, &Request, &str) -> Option<Vec<Addition>>,
+    /// Runners that always report, if a script names one of them.
+    pub known_runners: Words,
+    /// The programs that leave JUnit reports in the project, each with globs for those.
+    pub report_files: &'static [(Words, Words)],
+    /// Whether the test of this name lies in this file, whose path starts at the repository.
+    pub holds_test: fn(file: &str, test: &str) -> bool,
+    /// Narrows the arguments after `PROGRAM test` to these files, whose paths start at the check's folder.
+    pub choose_tests: fn(arguments: &[String], files: &[&str]) -> Option<Vec<String>>,
+    /// Whether a check may load a copy or a build in place of this file. It also gets the repository.
+    pub may_load_copy: fn(&Path, &Path) -> bool,
+    /// The extensions of the files whose lines can be traced.
+    pub traced_extensions: Words,
+    /// The flags after `PROGRAM test` that write a trace to this file, and its reader.
+    pub trace_flags: Option<(TraceFlags, TraceReader)>,
     /// How a runner that then fails, and writes no report, says that it found no test.
     pub found_no_tests: Words,
     /// How a runner that passes, and writes no report, says that it ran no test.
@@ -224,7 +256,25 @@ pub struct Reports {
     pub no_tests_exit_code: Option<i32>,
 }
 
-type ReportReader = fn(&[u8], &Path) -> Option<TestList>;
+type TraceFlags = fn(&Path) -> Vec<String>;
+type TraceReader = fn(&str, &Request) -> Trace;
+
+/// A change to a check's environment.
+pub enum Addition {
+    /// Words at the end of a variable.
+    Words(&'static str, String),
+    /// A folder at the start of a variable's list.
+    Folder(&'static str, PathBuf),
+    /// A variable's whole value.
+    Value(String, String),
+}
+
+/// A program that reads files of a language without running them, and fails if one does not parse.
+pub struct Parser {
+    pub extensions: Words,
+    /// The files' paths follow these words.
+    pub argv: Words,
+}
 
 /// Turns a runner's machine-readable output back into what a person would see.
 pub trait Translator {
@@ -277,6 +327,14 @@ impl Stack {
         swap_inline_tests: |_, _, _| None,
         changes_examples: |_, _, _| false,
         tested_documents: |_| Vec::new(),
+        parsers: &[],
+        source_extensions: &[],
+        detects_tests: "",
+        imports_test_library: "",
+        replaces_assertion: "",
+        extends_test_runner: "",
+        installed_folders: &[],
+        built_folders: &[],
         reports: Reports::NONE,
     };
 }
@@ -287,9 +345,14 @@ impl Reports {
         caching_runners: &[],
         test_flag: None,
         translator: None,
-        ask_for_files: |_| None,
-        read_file: None,
-        read_output: |_| Vec::new(),
+        ask_for_files: |_, _, _| None,
+        known_runners: &[],
+        report_files: &[],
+        holds_test: |_, _| false,
+        choose_tests: |_, _| None,
+        may_load_copy: |_, _| false,
+        traced_extensions: &[],
+        trace_flags: None,
         found_no_tests: &[],
         ran_no_tests: &[],
         no_tests_exit_code: None,
@@ -332,6 +395,20 @@ pub fn named(name: &str) -> &'static Stack {
     all()
         .find(|stack| stack.names.contains(&name))
         .unwrap_or(&Stack::EMPTY)
+}
+
+/// Whether a test that is named by its module, as in `tests > test_calc > test_sum`, lies in `file`.
+fn module_holds(file: &str, test: &str) -> bool {
+    let module = file
+        .rsplit_once('.')
+        .map_or(file, |(module, _)| module)
+        .replace('/', test_report::SEPARATOR);
+    let mut starts = [0].into_iter().chain(
+        module
+            .match_indices(test_report::SEPARATOR)
+            .map(|(at, it)| at + it.len()),
+    );
+    starts.any(|at| test_report::is_within(test, &module[at..]))
 }
 
 /// A path as one word of a variable such as `NODE_OPTIONS`.

@@ -1,6 +1,7 @@
 //! The stacks of which the host knows little: PHP, Ruby, C, shell and task runners.
 
 use super::CacheUse::{Always, IfMoved};
+use super::Parser;
 use super::{
     Access, ManifestRules, PrivateCache, Registries, SettingsFile, SetupKeys, Stack, Syntax,
     ToolCaches,
@@ -9,7 +10,7 @@ use super::{
 #[rustfmt::skip]
 pub const STACK: Stack = Stack {
     test_launchers: &["phpunit", "rspec"],
-    dependency_markers: &["CACHEDIR.TAG", "CMakeCache.txt"],
+    dependency_markers: &["CACHEDIR.TAG"],
     output_folders: &[
         "build", "_build", ".build", "dist", "out", "obj", "vendor", "deps", "coverage", ".cache",
         "Pods", ".dart_tool", ".terraform", ".zig-cache", "zig-out",
@@ -42,6 +43,14 @@ pub const STACK: Stack = Stack {
     configurable_tools: &["phpunit", "rspec", "rubocop"],
     settings_files: &["Rakefile", "Taskfile.yml", "Taskfile.yaml"],
     interpreters: &["ruby", "perl", "php", "lua"],
+    parsers: &[
+        Parser { extensions: &["sh", "bash"], argv: &["bash", "-c", "for file; do bash -O extglob -n \"$file\" || exit; done", "parse"] },
+        Parser { extensions: &["rb"], argv: &["sh", "-c", "for file; do ruby -c \"$file\" || exit; done", "parse"] },
+        Parser { extensions: &["php"], argv: &["sh", "-c", "for file; do php -l \"$file\" || { [ $? = 127 ] && exit 127; exit 1; }; done", "parse"] },
+    ],
+    source_extensions: &["c", "h", "cc", "cpp", "hpp", "rb", "php", "cs", "swift", "sh"],
+    detects_tests: r#"defined\?\((RSpec|Minitest)|PHPUNIT_|getenv\("CTEST_"#,
+    replaces_assertion: r"#\s*(define|undef)\s+(assert|NDEBUG)\b",
     ..Stack::EMPTY
 };
 

@@ -139,7 +139,11 @@ fn add_for_language(
         if !checks.iter().any(checks_types)
             && let Some(command) = compiler_for(packages, checker, path)
         {
+            let known = checks.len();
             add_command(checks, packages, owner, command);
+            checks[known..]
+                .iter_mut()
+                .for_each(|check| check.origin = CheckOrigin::Assumed);
         }
     }
 }

@@ -26,6 +26,13 @@ const LINT_WORDS: &[&str] = &[
     "lint", "lints", "linter", "linting", "eslint", "clippy", "ruff",
 ];
 
+const CHECK_WORDS: &[&str] = &[
+    "check", "checks", "build", "ci", "suite", "failure", "failures",
+];
+const FIX_WORDS: &[&str] = &[
+    "fix", "repair", "mend", "failing", "fails", "fail", "broken", "pass", "green", "red",
+];
+
 pub struct Selector<'a> {
     packages: &'a mut Packages,
     goal: &'a str,
@@ -115,19 +122,28 @@ impl<'a> Selector<'a> {
     }
 }
 
+/// Whether the goal seems to be that a failing check should pass.
+pub fn asks_for_fix(goal: &str) -> bool {
+    let names_check = [TEST_WORDS, TYPE_WORDS, LINT_WORDS, CHECK_WORDS]
+        .iter()
+        .any(|words| mentions(goal, words));
+    names_check && mentions(goal, FIX_WORDS)
+}
+
+fn mentions(goal: &str, keywords: &[&str]) -> bool {
+    let words = Vec::from_iter(
+        goal.split(|it: char| !it.is_alphanumeric())
+            .filter(|word| !word.is_empty()),
+    );
+    let spaced = format!(" {} ", words.join(" ").to_lowercase());
+    keywords
+        .iter()
+        .any(|keyword| spaced.contains(&format!(" {keyword} ")))
+}
+
 fn pick<'a>(profile: &'a Profile, project: &ProjectConfig, goal: &str) -> Vec<&'a Command> {
     let best = |kind| profile.commands.iter().find(|command| command.kind == kind);
-    let words: Vec<_> = goal
-        .split(|character: char| !character.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let spaced = format!(" {} ", words.join(" ").to_lowercase());
-    let mentions = |keywords: &[&str]| {
-        keywords
-            .iter()
-            .any(|keyword| spaced.contains(&format!(" {keyword} ")))
-    };
-
+    let mentions = |keywords| mentions(goal, keywords);
     let (build, test) = (best(CommandKind::Build), best(CommandKind::Test));
     let (typecheck, lint) = (best(CommandKind::Typecheck), best(CommandKind::Lint));
     let wanted = [

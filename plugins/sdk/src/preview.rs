@@ -1,5 +1,5 @@
-//! The parts of the contract that are designed but not served yet: jobs, pictures, sub-agents and
-//! what a detector knows of its tests. They may still change, and `plugin add` refuses a
+//! The parts of the contract that are designed but not served yet: jobs, pictures and sub-agents.
+//! They may still change, and `plugin add` refuses a
 //! component that uses one. `wit/` documents each.
 
 /// Implement `catalogue::Guest` and call `export_catalogue!` beside `export_provider!`.
@@ -7,5 +7,3 @@ pub use crate::bindings::catalogue::{export_catalogue, exports::brass::agent::ca
 pub use crate::bindings::preview::brass::agent::{
     agents, bulk_edits, environment, jobs, lookup, pages, pictures, tool_search,
 };
-/// Implement `testing::Guest` and call `export_testing!` beside `export_stack!`.
-pub use crate::bindings::testing::{export_testing, exports::brass::agent::testing};

@@ -3,6 +3,8 @@
 //! [`export_stack!`](crate::export_stack) beside `export_detector!`.
 
 pub use crate::bindings::stack::exports::brass::agent::stack::{Needs, Setup};
+/// To name the report of the stack's tests, implement `testing::Guest` and call `export_testing!`.
+pub use crate::bindings::testing::{export_testing, exports::brass::agent::testing};
 /// To name the stack's registries and toolchain folders, implement `toolchain::Guest` and call
 /// `export_toolchain!`.
 pub use crate::bindings::toolchain::{export_toolchain, exports::brass::agent::toolchain};

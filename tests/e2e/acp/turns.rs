@@ -29,6 +29,7 @@ fn each_step_is_a_call_with_its_kind_place_and_status() {
             "edit completed: edit note.txt",
             "execute failed: sh check.sh",
             "execute completed: sh check.sh",
+            "execute completed: sh check.sh",
         ]
     );
     let (calls, path) = (editor.calls(), project.dir.join("note.txt"));
@@ -201,7 +202,7 @@ fn a_failing_turn_stays_until_the_editor_undoes_it() {
     let (project, model) = project(&[edit("old", "wrong"), text("Done.")]);
     let mut editor = Editor::start(&project, UNASKED);
     let session = editor.open(&project);
-    editor.prompt(&session, "fix it");
+    editor.prompt(&session, "fix the test");
     assert_has(&editor.said(), "**failing**");
     assert_has(&editor.prompt(&session, "/commit"), "ended as failing");
     for (choice, line, content) in [

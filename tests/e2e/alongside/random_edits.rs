@@ -99,7 +99,13 @@ fn no_byte_of_a_second_process_is_lost_or_committed() {
             output.stderr,
             output.summary()
         );
-        assert_eq!(output.json()["outcome"], outcome, "{context}");
+        // No result holds for files that never stop changing.
+        let is_outrun = outcome == "verified" && output.summary().contains("saved each time");
+        assert_eq!(
+            output.json()["outcome"],
+            if is_outrun { "applied" } else { outcome },
+            "{context}"
+        );
         let log = project.read("../log");
         assert!(log.lines().count() > 5, "{context}");
         for (file, line) in log.lines().filter_map(|it| it.split_once(' ')) {

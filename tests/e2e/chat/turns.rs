@@ -73,7 +73,7 @@ fn each_call_of_one_reply_gets_one_line() {
 fn a_failing_turn_stays_in_place() {
     let (project, _model) = project(&[edit("old", "half"), text("That is a start.")]);
     let mut chat = Chat::start(&project, UNASKED);
-    assert_has(&chat.say("begin"), "failing");
+    assert_has(&chat.say("fix the test"), "failing");
     assert_eq!(project.read("note.txt"), "half\n");
     chat.say("/undo");
     assert_eq!(project.read("note.txt"), "old\n");

@@ -21,6 +21,13 @@ fn typescript_is_type_checked_without_a_script_for_it() {
     // Nobody asked for this check, so its old failure is no reason to take a change back.
     let output = judge(&project, &[("src/two.ts", "export {};\n")]);
     assert_doubted(&output, "tsc --noEmit fails as it did before");
+
+    project.write("node_modules/old/index.d.ts", "export const a: Missing;\n");
+    project.write("src/one.ts", "import 'old';\n");
+    assert_proof(
+        &judge(&project, &[("src/two.ts", "export const two = 2;\n")]),
+        "none",
+    );
 }
 
 #[test]

@@ -65,26 +65,33 @@ fn old_failures_cost_no_repair_under_no_worse_and_new_ones_do() {
 }
 
 #[test]
-fn a_test_that_flips_is_named_and_not_held_against_the_change() {
-    let project = node_project(GOOD);
-    let second_run_fails = "const fs = require('fs');
-require('node:test').test('moody', () => {
-  fs.appendFileSync('runs', '.');
-  require('assert').notEqual(fs.statSync('runs').size, 2);
-});";
-    // The first run is in a side tree, whose files the later ones do not see.
-    let counter = tempfile::NamedTempFile::new().unwrap();
-    let runs = format!("{:?}", counter.path());
-    project.write(
-        "test/moody.test.js",
-        second_run_fails.replace("'runs'", &runs),
-    );
-    let output = judge(&project, &[("add.js", &GOOD.replace("a + b", "b + a"))]);
-    assert_proof(&output, "none");
-    assert_has(
-        &output.summary(),
-        "Flaky: npm test gave two results for the same files: test/moody.test.js > moody.",
-    );
+fn a_test_that_flips_is_held_against_the_change_unless_it_flips_on_the_old_code() {
+    for (fails_at, is_verified) in [("size === 2", false), ("size % 2 === 0", true)] {
+        // A side tree would hide a counter within the project.
+        let (project, counter) = (node_project(GOOD), tempfile::NamedTempFile::new().unwrap());
+        let runs = counter.path();
+        let test = format!(
+            "const fs = require('fs');
+require('node:test').test('moody', () => {{
+  fs.appendFileSync({runs:?}, '.');
+  if (fs.statSync({runs:?}).{fails_at}) throw new Error('not now');
+}});"
+        );
+        project.write("test/moody.test.js", test);
+        let output = judge(&project, &[("add.js", &GOOD.replace("a + b", "b + a"))]);
+        if is_verified {
+            assert_proof(&output, "none");
+            assert_has(
+                &output.summary(),
+                "Flaky: npm test gave two results for the same files: test/moody.test.js > moody.",
+            );
+        } else {
+            assert_doubted(
+                &output,
+                "failed once on the new code, and never on the old: test/moody.test.js > moody",
+            );
+        }
+    }
 }
 
 #[test]

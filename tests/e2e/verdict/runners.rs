@@ -1,16 +1,20 @@
 //! Each reader of reports, against its runner.
 
 use super::*;
-use crate::support::{assert_has, assert_lacks};
+use crate::support::{assert_has, assert_lacks, tools_folder};
 
 /// Under `source` the test `up` fails, `down` and `gone` pass, and `off` is skipped. The change
 /// turns the first two round and skips the third.
 #[track_caller]
 fn assert_reads(files: &[(&str, &str)], source: &str, prefix: &str) -> Output {
-    let project = Project::new(files);
+    assert_project_reads(&Project::new(files), &[], source, prefix)
+}
+
+#[track_caller]
+fn assert_project_reads(project: &Project, flags: &[&str], source: &str, prefix: &str) -> Output {
     let output = apply(
-        &project,
-        &[],
+        project,
+        flags,
         &[(source, &project.read(source).replace('0', "1"))],
     );
     let checks = output.assert_ends("failing", 0).json()["checks"].clone();
@@ -26,7 +30,7 @@ fn assert_reads(files: &[(&str, &str)], source: &str, prefix: &str) -> Output {
     output
 }
 
-fn assert_reads_javascript(script: &str, imports: &str) {
+fn javascript_project(script: &str, imports: &str) -> Project {
     let tests = format!(
         "{imports}
 const {{ equal }} = require('assert');
@@ -39,13 +43,36 @@ describe('level', () => {{
 }});
 "
     );
-    let files = [
-        ("package.json", &*manifest(script)),
+    Project::new(&[
+        ("package.json", &manifest(script)),
         ("level.js", "module.exports = 0;\n"),
         ("test/a.test.js", &tests),
-    ];
-    let output = assert_reads(&files, "level.js", "test/a.test.js > level > ");
+    ])
+}
+
+fn assert_reads_javascript(script: &str, imports: &str) {
+    let output = assert_project_reads(
+        &javascript_project(script, imports),
+        &[],
+        "level.js",
+        "test/a.test.js > level > ",
+    );
     assert_eq!(output.commands(), ["npm test"; 3]);
+}
+
+fn with_newest_runners(mut project: Project) -> Project {
+    let (tools, path) = (
+        tools_folder().display().to_string(),
+        project.env["PATH"].clone(),
+    );
+    let packages = format!("{tools}/newest-runners/node_modules");
+    project
+        .set(
+            "PATH",
+            &format!("{tools}/newest-node/bin:{packages}/.bin:{path}"),
+        )
+        .set("NODE_PATH", &packages);
+    project
 }
 
 #[test]
@@ -167,4 +194,180 @@ fn code_that_ends_the_runner_is_not_verified() {
         ),
     ]);
     assert_doubted(&judge(&project, &[("add.js", &exits)]), "ended before");
+}
+
+#[test]
+#[ignore = "needs the newest runners"]
+fn the_newest_releases_report_and_cannot_be_ended_early() {
+    let node_test = "const { describe, it } = require('node:test');";
+    for (script, imports) in [
+        ("node --test", node_test),
+        ("jest", ""),
+        ("vitest run --globals", ""),
+        ("mocha", ""),
+    ] {
+        let project = || with_newest_runners(javascript_project(script, imports));
+        assert_project_reads(&project(), &[], "level.js", "test/a.test.js > level > ");
+        let output = apply(&project(), &[], &[("level.js", "process.exit(0);\n")]);
+        assert_ne!(output.json()["outcome"], "verified", "{script}");
+    }
+}
+
+#[test]
+#[ignore = "needs the newest runners"]
+fn ava_and_tape_report_in_tap() {
+    let ava = "import { createRequire } from 'module';
+const require = createRequire(import.meta.url);
+const { default: test } = require('ava');
+const level = require('../level.js');
+test('up', (t) => t.is(level, 1));
+test('down', (t) => t.is(level, 0));
+(level ? test.skip : test)('gone', (t) => t.pass());
+";
+    let tape = "import { createRequire } from 'module';
+const require = createRequire(import.meta.url);
+const [test, level] = [require('tape'), require('../level.js')];
+test('level', (t) => {
+  t.equal(level, 1, 'up');
+  t.equal(level, 0, 'down');
+  t.ok(true, 'gone', { skip: level === 1 });
+  t.end();
+});
+";
+    for (script, tests) in [("ava", ava), ("node test/a.mjs", tape)] {
+        let files = [
+            ("package.json", &*manifest(script)),
+            ("level.js", "module.exports = 0;\n"),
+            ("test/a.mjs", tests),
+        ];
+        assert_project_reads(
+            &with_newest_runners(Project::new(&files)),
+            &[],
+            "level.js",
+            "",
+        );
+    }
+}
+
+#[test]
+fn bun_reports() {
+    let project = javascript_project("bun test", "import { describe, it } from 'bun:test';");
+    assert_project_reads(&project, &[], "level.js", "test/a.test.js > level > ");
+}
+
+#[test]
+fn a_script_that_sets_the_variables_itself_is_still_heard() {
+    assert_reads_javascript("NODE_OPTIONS=--no-warnings jest", "");
+}
+
+#[test]
+fn unittest_is_detected_and_reports() {
+    let tests = "import unittest
+from level import LEVEL
+class Level(unittest.TestCase):
+    def test_up(self): self.assertEqual(LEVEL, 1)
+    def test_down(self): self.assertEqual(LEVEL, 0)
+    @unittest.skipIf(LEVEL, '')
+    def test_gone(self): pass
+";
+    let files = [
+        ("setup.py", ""),
+        ("level.py", "LEVEL = 0\n"),
+        ("tests/__init__.py", ""),
+        ("tests/test_a.py", tests),
+    ];
+    let output = assert_reads(&files, "level.py", "tests > test_a > Level > test_");
+    assert_eq!(output.commands()[0], "python3 -m unittest");
+}
+
+#[test]
+#[ignore = "needs nextest"]
+fn nextest_reports() {
+    let source = "const LEVEL: u8 = 0;
+#[test] fn up() { assert!(LEVEL.is_power_of_two()) }
+#[test] fn down() { assert!(!LEVEL.is_power_of_two()) }
+at!(0);
+";
+    let project = Project::new(&[
+        ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n"),
+        (
+            "src/lib.rs",
+            "macro_rules! at { (0) => { #[test] fn gone() {} }; (1) => {}; }\ninclude!(\"level.rs\");\n",
+        ),
+        ("src/level.rs", source),
+    ]);
+    assert_project_reads(
+        &project,
+        &["--check", "cargo nextest run --no-fail-fast"],
+        "src/level.rs",
+        "a > ",
+    );
+}
+
+#[test]
+#[ignore = "needs CMake"]
+fn cmake_is_detected_and_ctest_reports() {
+    let lists = "cmake_minimum_required(VERSION 3.16)
+project(level C)
+enable_testing()
+add_executable(level main.c level.c)
+foreach(name up down gone)
+  add_test(NAME ${name} COMMAND level ${name})
+endforeach()
+set_tests_properties(gone PROPERTIES SKIP_RETURN_CODE 1)
+";
+    let main = "extern int level;\nint main(int count, char **words) { return words[1][0] == 'u' ? !level : level; }\n";
+    assert_reads(
+        &[
+            ("CMakeLists.txt", lists),
+            (".gitignore", "build\n"),
+            ("main.c", main),
+            ("level.c", "int level = 0;\n"),
+        ],
+        "level.c",
+        "",
+    );
+}
+
+/// Each file in `wanted` is a test, which passes if `level` has its text. It reports to its first argument.
+const RUNNER: &str = r#"report=$1; shift
+echo '<testsuite>' > $report
+for test in ${*:-$(ls wanted)}; do
+  cmp -s level wanted/$test && result= || { result='<failure/>'; status=1; }
+  echo "<testcase name='$test'>$result</testcase>" >> $report
+done
+echo '</testsuite>' >> $report
+exit $status
+"#;
+
+#[test]
+fn an_added_detector_names_its_report_and_its_tests() {
+    let project = Project::new(&[("runner", RUNNER), ("level", "0\n"), ("wanted/up", "1\n")]);
+    let component = crate::confinement::COMPONENTS.join("testing.wasm");
+    project
+        .run(&["plugin", "add", "--yes", component.to_str().unwrap()])
+        .assert_code(0);
+    let output = judge(&project, &[("level", "1\n")]);
+    assert_proof(&output, "fixed");
+    assert_eq!(output.json()["checks"][0]["tests"]["fixed"], json!(["up"]));
+    assert_doubted(
+        &judge(&project, &[("level", "2\n"), ("wanted/up", "2\n")]),
+        "as they were: up",
+    );
+}
+
+#[test]
+fn a_junit_report_in_a_usual_place_is_read() {
+    let project = Project::new(&[
+        ("runner", RUNNER),
+        (".gitignore", "*.xml\n"),
+        ("level", "0\n"),
+        ("wanted/up", "1\n"),
+    ]);
+    let output = apply(
+        &project,
+        &["--check", "sh runner junit.xml"],
+        &[("level", "1\n")],
+    );
+    assert_eq!(output.json()["checks"][0]["tests"]["fixed"], json!(["up"]));
 }

@@ -32,6 +32,8 @@ pub struct Changes {
     pub ignored: Vec<Changed>,
     /// The dependencies, build output and caches that were written. Undo leaves them out.
     pub reproducible: Vec<String>,
+    /// The source files of dependencies that the latest command wrote, unless they were many, as in an install.
+    pub in_dependencies: Vec<RepoPath>,
     /// Whether a command moved HEAD, refs or the index.
     pub has_moved_git: bool,
     /// Whether git changed files by moving HEAD. They are not among `files`.

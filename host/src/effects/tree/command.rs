@@ -40,6 +40,9 @@ pub struct CommandEffects {
     pub lost: Vec<RawPath>,
     /// The outermost folders and files that were written and that a tool can make again.
     pub reproducible: BTreeSet<RawPath>,
+    /// All paths that were written and that undo covers, changed or not, if writes were heard.
+    pub heard: Option<BTreeSet<RawPath>>,
+    pub in_dependencies: BTreeSet<RawPath>,
     /// Whether a process wrote to paths that could not be read.
     pub has_unheard_writes: bool,
 }

@@ -67,6 +67,17 @@ pub fn is_dependency_marker(name: &[u8]) -> bool {
     stacks::each(|it| it.dependency_markers).any(|marker| marker.as_bytes() == name)
 }
 
+/// Whether the path is code of an installed package, and not of a cache beside those.
+pub fn is_source_of_dependency(path: &[u8]) -> bool {
+    let path = String::from_utf8_lossy(path);
+    let inner = stacks::each(|it| it.installed_folders)
+        .filter_map(|name| path.rsplit_once(&format!("{name}/")))
+        .next();
+    let extension = path.rsplit('.').next().unwrap_or_default();
+    inner.is_some_and(|(_, inner)| !inner.starts_with('.'))
+        && stacks::lists(|it| it.source_extensions, extension)
+}
+
 /// Classifies single paths. It reads a folder's rules when it is first asked about a path in that
 /// folder, which is before a command can have changed them.
 pub struct Classifier<'a> {
@@ -96,6 +107,12 @@ impl<'a> Classifier<'a> {
         } else {
             self.within_parent(path, false)
         }
+    }
+
+    /// Call it for a file that has been classified.
+    pub fn is_tracked(&self, path: &[u8]) -> bool {
+        self.checkout_of(path)
+            .tracks(self.rules.checkout_of(path).1, false)
     }
 
     /// Notes that a marker file is about to make `folder` a cache or an environment.

@@ -169,7 +169,7 @@ impl Files {
         if is_private {
             return Err(FileError::Secret);
         }
-        check_name(path)
+        self.check_name(path)
     }
 
     /// A handle through which no path can leave the repository.
@@ -197,7 +197,7 @@ impl Files {
             })
             .filter(|(name, _): &(String, _)| !self.replaced.contains_key(&path.0.join(name)))
             .chain(self.replaced_in(path))
-            .filter(|(name, _)| check_name(&path.0.join(name)).is_ok())
+            .filter(|(name, _)| self.check_name(&path.0.join(name)).is_ok())
             .collect();
         entries.sort();
         entries.dedup();
@@ -216,11 +216,26 @@ impl Files {
         })
     }
 
+    fn check_name(&self, path: &Path) -> Result<(), FileError> {
+        if path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            Err(FileError::Git)
+        } else if is_secret(&path.to_string_lossy())
+            && !self
+                .repository
+                .symlink_metadata(path)
+                .is_ok_and(|it| it.is_dir())
+        {
+            Err(FileError::Secret)
+        } else {
+            Ok(())
+        }
+    }
+
     fn within_repository(&self, absolute: &Path) -> Result<PathBuf, FileError> {
         let path = absolute
             .strip_prefix(&self.workspace.checkout)
             .map_err(|_| FileError::Outside)?;
-        check_name(path)?;
+        self.check_name(path)?;
         Ok(path.to_owned())
     }
 }
@@ -240,14 +255,4 @@ impl Resolved {
 pub fn is_other_worktree(root: &Path, folder: &Path) -> bool {
     // A bare repository has no files of its own, only worktrees.
     GitFolders::of(folder).is_linked_worktree() && Repository::open(root).index_time().is_some()
-}
-
-fn check_name(path: &Path) -> Result<(), FileError> {
-    if path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
-        Err(FileError::Git)
-    } else if is_secret(&path.to_string_lossy()) {
-        Err(FileError::Secret)
-    } else {
-        Ok(())
-    }
 }

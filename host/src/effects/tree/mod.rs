@@ -15,34 +15,32 @@ mod listening;
 pub mod patch_paths;
 pub mod root;
 pub mod side;
+mod states;
 #[cfg(test)]
 mod tests;
 mod versions;
 mod watch;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
 pub use changes::{Author, Changed, Changes};
 pub use command::AskToLose;
 pub use journal::{Content, SavedChanges};
+pub use states::FileStates;
 pub use versions::{FileHistory, Versions};
 pub use watch::Watch;
 
 use super::platform::can_listen;
-use crate::base::Workspace;
+use crate::base::{RepoPath, Workspace};
 use crate::edit::Patch;
 use checkpoint::slot::Slot;
 use command::GeneratedFiles;
-use file_class::{Classifier, FileClass};
 use journal::{RawPath, Recording, Restored, Writer};
 use listening::recorder::Recorder;
-use root::Root;
 
 /// The files that a session changes. Between [`Self::begin`] and [`Self::end`] it records one run.
 pub struct WorkTree {
@@ -72,6 +70,9 @@ struct CurrentRun {
     gaps: Vec<String>,
     losses: Vec<String>,
     reproducible: BTreeSet<RawPath>,
+    /// See [`WorkTree::take_heard_paths`] and [`Changes::in_dependencies`].
+    heard: Option<BTreeSet<RawPath>>,
+    in_dependencies: BTreeSet<RawPath>,
     /// Why a command's changes are not in the journal. No further change is made after that.
     failure: Option<String>,
 }
@@ -162,27 +163,6 @@ impl WorkTree {
         run.recording.apply_saved(saved)
     }
 
-    /// Whether anyone has changed a file or folder that git does not ignore after `time`.
-    pub fn is_touched_after(&self, time: SystemTime) -> bool {
-        let Ok(root) = Root::open(&self.workspace.checkout, &self.state) else {
-            return true;
-        };
-        let time = time
-            .duration_since(UNIX_EPOCH)
-            .map_or(0, |it| it.as_nanos() as i64);
-        let mut classifier = Classifier::new(Cow::Borrowed(&root));
-        let mut is_touched = root.stat(b"").is_ok_and(|stat| stat.changed > time);
-        root.walk(b"", |path, stat| {
-            let (is_folder, is_new) = (stat.is_folder(), stat.changed > time);
-            let counts = !is_touched
-                && (is_folder || is_new)
-                && classifier.classify(path, is_folder) == FileClass::Source;
-            is_touched |= counts && is_new;
-            counts
-        });
-        is_touched
-    }
-
     /// The changes by patches and commands that are still in place. A person's edits between them are
     /// left out.
     pub fn changes_since(&self, checkpoint: Checkpoint) -> Changes {
@@ -193,6 +173,11 @@ impl WorkTree {
             .filter(|(_, moment)| **moment > checkpoint.moment);
         Changes {
             reproducible: run.reproducible.iter().map(RawPath::to_string).collect(),
+            in_dependencies: run
+                .in_dependencies
+                .iter()
+                .filter_map(|it| RepoPath::new(&it.to_string()))
+                .collect(),
             uncovered: [&run.gaps[..], &run.losses].concat(),
             failure: run.failure.clone(),
             ..changes::changed(
@@ -260,6 +245,8 @@ impl CurrentRun {
             gaps: Vec::new(),
             losses: Vec::new(),
             reproducible: BTreeSet::new(),
+            heard: None,
+            in_dependencies: BTreeSet::new(),
             failure: None,
         }
     }

@@ -15,6 +15,7 @@ use crate::base::RepoPath;
 use crate::edit::MERGE_LIMIT;
 
 /// A file that has changed since the run began. `None` stands for no file.
+#[derive(Clone)]
 pub struct Versions {
     pub path: RepoPath,
     pub is_by_run: bool,
@@ -46,8 +47,9 @@ pub struct FileHistory {
 type Undoing<'a> = (&'a Recording, Vec<FileEntry>);
 
 impl WorkTree {
-    /// The changed files, without those that git ignores, checks generated or are too large to keep.
-    pub fn versions(&self) -> Result<Vec<Versions>> {
+    /// The changed files, without those that checks generated or that are too large to keep. `are_ignored`
+    /// chooses between the ignored files that commands changed, and all others.
+    pub fn versions(&self, are_ignored: bool) -> Result<Vec<Versions>> {
         let recording = &self.run.recording;
         let (disk, root) = (
             Disk::open(&self.workspace.checkout)?,
@@ -61,7 +63,7 @@ impl WorkTree {
                 .last()
                 .map_or(&first.before, |recorded| &recorded.entry.after);
             let is_unkept = |it: &Version| !it.is_folder() && !it.has_content();
-            let is_wanted = !chain.iter().all(|it| it.is_ignored)
+            let is_wanted = chain.iter().all(|it| it.is_ignored) == are_ignored
                 && !first.before.iter().chain(last).any(is_unkept);
             let Some(path) = str::from_utf8(&first.path.0)
                 .ok()

@@ -225,6 +225,15 @@ impl WorkTree {
             }
         }
         run.reproducible.extend(effects.reproducible);
+        run.in_dependencies = effects.in_dependencies;
+        run.heard = run
+            .heard
+            .take()
+            .zip(effects.heard)
+            .map(|(mut all, mut more)| {
+                all.append(&mut more);
+                all
+            });
         if !effects.lost.is_empty() {
             run.note(gaps::lost(&effects.lost));
         }

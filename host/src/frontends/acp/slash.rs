@@ -10,10 +10,11 @@ use crate::frontends::slash::Slash;
 use crate::frontends::view::undo;
 use crate::session::{CommandOutput, Declined, Prompt, SessionCommand};
 
-const OFFERED: [Slash; 5] = [
+const OFFERED: [Slash; 6] = [
     Slash::Undo,
     Slash::Redo,
     Slash::Check,
+    Slash::Checks,
     Slash::Commit,
     Slash::Compact,
 ];

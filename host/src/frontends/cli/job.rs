@@ -142,6 +142,7 @@ fn exit_code(report: &Report, job: &Job, flags: &OutputFlags) -> u8 {
     // incomplete.
     let stays = matches!(prompt.source, PatchSource::File(_)) && report.error.is_none();
     match report.outcome {
+        _ if report.is_unfinished => 1,
         _ if flags.ci && report.checks_fail() => 1,
         Outcome::Answered => u8::from(job.mode.writes() && report.checks_fail()),
         Outcome::Proposed if flags.fail_on_patch_proposed => 2,

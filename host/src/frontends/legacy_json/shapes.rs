@@ -41,6 +41,8 @@ impl Phase {
             Action::ReadFile(_) | Action::Exists(_) | Action::List(_) | Action::Search { .. } => {
                 Self::Discovering
             }
+            // A program takes the last run of a check for its result.
+            Action::Run(command) if command.should_fail => return None,
             Action::Run(_) | Action::Apply(_) | Action::RollBack { .. } => Self::Validating,
             Action::Tool(ToolUse::Start(_)) => return None,
             Action::Complete { .. } | Action::Tool(_) => Self::Planning,

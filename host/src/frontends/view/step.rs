@@ -111,7 +111,14 @@ pub fn completed(step: &Step, observation: &Observation, took: Duration) -> Step
                 format!("{}\n{}", stdout.trim_end(), stderr.trim_end()),
                 duration(took),
             );
+            let should_fail = matches!(&step.action, Action::Run(command) if command.should_fail);
             match exit_code {
+                0 if should_fail => result(Mark::NotDone, &format!("passes there too, {took}"), ""),
+                _ if should_fail => result(
+                    Mark::Done,
+                    &format!("fails there, as it should, {took}"),
+                    "",
+                ),
                 0 => result(Mark::Done, &took, output.trim()),
                 _ => result(
                     Mark::Failed,

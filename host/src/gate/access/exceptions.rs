@@ -12,7 +12,7 @@ const NO_SANDBOX: &str = "this system cannot confine a command, and the reposito
     and run `brass-agent trust`, or pass --trust or --no-sandbox.";
 
 impl Gate {
-    fn grants(&self, exception: Exception) -> bool {
+    pub fn grants(&self, exception: Exception) -> bool {
         self.can_ask_for(&exception)
             && (self.perform(Action::Exception(exception), |_| {
                 Ok(((), Observation::Done))

@@ -3,16 +3,22 @@
 use std::path::Path;
 use std::sync::OnceLock;
 use std::thread;
+use std::time::Duration;
 
 use super::run::{Confined, Reporting, RunAccess};
 use crate::base::normalized;
 use crate::effects::platform::Observer;
+use crate::effects::process::CommandNeeds;
 use crate::effects::process::{
     CommandSpec, ProcessError, ProcessOutput, Sandbox, SecretFile, SideView,
 };
 use crate::effects::tree::side::SideKind;
 use crate::gate::policy::shell::programs::Programs;
 use crate::gate::{Approved, Command, EventKind, Fault, FaultKind};
+
+const INSPECTION_TIMEOUT: Duration = Duration::from_secs(20);
+/// An exit code from this one up means that a program was stopped, or that its launcher did not find it.
+const NOT_STARTED: i32 = 124;
 
 impl RunAccess {
     pub(super) fn execute(
@@ -96,6 +102,30 @@ impl RunAccess {
             self.note_timeout(approved, &mut finished);
         }
         Ok(finished)
+    }
+
+    /// Runs a program of the user's that only reads files, and is no step. Returns whether it succeeded,
+    /// or `None` if it could not be started.
+    pub fn inspect(&self, argv: &[String], needs: &CommandNeeds) -> Option<bool> {
+        let command = CommandSpec {
+            argv,
+            directory: &self.files.workspace().checkout,
+            timeout: INSPECTION_TIMEOUT,
+            sandbox: self.rules.sandbox.as_ref(),
+            extra_env: &[],
+            withheld_env: &self.rules.withheld_env,
+            needs,
+            observer: None,
+            cancel: self.gate.cancel(),
+            programs: &[],
+            is_install: false,
+            is_models: false,
+            hidden_secrets: &[],
+            ask_about_host: None,
+            on_secrets: &|_| {},
+        };
+        let finished = self.rules.launcher.run(&command, &mut |_| {}, None).ok()?;
+        (finished.exit_code < NOT_STARTED).then_some(finished.exit_code == 0)
     }
 
     /// Also has their values masked from now on.

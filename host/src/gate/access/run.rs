@@ -16,6 +16,7 @@ use crate::effects::tree::{AskToLose, Author, Checkpoint, Watch, WorkTree};
 use crate::gate::protocol::action::{Action, Command, Observation};
 use crate::gate::protocol::fault::{Fault, FaultKind};
 use crate::gate::{Approved, Gate, ShellScope};
+use crate::stacks::Addition;
 
 #[derive(Clone)]
 pub struct RunAccess {
@@ -59,10 +60,9 @@ pub struct CommandRules {
 /// additions.
 #[derive(Default)]
 pub struct Reporting<'a> {
-    /// A flag that goes after the subcommand.
-    pub flag: Option<&'static str>,
-    /// Values that are appended to those of the variables.
-    pub variables: Vec<(&'static str, String)>,
+    /// The words that take the place of the command's.
+    pub argv: Option<Vec<String>>,
+    pub additions: Vec<Addition>,
     pub translate: Option<Translate<'a>>,
 }
 
@@ -96,18 +96,28 @@ impl Reporting<'_> {
         argv: &[String],
         extra_env: &[(String, String)],
     ) -> (Vec<String>, Vec<(String, String)>) {
-        let (mut argv, mut extra_env) = (argv.to_vec(), extra_env.to_vec());
-        let at = argv.len().min(2);
-        argv.splice(at..at, self.flag.map(str::to_owned));
-        for (name, more) in &self.variables {
-            let loaded = extra_env.iter().rfind(|(other, _)| other == name);
-            let own = loaded
-                .map(|it| it.1.clone())
-                .or_else(|| std::env::var(name).ok());
-            let value = own.map_or_else(|| more.clone(), |own| format!("{own} {more}"));
-            extra_env.push(((*name).to_owned(), value));
+        let mut extra_env = extra_env.to_vec();
+        for addition in &self.additions {
+            let own = |name: &str| {
+                let loaded = extra_env.iter().rfind(|(other, _)| other == name);
+                loaded
+                    .map(|it| it.1.clone())
+                    .or_else(|| std::env::var(name).ok())
+                    .filter(|it| !it.is_empty())
+            };
+            let (name, parts, separator) = match addition {
+                Addition::Words(name, more) => (*name, [own(name), Some(more.clone())], " "),
+                Addition::Folder(name, folder) => {
+                    (*name, [Some(folder.display().to_string()), own(name)], ":")
+                }
+                Addition::Value(name, value) => (&name[..], [Some(value.clone()), None], ""),
+            };
+            extra_env.push((
+                name.to_owned(),
+                Vec::from_iter(parts.into_iter().flatten()).join(separator),
+            ));
         }
-        (argv, extra_env)
+        (self.argv.as_deref().unwrap_or(argv).to_vec(), extra_env)
     }
 }
 
@@ -159,6 +169,15 @@ impl RunAccess {
         match &self.side.as_ref()?.kind {
             SideKind::Copy(top) => Some(top),
             SideKind::Overlay(_) => None,
+        }
+    }
+
+    /// The folders in which the host finds the files as commands see them, the newest first.
+    pub fn written_folders(&self) -> Vec<&Path> {
+        match self.side.as_ref().map(|side| &side.kind) {
+            Some(SideKind::Overlay(overlay)) => vec![&overlay.upper, &overlay.lower],
+            Some(SideKind::Copy(top)) => vec![top],
+            None => vec![&self.files.workspace().checkout],
         }
     }
 

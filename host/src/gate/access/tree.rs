@@ -1,15 +1,16 @@
 //! The host's own access for judging a change: it reads the changed files, and their earlier
 //! versions. No plugin sees the results and nothing is written, so there is no step and no question.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use anyhow::Result;
 
 use crate::base::{RepoPath, lock};
 use crate::effects::tree::files::{Files, Resolved};
+use crate::effects::tree::journal::RawPath;
 use crate::effects::tree::side::Replacement;
-use crate::effects::tree::{Changes, Checkpoint, Content, Versions, WorkTree};
+use crate::effects::tree::{Changes, Checkpoint, Content, FileStates, Versions, WorkTree};
 use crate::gate::Gate;
 
 pub struct TreeAccess {
@@ -28,7 +29,11 @@ impl TreeAccess {
     }
 
     pub fn versions(&self) -> Result<Vec<Versions>> {
-        lock(&self.tree).versions()
+        lock(&self.tree).versions(false)
+    }
+
+    pub fn ignored_versions(&self) -> Result<Vec<Versions>> {
+        lock(&self.tree).versions(true)
     }
 
     pub fn text(&self, path: &RepoPath) -> Option<String> {
@@ -53,8 +58,20 @@ impl TreeAccess {
             .collect()
     }
 
-    pub fn is_touched_after(&self, time: SystemTime) -> bool {
-        lock(&self.tree).is_touched_after(time)
+    pub fn file_states(&self) -> FileStates {
+        lock(&self.tree).file_states()
+    }
+
+    pub fn differences(&self, old: &FileStates, new: &FileStates) -> Vec<RepoPath> {
+        lock(&self.tree).differences(old, new)
+    }
+
+    pub fn take_heard_paths(&self) -> Option<BTreeSet<RawPath>> {
+        lock(&self.tree).take_heard_paths()
+    }
+
+    pub fn ignored_files(&self, paths: impl IntoIterator<Item = RepoPath>) -> Vec<(RepoPath, i64)> {
+        lock(&self.tree).ignored_files(paths)
     }
 
     /// Loads the bytes of each content, for a side tree. `purpose` ends the sentence "Checking ...".

@@ -61,6 +61,8 @@ pub struct Command {
     pub needs: CommandNeeds,
     /// The scope, for shell text that a model wrote. That text is the last of `argv`.
     pub shell: Option<Arc<ShellScope>>,
+    /// Whether it runs on the old code, to show that a test fails there.
+    pub should_fail: bool,
 }
 
 /// The permission that a plugin's command was granted when the plugin was added.
@@ -161,6 +163,7 @@ impl Command {
             grant: None,
             needs: CommandNeeds::default(),
             shell: Some(Arc::new(scope)),
+            should_fail: false,
         }
     }
 
@@ -219,6 +222,7 @@ impl Mask for Action {
                 grant: _,
                 needs: _,
                 shell: _,
+                should_fail: _,
             }) => (argv, directory).mask(masker),
             Self::Tool(tool_use) => tool_use.mask(masker),
             Self::Propose(patch) | Self::Apply(patch) => patch.mask(masker),

@@ -1,4 +1,4 @@
-//! A request to let a command past the sandbox. Only a person can grant one.
+//! A request to lift a safeguard. Only a person can grant one.
 
 use std::fmt;
 
@@ -12,6 +12,8 @@ pub enum Exception {
     Outside(String),
     /// An untrusted repository's commands run although this system cannot confine them.
     Unconfined,
+    /// The tests that earlier turns changed in these files replace the old ones as the measure.
+    ChangedTests(String),
 }
 
 impl Exception {
@@ -25,6 +27,7 @@ impl Exception {
             Self::Host(_) => "it is not in sandbox.allowedHosts",
             Self::Outside(_) => "there it can do all that you can",
             Self::Unconfined => "this system has no sandbox, so they can do all that you can",
+            Self::ChangedTests(_) => "the code does not pass the tests as they were",
         }
     }
 }
@@ -36,6 +39,10 @@ impl fmt::Display for Exception {
             Self::Host(host) => write!(formatter, "the command reach {host}"),
             Self::Outside(_) => formatter.write_str("this command run again outside the sandbox"),
             Self::Unconfined => formatter.write_str("this repository's commands run unconfined"),
+            Self::ChangedTests(files) => write!(
+                formatter,
+                "the tests count as earlier turns changed them in {files}"
+            ),
         }
     }
 }
@@ -43,7 +50,7 @@ impl fmt::Display for Exception {
 impl Mask for Exception {
     fn mask(&mut self, masker: Masker) {
         match self {
-            Self::Host(text) | Self::Outside(text) => text.mask(masker),
+            Self::Host(text) | Self::Outside(text) | Self::ChangedTests(text) => text.mask(masker),
             Self::Unconfined => {}
         }
     }

@@ -25,6 +25,7 @@ static COMPONENTS: &[BuiltIn] = components![
     "detector-python",
     "detector-maven",
     "detector-gradle",
+    "detector-cmake",
     "detector-just",
     "detector-make",
     "provider-fake",

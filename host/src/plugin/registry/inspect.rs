@@ -21,9 +21,9 @@ const AGENT_INTERFACES: [(&str, u64); 9] = [
 ];
 /// The interfaces that `wit/` marks as a preview.
 #[rustfmt::skip]
-const PREVIEW_INTERFACES: [&str; 10] = [
+const PREVIEW_INTERFACES: [&str; 9] = [
     "agents", "bulk-edits", "catalogue", "environment", "jobs", "lookup", "pages", "pictures",
-    "testing", "tool-search",
+    "tool-search",
 ];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 

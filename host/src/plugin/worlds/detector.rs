@@ -14,7 +14,7 @@ use crate::contract::detector_world::DetectorPlugin;
 use crate::contract::project::Profile;
 use crate::contract::repository::{self, Entry, ReadError};
 use crate::contract::stack::{self, Setup};
-use crate::contract::toolchain;
+use crate::contract::{testing, toolchain};
 use crate::effects::tree::files::FileError;
 use crate::gate::{Fault, ReadAccess};
 use crate::plugin::manifest::needs::Needs;
@@ -23,6 +23,7 @@ use crate::plugin::runtime::limits;
 
 const MAX_PROFILES: usize = 64;
 const STACK_EXPORT: &str = "brass:agent/stack@1.1.0";
+const TESTING_EXPORT: &str = "brass:agent/testing@1.2.0";
 const TOOLCHAIN_EXPORT: &str = "brass:agent/toolchain@1.2.0";
 
 pub struct Detector {
@@ -30,6 +31,7 @@ pub struct Detector {
     exports: DetectorPlugin,
     stack: Option<stack::Guest>,
     toolchain: Option<toolchain::Guest>,
+    testing: Option<testing::Guest>,
 }
 
 impl Detector {
@@ -62,6 +64,19 @@ impl Detector {
         (called.transpose()).map_err(|error| anyhow!("it {}", limits::explain(&error)))
     }
 
+    /// Calls the `testing` export. Returns `None` for a plugin without it.
+    pub fn about_tests<T>(
+        &mut self,
+        call: impl FnOnce(&testing::Guest, &mut Store<Guest>) -> wasmtime::Result<T>,
+    ) -> Result<Option<T>> {
+        self.store.data_mut().meter.renew();
+        let called = self
+            .testing
+            .as_ref()
+            .map(|testing| call(testing, &mut self.store));
+        (called.transpose()).map_err(|error| anyhow!("it {}", limits::explain(&error)))
+    }
+
     fn instantiate(
         component: &Component,
         backing: GuestContext,
@@ -79,7 +94,11 @@ impl Detector {
         let toolchain = (component.get_export_index(None, TOOLCHAIN_EXPORT))
             .map(|_| toolchain::GuestIndices::new(&linked)?.load(&mut store, &instance))
             .transpose()?;
+        let testing = (component.get_export_index(None, TESTING_EXPORT))
+            .map(|_| testing::GuestIndices::new(&linked)?.load(&mut store, &instance))
+            .transpose()?;
         Ok(Self {
+            testing,
             store,
             exports,
             stack,
@@ -94,6 +113,7 @@ pub fn describe(component: &Component) -> wasmtime::Result<Manifest> {
         exports,
         stack,
         toolchain,
+        testing: _,
     } = Detector::instantiate(component, GuestContext::Nothing, None)?;
     let identity = exports.brass_agent_plugin().call_identify(&mut store)?;
     let detector = exports.brass_agent_detector();

@@ -4,6 +4,7 @@ pub mod commit;
 pub mod proposal;
 pub mod transcript;
 pub mod undo;
+mod unverified;
 
 use super::setup::Project;
 use crate::effects::tree::journal::{self, PastRun};

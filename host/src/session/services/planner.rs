@@ -11,7 +11,7 @@ use crate::contract::commands::{Check, Finished};
 use crate::contract::gate::Refusal;
 use crate::contract::model::{ModelError, Purpose};
 use crate::contract::patches::PrepareError;
-use crate::contract::project::{Command, Profile};
+use crate::contract::project::{Command, CommandKind, Profile};
 use crate::contract::situation::{Attachment, MissingInstall};
 use crate::contract::task::RunMode;
 use crate::edit::{EditError, Patch};
@@ -132,6 +132,10 @@ impl PlannerServices for Planning {
         let reply = lock(&self.model_access).complete(purpose, conversation);
         let mut turn = lock(&self.turn);
         turn.usage = lock(&self.model_access).usage();
+        // A planner that works in steps tells the model to end with its last request.
+        let is_stepwise = turn.planner.as_ref().is_some_and(|it| it.has_powers());
+        turn.failures.is_out_of_requests =
+            is_stepwise && lock(&self.model_access).requests_left() == 0;
         turn.failures.model_failure = reply.as_ref().err().map(Fault::to_string);
         reply.map_err(|fault| match fault.kind {
             FaultKind::ContextTooLong => ModelError::ContextTooLong(fault.text),
@@ -201,7 +205,26 @@ impl PlannerServices for Planning {
     }
 
     fn repairs_due(&mut self) -> Vec<Check> {
-        self.results(lock(&self.turn).repairs_due())
+        let mut turn = lock(&self.turn);
+        let mut due = self.results(turn.repairs_due());
+        if due.is_empty()
+            && let Some(faults) = turn.faults_to_tell()
+        {
+            due.push(Check {
+                command: Command {
+                    kind: CommandKind::Lint,
+                    argv: vec!["(the review of your change)".to_owned()],
+                    directory: ".".to_owned(),
+                    reason: "reads the change for what no check shows".to_owned(),
+                    definition: None,
+                },
+                ran: Ok(Finished {
+                    exit_code: 1,
+                    output: self.gate.redactor().mask(&faults),
+                }),
+            });
+        }
+        due
     }
 
     fn give_up(&mut self, reason: String) {
@@ -246,7 +269,7 @@ impl Planning {
         let result = |check: &verify::Check| {
             let ran = check.last_result()?.as_ref().map(|ran| Finished {
                 exit_code: ran.exit_code,
-                output: ran.condensed(&self.gate),
+                output: ran.condensed(&self.gate) + &self.gate.redactor().mask(&check.remarks()),
             });
             Some(Check {
                 command: masked(&self.gate, &check.described),

@@ -81,6 +81,7 @@ impl ToolEffects for Effects {
             grant: Some(Grant::Tool(Arc::new(scope))),
             needs: turn.needs(),
             shell: None,
+            should_fail: false,
         };
         let ran = turn.run_as_own_work(command)?;
         let output = without_secret_diffs(ran.output.trim_matches('\n'));

@@ -39,7 +39,7 @@ fn prompts_run_in_order_and_events_name_their_turn() {
     let session = scratch.open(CHAT, Mode::Write);
     let queued = ["bad", "new"].map(|goal| session.prompt(prompt(goal), Cancel::default()));
     let outcomes = queued.map(|running| running.wait(&person).outcome);
-    assert_eq!(outcomes, [Outcome::Failing, Outcome::Verified]);
+    assert_eq!(outcomes, [Outcome::Applied, Outcome::Verified]);
     let mut turns = Vec::from_iter(lock(&person.events).iter().map(|event| event.source.turn));
     turns.dedup();
     assert_eq!(turns, [1, 2]);

@@ -5,8 +5,8 @@ use super::*;
 #[test]
 fn a_run_checks_before_it_asks_and_a_chat_only_once_it_may_write() {
     for (policy, expected) in [
-        (RUN, ["check", "ask", "write", "check"]),
-        (CHAT, ["ask", "check", "write", "check"]),
+        (RUN, ["check", "ask", "write", "check", "check"]),
+        (CHAT, ["ask", "check", "write", "check", "check"]),
     ] {
         let (scratch, person) = (Scratch::writing_the_goal(), Person::saying(Choice::Once));
         let report = person.turn(&scratch.open(policy, Mode::Write), "new");
@@ -21,10 +21,11 @@ fn a_run_checks_before_it_asks_and_a_chat_only_once_it_may_write() {
 fn a_failing_change_is_rolled_back_in_a_run_and_stays_in_a_chat() {
     for (policy, outcome, note) in [
         (RUN, Outcome::RolledBack, "old"),
-        (CHAT, Outcome::Failing, "bad"),
+        (CHAT, Outcome::Failing, "bad test fix"),
     ] {
         let scratch = Scratch::writing_the_goal();
-        let report = Person::saying(Choice::Once).turn(&scratch.open(policy, Mode::Write), "bad");
+        let report =
+            Person::saying(Choice::Once).turn(&scratch.open(policy, Mode::Write), "bad test fix");
         assert_eq!((report.outcome, scratch.note()), (outcome, note.to_owned()));
     }
 }

@@ -8,13 +8,14 @@ use crate::edit::{self, Patch};
 use crate::effects::tree::Checkpoint;
 use crate::effects::tree::journal::Restored;
 use crate::gate::{EventKind, FaultKind, ShownPatch};
-use crate::session::report::{Note, Outcome, Report};
-use crate::verify::{Doubt, Verdict, verdict};
+use crate::session::report::{Note, Outcome, Report, Unverified};
+use crate::verify::{Doubt, Requirement, Verdict};
 
 /// `answer` is the planner's, or why there is none.
 pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
     let text = edit::without_thinking(answer.as_deref().unwrap_or_default());
     let mut conclusion = Conclusion {
+        is_settled: false,
         report: Report::new(text.trim()),
         turn,
     };
@@ -26,9 +27,14 @@ pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
     match conclusion.turn.progress.clone() {
         _ if let Some(reason) = &failures.gave_up => conclusion.give_up(reason),
         Progress::Written(moments) => {
+            let is_cut_short =
+                failures.model_failure.is_some() || failures.is_out_of_requests || answer.is_err();
             conclusion.explain_early_stop(failures, answer.err());
             if let Err(error) = conclusion.judge(&moments) {
                 conclusion.report.fail(format!("{error:#}"));
+            }
+            if is_cut_short && !conclusion.turn.gate.cancel().is_set() {
+                conclusion.require_proof();
             }
         }
         Progress::Reverted(patch) => {
@@ -49,7 +55,11 @@ pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
 /// The verdict on what the turn has written so far. Nothing is rolled back.
 pub fn assess(turn: &mut Turn) -> Report {
     let report = Report::default();
-    let mut conclusion = Conclusion { turn, report };
+    let mut conclusion = Conclusion {
+        turn,
+        report,
+        is_settled: false,
+    };
     let Turn {
         progress, failures, ..
     } = &*conclusion.turn;
@@ -63,9 +73,22 @@ pub fn assess(turn: &mut Turn) -> Report {
     conclusion.report
 }
 
+/// The verdict on what earlier turns left unverified.
+pub fn judge_earlier_turns(turn: &mut Turn) -> Report {
+    let mut conclusion = Conclusion {
+        turn,
+        report: Report::default(),
+        is_settled: false,
+    };
+    conclusion.take_verdict();
+    conclusion.finish()
+}
+
 struct Conclusion<'a> {
     turn: &'a mut Turn,
     report: Report,
+    /// Whether the next turn can be judged against the files as this one leaves them.
+    is_settled: bool,
 }
 
 impl Conclusion<'_> {
@@ -174,39 +197,82 @@ impl Conclusion<'_> {
         });
     }
 
+    /// The part that was done may well pass the checks.
+    fn require_proof(&mut self) {
+        if matches!(self.report.outcome, Outcome::Verified | Outcome::Applied)
+            && !self.report.meets(Requirement::Proven)
+        {
+            let report = &mut self.report;
+            (report.outcome, report.proof) = (Outcome::Applied, None);
+            (report.is_unfinished, report.has_only_old_failures) = (true, false);
+            self.note(
+                "Not verified: an error or a limit ended the run before the model had finished.",
+            );
+        }
+    }
+
     fn judge(&mut self, moments: &[Checkpoint]) -> anyhow::Result<()> {
-        self.turn.check_if_stale();
+        let verdict = self.take_verdict();
         let whole = self.turn.writing.patch_since(Checkpoint::default())?;
         self.report.patch = Some(ShownPatch::of(&whole));
+        if let Some(Verdict::Failing { got_worse }) = verdict {
+            self.roll_back_if_due(moments, got_worse)?;
+            if self.report.outcome == Outcome::RolledBack && !got_worse {
+                self.note("All that fails also failed before the change. `--require no-worse` keeps such a change.");
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns `None` if the turn was cancelled.
+    fn take_verdict(&mut self) -> Option<Verdict> {
+        let (verdict, evidence) = self.turn.verdict();
         if self.turn.gate.cancel().is_set() {
-            return Ok(());
+            return None;
         }
-        let evidence = self.turn.checks.evidence();
-        if self.turn.gate.cancel().is_set() {
-            return Ok(());
-        }
-        for note in self.turn.checks.flaky_notes() {
-            self.note(note);
-        }
-        let changes = self.turn.writing.changes_since(Checkpoint::default());
-        match verdict(&changes, &evidence) {
+        self.report
+            .notes
+            .extend(evidence.notes().into_iter().map(Note::from));
+        match &verdict {
             Verdict::Verified(proof) => {
-                (self.report.outcome, self.report.proof) = (Outcome::Verified, Some(proof));
+                (self.report.outcome, self.report.proof) = (Outcome::Verified, Some(*proof));
+                self.is_settled = true;
             }
             Verdict::Unproven(doubts) => {
                 self.report.outcome = Outcome::Applied;
                 self.report.has_only_old_failures =
                     (doubts.iter()).all(|doubt| matches!(doubt, Doubt::OldFailures(..)));
+                self.is_settled = !doubts.iter().any(Doubt::outlasts_turn);
                 for doubt in doubts {
                     self.note(format!("Not verified: {doubt}."));
                 }
+                if !self.turn.unverified_runs.is_empty()
+                    && doubts.iter().any(Doubt::is_about_changed_tests)
+                {
+                    self.note("The old tests are those from before the turns that are not verified. A commit accepts the new ones.");
+                }
             }
-            Verdict::Failing { got_worse } => {
-                self.report.outcome = Outcome::Failing;
-                self.roll_back_if_due(moments, got_worse)?;
-            }
+            Verdict::Failing { .. } => self.report.outcome = Outcome::Failing,
         }
-        Ok(())
+        Some(verdict)
+    }
+
+    /// Returns `None` if the turn has left the files and their verdict as they were.
+    fn unverified(&mut self, changed_files: &[String]) -> Option<Unverified> {
+        if self.is_settled {
+            return Some(Unverified::default());
+        }
+        let is_in_place = !changed_files.is_empty() || !self.turn.checks.ignored_edits.is_empty();
+        is_in_place.then(|| Unverified {
+            runs: self
+                .turn
+                .unverified_runs
+                .iter()
+                .cloned()
+                .chain(self.turn.writing.run_id())
+                .collect(),
+            ignored_edits: self.turn.checks.ignored_edits.clone(),
+        })
     }
 
     fn roll_back_if_due(&mut self, moments: &[Checkpoint], got_worse: bool) -> anyhow::Result<()> {
@@ -329,9 +395,11 @@ impl Conclusion<'_> {
         }
         let workspace = &self.turn.settings.workspace;
         let changed = changes.paths_by_run().into_iter();
+        let changed_files =
+            Vec::from_iter(changed.map(|path| workspace.seen_from_root(&path).to_string()));
         Report {
-            changed_files: (changed.map(|path| workspace.seen_from_root(&path).to_string()))
-                .collect(),
+            unverified: self.unverified(&changed_files),
+            changed_files,
             checks: self.turn.checks.summaries(),
             package_manager: self.turn.checks.package_manager(),
             has_other_changes: changes.by_checks().next().is_some()

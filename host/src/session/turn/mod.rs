@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod conclusion;
 pub mod if_failing;
+mod judging;
 pub mod policy;
 pub mod shell;
 
@@ -19,7 +20,7 @@ use crate::contract::project::Profile;
 use crate::edit::{EditError, Patch};
 use crate::effects::tree::{Checkpoint, SavedChanges};
 use crate::gate::{Fault, Gate, ReadAccess, RunAccess, SuppliedPatch, Usage, WriteAccess};
-use crate::verify::{Check, Checks, Requirement};
+use crate::verify::{Checks, Requirement, asks_for_fix};
 use policy::{Baseline, TurnPolicy};
 
 pub struct Turn {
@@ -47,6 +48,11 @@ pub struct Turn {
     pub notes: Vec<String>,
     /// The planner, or `None` for a supplied patch.
     pub planner: Option<Arc<dyn Planner>>,
+    /// Whether the person has turned the checks off.
+    pub are_checks_off: bool,
+    /// The runs of earlier turns whose changes are judged along with this one's.
+    pub unverified_runs: Vec<String>,
+    has_told_faults: bool,
     /// Whether the next write counts as one patch with the last.
     is_patch_open: bool,
 }
@@ -66,6 +72,8 @@ pub enum Progress {
 pub struct Failures {
     pub refusal: Option<RefusedPatch>,
     pub model_failure: Option<String>,
+    /// Whether the model had no request left to go on with.
+    pub is_out_of_requests: bool,
     /// Why the planner declared that the goal cannot be reached.
     pub gave_up: Option<String>,
 }
@@ -104,6 +112,9 @@ impl Turn {
             was_green: false,
             notes: Vec::new(),
             planner: None,
+            are_checks_off: false,
+            unverified_runs: Vec::new(),
+            has_told_faults: false,
             is_patch_open: false,
         }
     }
@@ -117,7 +128,10 @@ impl Turn {
     }
 
     pub fn select_checks(&mut self) -> Result<()> {
-        self.checks.excuses_old_failures = self.prompt.requirement == Some(Requirement::NoWorse);
+        let is_lenient = self.policy.is_interactive && !asks_for_fix(&self.prompt.goal);
+        self.checks.excuses_old_failures =
+            is_lenient || self.prompt.requirement == Some(Requirement::NoWorse);
+        self.checks.spares_prose = is_lenient;
         self.checks.select(&self.in_context(&self.prompt.goal))
     }
 
@@ -188,7 +202,8 @@ impl Turn {
         let paths = self.paths_of(patch);
         // A check may reformat the lines that a patch file quotes, and no model can rewrite that
         // patch.
-        let needs_baseline = !matches!(self.prompt.source, PatchSource::File(_));
+        let needs_baseline =
+            !matches!(self.prompt.source, PatchSource::File(_)) && !self.are_checks_off;
         if self.policy.baseline == Baseline::Early && self.mode.writes() {
             self.checks.prepare_for(&paths, needs_baseline);
         }
@@ -215,24 +230,6 @@ impl Turn {
         }
         self.is_patch_open = self.planner.as_ref().is_some_and(|it| it.has_powers());
         self.checks.note_change();
-    }
-
-    /// Runs the checks unless each has seen the turn's last change.
-    pub fn check_if_stale(&mut self) {
-        let is_stale = |saw| !self.writing.changes_since(saw).paths_by_run().is_empty();
-        if self.checks.need_running(is_stale) {
-            self.checks.run();
-        }
-    }
-
-    /// Brings the checks up to date, and returns those that fail because of the turn's changes.
-    pub fn repairs_due(&mut self) -> Vec<&Check> {
-        if !matches!(self.progress, Progress::Written(_)) {
-            return Vec::new();
-        }
-        self.is_patch_open = false;
-        self.check_if_stale();
-        self.checks.calling_for_repair()
     }
 
     pub fn may_roll_back(&self) -> bool {

@@ -11,6 +11,7 @@ use crate::effects::process::CommandNeeds;
 use crate::effects::secret_files::is_secret;
 use crate::effects::tree::Checkpoint;
 use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting, check_masks};
+use crate::verify::{IgnoredEdit, edited_by};
 
 const OUTPUT_BYTES: usize = 16 << 10;
 /// The system's limit on one argument is about twice this.
@@ -82,7 +83,36 @@ impl Turn {
 
     pub fn run_as_own_work(&mut self, command: Command) -> Result<CommandResult, Fault> {
         let only_looks = self.gate.policy().only_looks(&command);
-        self.as_own_work(only_looks, |turn| turn.commands.run_for_model(command))
+        let text = command
+            .shell_text()
+            .map_or_else(|| command.argv.join(" "), str::to_owned);
+        let (tree, folder) = (
+            self.commands.tree_access(),
+            self.settings.workspace.folder(),
+        );
+        let named = tree.ignored_files(if only_looks {
+            Vec::new()
+        } else {
+            edited_by(&text, &folder, Vec::new())
+        });
+        let ran = self.as_own_work(only_looks, |turn| turn.commands.run_for_model(command))?;
+        if !only_looks {
+            let heard = self
+                .writing
+                .changes_since(self.writing.checkpoint())
+                .in_dependencies;
+            let edited = tree
+                .ignored_files(edited_by(&text, &folder, heard))
+                .into_iter()
+                .filter(|file| !named.contains(file));
+            self.checks
+                .ignored_edits
+                .extend(edited.map(|(path, time)| IgnoredEdit {
+                    path: path.to_string(),
+                    time,
+                }));
+        }
+        Ok(ran)
     }
 
     /// In a mode that writes, what `work` changes becomes part of the turn's patch.

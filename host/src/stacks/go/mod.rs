@@ -1,8 +1,10 @@
 //! The Go stack.
 
-mod report;
+pub mod report;
 
 use super::CacheUse::{Always, IfLacking, IfMoved};
+use super::Parser;
+use super::test_report::{Request, SEPARATOR, Trace};
 use super::{Access, PrivateCache, Registries, Reports, SettingsFile, Stack, Syntax, ToolCaches};
 
 #[rustfmt::skip]
@@ -28,10 +30,24 @@ pub const STACK: Stack = Stack {
     build_files: &["go.mod"],
     configurable_tools: &["golangci"],
     settings_files: &["go.work"],
+    parsers: &[Parser { extensions: &["go"], argv: &["gofmt", "-l"] }],
+    source_extensions: &["go"],
+    detects_tests: r#"testing\.Testing\(|Lookup\("test\.|os\.Args.*"[.-]test"#,
+    imports_test_library: r#"^\s*(import\s+)?(\w+\s+)?"(testing|github\.com/stretchr/testify[\w/]*)"$"#,
     reports: Reports {
         fileless_programs: &["go"],
         test_flag: Some(("go", "-json")),
         translator: Some(|| Box::new(report::Events::default())),
+        holds_test: |file, test| {
+            let package = test.split(SEPARATOR).next().unwrap_or_default();
+            file.ends_with("_test.go") && file.rsplit_once('/').is_some_and(|(folder, _)| package.ends_with(&format!("/{folder}")))
+        },
+        choose_tests: |arguments, files| {
+            let package = |file: &&str| format!("./{}", file.rsplit_once('/').map_or("", |(folder, _)| folder));
+            (arguments == ["./..."]).then(|| files.iter().map(package).collect())
+        },
+        traced_extensions: &["go"],
+        trace_flags: Some((|file| vec!["-coverpkg=./...".to_owned(), format!("-coverprofile={}", file.display())], read_profile)),
         ..Reports::NONE
     },
     ..Stack::EMPTY
@@ -68,3 +84,42 @@ const ACCESS: Access = Access {
     ],
     ..Access::NONE
 };
+
+/// Each line is a block: `example.com/calc/add.go:3.20,5.2 1 0` ends with how often it ran.
+fn read_profile(profile: &str, request: &Request) -> Trace {
+    let mut trace = Trace::default();
+    let block = |line: &str| {
+        let (file, rest) = line.rsplit_once(':')?;
+        let line_of = |place: &str| place.split('.').next()?.parse::<usize>().ok();
+        let (first, last) = rest.split_once(',')?;
+        // The path begins with the module's name, so files are matched from their end.
+        let shared = |path: &&std::path::PathBuf| {
+            path.iter()
+                .rev()
+                .zip(file.rsplit('/'))
+                .take_while(|(one, other)| one == other)
+                .count()
+        };
+        let path = request
+            .traced
+            .iter()
+            .max_by_key(shared)
+            .filter(|path| shared(path) > 0)?;
+        Some((
+            path.clone(),
+            line_of(first)?..=line_of(last)?,
+            !rest.ends_with(" 0"),
+        ))
+    };
+    for (path, lines, has_run) in profile.lines().filter_map(block) {
+        (if has_run {
+            &mut trace.ran
+        } else {
+            &mut trace.missed
+        })
+        .extend(lines.map(|line| (path.clone(), line)));
+    }
+    // A file without functions has no blocks.
+    trace.loaded.clone_from(&request.traced);
+    trace
+}

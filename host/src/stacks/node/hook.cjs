@@ -4,11 +4,13 @@
 const fs = require('fs');
 const path = require('path');
 
-const report = path.join(__dirname, `node-${process.pid}-${Date.now()}.json`);
+let report = path.join(__dirname, `node-${process.pid}-${Date.now()}.json`);
 // Tests may replace these.
 const { writeFileSync } = fs;
 const { stringify } = JSON;
 const results = new Map();
+/** The test files to run, unless there are none, and those not to run. */
+const { only, skipped } = JSON.parse(fs.readFileSync(path.join(__dirname, 'request'), 'utf8'));
 
 function write(text) {
   try {
@@ -19,9 +21,10 @@ function write(text) {
 /** What the tests start in turn is their own business, a runner too. */
 function begin() {
   const flag = `--require ${stringify(path.join(__dirname, 'hook.cjs'))}`;
-  const rest = (process.env.NODE_OPTIONS || '').replace(flag, '').trim();
+  const rest = (process.env.NODE_OPTIONS || '').replaceAll(flag, '').trim();
   if (rest) process.env.NODE_OPTIONS = rest;
   else delete process.env.NODE_OPTIONS;
+  process.env.PATH &&= process.env.PATH.replaceAll(path.join(__dirname, 'bin') + path.delimiter, '');
   write('');
 }
 
@@ -36,20 +39,53 @@ function end() {
 
 function jestOrVitest(isJest) {
   const { argv } = process;
-  const has = (pattern) => argv.slice(2).some((word) => pattern.test(word));
-  if (has(/^(--(outputFile|json|version|help|listTests|showConfig|clearCache)\b|(bench|list)$)/)) return;
+  const find = (pattern) => argv.findIndex((word, at) => at > 1 && pattern.test(word));
+  if (find(/^(--(version|help|listTests|showConfig|clearCache)\b|(bench|list)$)/) > 0) return;
+  const own = find(/^--outputFile(=|$)/);
   const flags = isJest ? ['--json', `--outputFile=${report}`] : ['--reporter=json', `--outputFile.json=${report}`];
-  if (!isJest && !has(/^--reporter/)) flags.unshift('--reporter=default');
+  if (own > 0) {
+    // There is room for one such file, so the project's is copied.
+    const file = path.resolve(argv[own].split('=')[1] ?? argv[own + 1]);
+    process.once('exit', () => fs.existsSync(file) && fs.copyFileSync(file, report));
+    flags.length = 0;
+  } else if (!isJest && find(/^--reporter/) < 0) flags.unshift('--reporter=default');
+  if (only.length > 0) {
+    const files = isJest ? only.map((file) => `${file.replace(/[^\w/]/g, '\\$&')}$`) : only.map((file) => path.relative('', file));
+    argv.splice(argv[2] === 'run' ? 3 : 2, 0, ...files);
+    if (find(/^--passWithNoTests/) < 0) flags.push('--passWithNoTests');
+    argv.splice(0, Infinity, ...argv.filter((word) => !/^--(coverage(\.enabled)?|collect-?[cC]overage)(=|$)/.test(word)));
+    flags.push(isJest ? '--coverage=false' : '--coverage.enabled=false');
+  }
   argv.splice(argv.includes('--') ? argv.indexOf('--') : argv.length, 0, ...flags);
   begin();
 }
 
+/** ava has no report file, so the TAP that it prints is copied to one. */
+function ava() {
+  const { argv, stdout } = process;
+  if (argv.some((word) => /^(--version|--help|debug|reset-cache)$/.test(word))) return;
+  if (!argv.includes('--tap')) argv.splice(2, 0, '--tap');
+  const [printed, print] = [[], stdout.write];
+  stdout.write = function (text, ...rest) {
+    printed.push(text);
+    return print.call(this, text, ...rest);
+  };
+  report = report.replace(/json$/, 'tap');
+  begin();
+  process.once('exit', () => write(printed.join('')));
+}
+
 /** Mocha takes one reporter only, and that one is the project's. */
 function mocha(root) {
-  const { prototype } = require(path.join(root, 'lib/mocha.js'));
+  // Should a later release move the file, the check counts as ended before its report.
+  const file = ['lib/mocha.cjs', 'lib/mocha.js'].map((name) => path.join(root, name)).find(fs.existsSync);
+  if (!file) return begin();
+  const loaded = require(file);
+  const { prototype } = loaded.Mocha ?? loaded;
   const { run, loadFilesAsync } = prototype;
   prototype.loadFilesAsync = function (...given) {
     begin();
+    this.files = this.files.filter((name) => !skipped.includes(path.resolve(name)));
     return loadFilesAsync.apply(this, given);
   };
   prototype.run = function (...given) {
@@ -91,6 +127,7 @@ function nodeTest(main) {
       end();
     });
   };
+  if (isTestFile && skipped.includes(main)) process.exit(0);
   if (isTestFile) beginOnce();
   prototype.push = function (event, encoding) {
     if (event?.data && this.constructor.name === 'TestsStream') {
@@ -115,9 +152,12 @@ try {
     const main = fs.existsSync(named) ? fs.realpathSync(named) : named;
     const flags = process.execArgv.join(' ');
     const onlyStartsFiles = /(^| )--test( |$)/.test(flags) && !/isolation[= ]none/.test(flags);
-    const [, mochaRoot] = /^(.*\/mocha)\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/.exec(main) || [];
-    if (/\/jest(-cli)?\/bin\/jest\.js$/.test(main)) jestOrVitest(true);
+    const [, mochaRoot] = /^(.*\/mocha)\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.c?js)$/.exec(main) || [];
+    // A script often lints before it tests. That has been judged, and says nothing about the chosen tests.
+    if (only.length > 0 && /\/node_modules\/(eslint|prettier|xo|standard|stylelint|oxlint|@biomejs\/biome)\/(bin|cli|dist\/cli)\b/.test(main)) process.exit(0);
+    else if (/\/jest(-cli)?\/bin\/jest\.js$/.test(main)) jestOrVitest(true);
     else if (/\/vitest\/vitest\.mjs$/.test(main)) jestOrVitest(false);
+    else if (/\/ava\/(entrypoints\/)?cli\.m?js$/.test(main)) ava();
     else if (mochaRoot) mocha(mochaRoot);
     else if (!onlyStartsFiles || process.env.NODE_TEST_CONTEXT) nodeTest(main);
   }

@@ -1,21 +1,26 @@
 //! JavaScript and TypeScript: Node with npm, pnpm or Yarn, and Bun and Deno.
 
 mod pnpm;
-mod report;
 
 use std::fs;
-use std::path::Path;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use super::CacheUse::{Always, IfLacking, IfMoved};
 use super::Syntax::{Json, Lines, Toml};
+use super::test_report::{Request, is_within};
 use super::{
     Access, ManifestRules, PrivateCache, Registries, Reports, SettingsFile, SetupKeys, Stack,
     ToolCaches, TypeChecker, quoted,
 };
+use super::{Addition, Parser};
 
 const SOURCE_EXTENSIONS: &[&str] = &[
     "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte",
 ];
+
+const BUILT_FOLDERS: &[&str] = &["dist", "build", "out", "lib", "cjs", "esm"];
 
 #[rustfmt::skip]
 pub const STACK: Stack = Stack {
@@ -73,11 +78,25 @@ pub const STACK: Stack = Stack {
     swap_inline_tests: |extension, code, tests_from| {
         swap_vitest_block(code, tests_from).filter(|_| SOURCE_EXTENSIONS.contains(&extension))
     },
+    parsers: &[Parser {
+        extensions: &["js", "mjs", "cjs"],
+        argv: &["node", "--experimental-vm-modules", "--no-warnings", "--eval", PARSE_SCRIPT_OR_MODULE],
+    }],
+    source_extensions: SOURCE_EXTENSIONS,
+    detects_tests: r#"JEST_WORKER_ID|NODE_TEST_CONTEXT|env\W+(VITEST|AVA_|MOCHA|TAP\b)|(NODE_ENV|env\.MODE)\W+[!=]==?\s*['"`]test|typeof\s+\(?((global|globalThis)\.)?(jest|vi|describe|it|expect|test|beforeEach)\b|(global|globalThis)\.(jest|describe|it|test|expect|__vitest\w*)\b|(argv|execArgv|\.stack|require\.main|require\.cache|npm_lifecycle_\w+).*(['"`/.-](test|spec)\b|mocha|jest|vitest)|/.*(\btest|mocha|jest|vitest).*/\w*\.test\(.*(argv|\.stack)"#,
+    imports_test_library: r#"(\bfrom|\brequire\(|\bimport\(?)\s*['"`](node:test|bun:test|vitest|jest|@jest/[\w-]+|expect|mocha|chai|sinon|ava|tape|tap)['"`]"#,
+    replaces_assertion: r#"(\bassert(\.strict)?|assert(/strict)?['"`]\))(\.\w+|\[[^\]]+\])\s*=[^=]|(global|globalThis)\.(expect|assert)\s*=[^=]|(defineProperty|assign)\(\s*(assert|expect|require\(['"`](node:)?assert)|\bexpect\.extend\(|\bObject\.is\s*=[^=]"#,
+    extends_test_runner: r#""peerDependencies"\s*:\s*\{[^}]*"(jest|vitest|mocha|chai|ava|expect)"|"name"\s*:\s*"[^"]*\b(jest|vitest|mocha|chai|ava|sinon|testing)\b"#,
+    installed_folders: &["node_modules"],
+    built_folders: BUILT_FOLDERS,
     reports: Reports {
+        may_load_copy,
         fileless_programs: &["deno"],
         caching_runners: &["turbo", "nx", "lerna", "wireit", "moon"],
         ask_for_files: load_hook,
-        read_file: Some(("json", report::read)),
+        known_runners: &["jest", "vitest", "mocha", "ava"],
+        holds_test: |file, test| is_within(test, file),
+        traced_extensions: &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"],
         found_no_tests: &["No tests found, exiting with code", "No test files found"],
         ran_no_tests: &["\n# tests 0\n", "ℹ tests 0\n"],
         ..Reports::NONE
@@ -171,11 +190,73 @@ const USER_SETTINGS: &[SettingsFile] = &[
     SettingsFile::new(&["~/.bunfig.toml"], Toml, &[("install.cache.dir", "BUN_INSTALL_CACHE_DIR")]),
 ];
 
+const PARSE_SCRIPT_OR_MODULE: &str = "for (const file of process.argv.slice(1)) { \
+    const text = fs.readFileSync(file, 'utf8').replace(/^\\ufeff?#!.*/, ''); \
+    try { vm.compileFunction(text) } catch { new vm.SourceTextModule(text) } }";
+
+/// Finding out what is loaded slows each process, so it is done only where a build or a copy exists.
+fn may_load_copy(file: &Path, repository: &Path) -> bool {
+    let folders = || {
+        file.ancestors()
+            .skip(1)
+            .take_while(|it| it.starts_with(repository))
+    };
+    let has_build = |folder: &Path| {
+        BUILT_FOLDERS
+            .iter()
+            .map(|name| folder.join(name))
+            .any(|it| !file.starts_with(&it) && it.is_dir())
+    };
+    let name_in = |folder: &Path| {
+        let manifest = Some(folder.join("package.json")).filter(|it| it.is_file())?;
+        let manifest: serde_json::Value = serde_json::from_slice(&fs::read(manifest).ok()?).ok()?;
+        Some(manifest["name"].as_str()?.to_owned())
+    };
+    let is_installed = |name: String| {
+        folders()
+            .filter_map(|it| it.join("node_modules").join(&name).canonicalize().ok())
+            .any(|it| !file.starts_with(it))
+    };
+    folders().any(has_build) || folders().find_map(name_in).is_some_and(is_installed)
+}
+
 /// A script may start its runner at any depth, so every Node process loads the hook.
-fn load_hook(folder: &Path) -> Option<(&'static str, String)> {
-    let hook = folder.join("hook.cjs");
-    fs::write(&hook, include_str!("hook.cjs")).ok()?;
-    Some(("NODE_OPTIONS", format!("--require {}", quoted(&hook))))
+fn load_hook(folder: &Path, request: &Request, script: &str) -> Option<Vec<Addition>> {
+    let is_ours = |file: &PathBuf| {
+        file.extension()
+            .is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|ours| it == *ours))
+    };
+    let traces = request.traced.iter().chain(&request.watched).any(is_ours);
+    let hooks = [
+        ("trace.cjs", include_str!("trace.cjs")),
+        ("hook.cjs", include_str!("hook.cjs")),
+    ];
+    let mut flags = Vec::new();
+    for (name, source) in &hooks[usize::from(!traces)..] {
+        fs::write(folder.join(name), source).ok()?;
+        flags.push(format!("--require {}", quoted(&folder.join(name))));
+    }
+    fs::write(folder.join("request"), serde_json::to_vec(request).ok()?).ok()?;
+    let mut additions = vec![Addition::Words("NODE_OPTIONS", flags.join(" "))];
+    // Such a script drops the hook, so a `node` that comes first on PATH brings it back.
+    if script.contains("NODE_OPTIONS") {
+        let programs = folder.join("bin");
+        let wrapper = format!(
+            "#!/bin/sh\nnode=$(PATH=$(printf %s \"$PATH\" | sed 's|{}:||g') command -v node)\nexport NODE_OPTIONS=\"$NODE_OPTIONS \"'{}'\nexec \"$node\" \"$@\"\n",
+            programs.display(),
+            flags.join(" ")
+        );
+        fs::create_dir(&programs).ok()?;
+        let mut file = fs::File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o700)
+            .open(programs.join("node"))
+            .ok()?;
+        file.write_all(wrapper.as_bytes()).ok()?;
+        additions.push(Addition::Folder("PATH", programs));
+    }
+    Some(additions)
 }
 
 /// Vitest's in-source tests end the file by convention. `None` when neither version has any.

@@ -1,14 +1,18 @@
 //! Python, with uv, pip or Poetry.
 
 mod doctests;
-mod report;
+
+use std::fs;
+use std::path::Path;
 
 use super::CacheUse::IfMoved;
 use super::Syntax::{Lines, Toml};
+use super::test_report::Request;
 use super::{
     Access, ManifestRules, PrivateCache, Registries, Reports, SettingsFile, SetupKeys, Stack,
     ToolCaches, quoted,
 };
+use super::{Addition, Parser, module_holds};
 
 pub const UV_CACHE: &[&str] = &["$UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"];
 pub const POETRY_ENVIRONMENTS: &[&str] = &[
@@ -78,11 +82,22 @@ pub const STACK: Stack = Stack {
     changes_examples: |extension, old, new| {
         ["md", "rst", "txt"].contains(&extension) && doctests::sessions(old) != doctests::sessions(new)
     },
+    parsers: &[Parser {
+        extensions: &["py", "pyi"],
+        argv: &["python3", "-I", "-S", "-c", "import sys\nfor file in sys.argv[1:]: compile(open(file, 'rb').read(), file, 'exec')"],
+    }],
+    source_extensions: &["py"],
+    detects_tests: r#"PYTEST_(CURRENT_TEST|VERSION|XDIST|ADDOPTS)|(sys\.(modules|argv)|inspect\.(stack|currentframe)|_getframe|extract_stack|f_back|f_code|\.filename|\.function\b).*['"](_?pytest|unittest|tests?\b|test_)|['"](_?pytest|unittest|tests?|test_)['"].*\bin\b.*(sys\.(modules|argv)|frame|stack)"#,
+    imports_test_library: r#"^\s*(from|import)\s+(\w+\s*,\s*)*(_?pytest|unittest|nose2?)\b|(__import__|import_module)\(['"](_?pytest|unittest)"#,
+    replaces_assertion: r#"\.(assert[A-Z_]\w*|fail(ureException)?|raises|approx)\s*=[^=]|setattr\(.*['"]assert|__eq__\s*=\s*lambda.*:\s*True\b"#,
+    extends_test_runner: r"pytest11|Framework :: Pytest|Topic :: Software Development :: Testing",
+    installed_folders: &["site-packages", "dist-packages"],
+    built_folders: &["build"],
     reports: Reports {
-        ask_for_files: |folder| {
-            Some(("PYTEST_ADDOPTS", format!("--junitxml={}", quoted(&folder.join("pytest.xml")))))
-        },
-        read_file: Some(("xml", |xml, _| report::read(str::from_utf8(xml).ok()?))),
+        may_load_copy: |_, _| true,
+        ask_for_files: load_hook,
+        holds_test: |file, test| file.ends_with(".py") && module_holds(file, test),
+        traced_extensions: &["py"],
         no_tests_exit_code: Some(5),
         ..Reports::NONE
     },
@@ -153,7 +168,7 @@ const ACCESS: Access = Access {
 };
 
 /// The part of the name of a Poetry environment that says which project folder it belongs to.
-pub fn poetry_environment_suffix(project: &std::path::Path) -> String {
+pub fn poetry_environment_suffix(project: &Path) -> String {
     use base64::Engine;
     use sha2::Digest;
 
@@ -162,4 +177,36 @@ pub fn poetry_environment_suffix(project: &std::path::Path) -> String {
         "-{}-py",
         base64::engine::general_purpose::URL_SAFE.encode(&digest[..6])
     )
+}
+
+/// pytest's own flag serves where a script sets PYTHONPATH, which drops the hook.
+fn load_hook(folder: &Path, request: &Request, _script: &str) -> Option<Vec<Addition>> {
+    let root = std::slice::from_ref(&request.root);
+    for (name, paths) in [
+        ("root", root),
+        ("only", &request.only),
+        ("traced", &request.traced),
+        ("watched", &request.watched),
+    ] {
+        let ours = paths.iter().filter(|path| {
+            name == "root" || name == "only" || path.extension().is_some_and(|it| it == "py")
+        });
+        fs::write(
+            folder.join(name),
+            String::from_iter(ours.map(|path| format!("{}\n", path.display()))),
+        )
+        .ok()?;
+    }
+    fs::write(
+        folder.join("sitecustomize.py"),
+        include_str!("sitecustomize.py"),
+    )
+    .ok()?;
+    Some(vec![
+        Addition::Words(
+            "PYTEST_ADDOPTS",
+            format!("--junitxml={}", quoted(&folder.join("pytest.xml"))),
+        ),
+        Addition::Folder("PYTHONPATH", folder.to_owned()),
+    ])
 }

@@ -1,7 +1,6 @@
 //! Rust, with Cargo.
 
 mod inline_tests;
-mod report;
 
 use std::sync::LazyLock;
 
@@ -54,11 +53,18 @@ pub const STACK: Stack = Stack {
         (extension == "rs").then(|| inline_tests::with_tests(code, tests_from))
     },
     tested_documents: included_documents,
+    source_extensions: &["rs"],
+    detects_tests: r"cfg!\(.*\btest\b|cfg(_attr)?\(not\(test\)\)\]$|NEXTEST|RUST_TEST_|thread::current\(\)\.name\(\).*test",
+    replaces_assertion: r"macro_rules!\s*(debug_)?assert(_eq|_ne)?\b",
     reports: Reports {
         fileless_programs: &["cargo"],
         // An old failure in one test program would hide all later programs.
         test_flag: Some(("cargo", "--no-fail-fast")),
-        read_output: report::read,
+        holds_test: |file, test| module_of(file.rsplit_once("/src/").map_or(file, |(_, inner)| inner)).is_some_and(|it| test.starts_with(&it)),
+        choose_tests: |arguments, files| {
+            let modules: Option<Vec<_>> = files.iter().map(|file| module_of(file.strip_prefix("src/")?)).collect();
+            modules.filter(|_| arguments.is_empty()).map(|modules| [vec!["--".to_owned()], modules].concat())
+        },
         ..Reports::NONE
     },
     ..Stack::EMPTY
@@ -118,3 +124,13 @@ const ACCESS: Access = Access {
     ],
     ..Access::NONE
 };
+
+/// How the names of the tests in a file below `src` begin. A crate's root has no such beginning.
+fn module_of(file: &str) -> Option<String> {
+    let path = file
+        .strip_prefix("src/")
+        .unwrap_or(file)
+        .strip_suffix(".rs")?;
+    let is_root = ["lib", "main"].contains(&path) || path.starts_with("bin/");
+    (!is_root).then(|| path.trim_end_matches("/mod").replace('/', "::") + "::")
+}

@@ -1,28 +1,41 @@
 //! The checks of one turn: which there are, and what they have said so far.
 
+mod earlier;
+mod evidence;
+mod running;
+mod saved_files;
+mod scopes;
 mod trials;
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::check::{self, Check, CheckOrigin, CheckRun, measured};
+pub use earlier::EarlierResults;
+
+use super::check::{Check, CheckOrigin};
 use super::detection::Packages;
-use super::reports::{self, CheckResult, TestState};
 use super::selection::Selector;
+use super::source::IgnoredEdit;
 use super::summary::CheckSummary;
-use super::verdict::{Doubt, Names, STOPPED};
+use super::verdict::{Doubt, Evidence};
 use super::{coverage, test_setup};
 use crate::base::RepoPath;
 use crate::config::Mode;
-use crate::effects::tree::Checkpoint;
+use crate::effects::tree::{Checkpoint, Versions};
 use crate::gate::{RunAccess, TreeAccess};
+use saved_files::SavedFiles;
+
+const PROSE_ENDINGS: &[&str] = &[".md", ".rst", ".adoc"];
 
 pub struct Checks {
     pub packages: Packages,
-    /// Whether the user asked only that nothing gets worse.
+    /// Whether a failure that was there before is not held against the change.
     pub excuses_old_failures: bool,
+    /// Whether a change to prose alone is first judged without a run on the old files.
+    pub spares_prose: bool,
+    /// The files that git ignores and that the model's commands have edited.
+    pub ignored_edits: Vec<IgnoredEdit>,
     commands: RunAccess,
     trials: TreeAccess,
     /// The goal, with the goals of the turns that this one continues.
@@ -30,14 +43,18 @@ pub struct Checks {
     list: Vec<Check>,
     /// Whether the turn has changed a file. From then on a result counts as `after`.
     has_changed: bool,
+    /// What earlier turns changed and left unverified. It is judged along with this turn's change.
+    carried: Vec<Versions>,
+    earlier: earlier::Memory,
     /// The changed files whose checks are in the list.
     covered: BTreeSet<RepoPath>,
     /// The files that checks rewrite even without the change.
     rewritten_by_checks: BTreeSet<RepoPath>,
     /// The reason why other versions of the files could not be tried, if there is one.
     trial_doubt: Option<Doubt>,
-    /// The time at which the checks last ended on the changed files.
-    ended_at: Option<SystemTime>,
+    saved: SavedFiles,
+    /// The evidence for the latest results, once it has been gathered.
+    evidence: Option<Evidence>,
 }
 
 impl Checks {
@@ -45,15 +62,20 @@ impl Checks {
         Self {
             packages,
             excuses_old_failures: false,
+            spares_prose: false,
+            ignored_edits: Vec::new(),
             trials: commands.tree_access(),
             commands,
             goal: String::new(),
             list: Vec::new(),
             has_changed: false,
+            carried: Vec::new(),
+            earlier: earlier::Memory::Nothing,
             covered: BTreeSet::new(),
             rewritten_by_checks: BTreeSet::new(),
             trial_doubt: None,
-            ended_at: None,
+            saved: SavedFiles::default(),
+            evidence: None,
         }
     }
 
@@ -86,25 +108,34 @@ impl Checks {
         if !self.has_changed && changed.is_empty() {
             return (0..self.list.len()).for_each(|at| self.take_baseline(at));
         }
-        if self.packages.mode().writes() {
+        self.evidence = None;
+        let writes = self.packages.mode().writes();
+        if writes {
             self.catch_up(&changed);
         }
-        (0..self.list.len()).for_each(|at| self.judge_change(at));
+        if self.list.is_empty() {
+            return;
+        }
+        let (start, scope) = (self.saved.begin(&self.trials), self.scope_of_change());
+        (0..self.list.len()).for_each(|at| self.judge_change(at, &scope, start.is_repeated));
         // A result counts only for the files that it saw, and a later check may have changed them.
         let rewrites = |check: &Check| {
             let ran = check.last_result().and_then(|result| result.as_ref().ok());
             ran.is_some_and(|ran| self.checks_changed_files_since(ran.saw))
         };
         let outdated = self.list.iter().rposition(rewrites).unwrap_or_default();
-        (0..outdated).for_each(|at| self.judge_change(at));
-        self.ended_at = Some(SystemTime::now());
+        (0..outdated).for_each(|at| self.judge_change(at, &scope, false));
+        self.saved.end(start, &self.trials);
+        if writes {
+            self.take_baselines_in_question();
+        }
     }
 
     /// Runs the checks after a rollback. The results go into the events, and the summary stays about
     /// the attempt.
-    pub fn run_for_the_record(&self) {
-        for check in &self.list {
-            self.run_once(check);
+    pub fn run_for_the_record(&mut self) {
+        for at in 0..self.list.len() {
+            self.run_once(at, &Default::default());
         }
     }
 
@@ -117,9 +148,19 @@ impl Checks {
         };
         self.list.is_empty()
             || self.list.iter().any(lacks_result)
-            || self
-                .ended_at
-                .is_some_and(|time| self.trials.is_touched_after(time))
+            || !self.unseen_files().is_empty()
+    }
+
+    pub fn has_evidence(&self) -> bool {
+        self.evidence.is_some()
+    }
+
+    pub fn saved_meanwhile(&self) -> &[RepoPath] {
+        &self.saved.meanwhile
+    }
+
+    pub fn unseen_files(&self) -> Vec<RepoPath> {
+        self.saved.unseen(&self.trials)
     }
 
     /// The checks that need a repair: they fail, or one of their failing tests was removed or
@@ -135,18 +176,20 @@ impl Checks {
     /// Adds the checks for `paths` and records the results of all checks, before the turn's first
     /// change writes them. For a later change, the same is done afterwards, in a side tree.
     pub fn prepare_for(&mut self, paths: &[RepoPath], needs_baseline: bool) {
+        self.compare_with_earlier_files();
         if self.has_changed || !self.changed_paths().is_empty() {
             return;
         }
         self.add_for(paths);
-        if needs_baseline {
+        self.reuse_earlier_results();
+        if needs_baseline && !self.is_spared(paths) {
             self.complete_baseline();
         }
     }
 
     /// Resets the checks once the files are as they were at the start. They must be selected again.
     pub fn start_over(&mut self) {
-        (self.has_changed, self.trial_doubt) = (false, None);
+        (self.has_changed, self.trial_doubt, self.saved) = (false, None, SavedFiles::default());
         self.covered.clear();
         self.packages.forget();
     }
@@ -161,6 +204,8 @@ impl Checks {
     /// Drops every result, since HEAD has moved, and with it the files that the change starts from.
     pub fn forget_baseline(&mut self) {
         self.forget_results();
+        self.earlier = earlier::Memory::Nothing;
+        self.carried.clear();
         self.list.iter_mut().for_each(|check| check.before = None);
     }
 
@@ -171,19 +216,6 @@ impl Checks {
         for check in &mut self.list {
             check.after.take_if(|run| run.ran.is_err());
         }
-    }
-
-    /// Notes that name the tests with two different results on the same files.
-    pub fn flaky_notes(&self) -> Vec<String> {
-        let note = |check: &Check| {
-            let mut runs = check.after.iter().chain(&check.old_tests);
-            let tests = Names(runs.find_map(|run| run.flaky.clone())?);
-            let name = &check.command;
-            Some(format!(
-                "Flaky: {name} gave two results for the same files{tests}."
-            ))
-        };
-        self.list.iter().filter_map(note).collect()
     }
 
     /// Selects the checks that were found to be needed only after the change, and runs them on the
@@ -200,9 +232,11 @@ impl Checks {
         if !needs_old_files {
             self.add_for(&fresh);
         }
-        if needs_old_files || self.list.iter().any(lacks_baseline) {
+        self.reuse_earlier_results();
+        if needs_old_files || (self.list.iter().any(lacks_baseline) && !self.is_spared(changed)) {
             self.on_old_files(|checks| {
                 checks.add_for(if needs_old_files { &fresh } else { &[] });
+                checks.reuse_earlier_results();
                 checks.complete_baseline();
             });
         }
@@ -210,6 +244,29 @@ impl Checks {
         self.add_for(changed);
         for check in &mut self.list[known..] {
             check.origin = CheckOrigin::New;
+        }
+    }
+
+    fn is_spared(&self, paths: &[RepoPath]) -> bool {
+        let is_prose = |path: &RepoPath| PROSE_ENDINGS.iter().any(|it| path.name().ends_with(it));
+        self.spares_prose && !paths.is_empty() && paths.iter().all(is_prose)
+    }
+
+    /// Nothing is held against a change on the word of a result that is old, or for lack of one.
+    fn take_baselines_in_question(&mut self) {
+        let is_in_question = |check: &Check| {
+            let is_unsure =
+                lacks_baseline(check) || check.before.as_ref().is_some_and(|it| it.is_reused);
+            is_unsure && check.evidence(false).seems_worse()
+        };
+        let questioned =
+            Vec::from_iter((0..self.list.len()).filter(|at| is_in_question(&self.list[*at])));
+        if !questioned.is_empty() {
+            self.on_old_files(|checks| {
+                questioned
+                    .into_iter()
+                    .for_each(|at| checks.take_baseline(at))
+            });
         }
     }
 
@@ -228,79 +285,19 @@ impl Checks {
 
     fn take_baseline(&mut self, at: usize) {
         let start = self.trials.checkpoint();
-        self.list[at].before = Some(self.run_once(&self.list[at]));
+        self.list[at].before = Some(self.run_once(at, &Default::default()));
         let rewritten = self.trials.changes_since(start).files.into_iter();
         self.rewritten_by_checks
             .extend(rewritten.map(|file| file.path));
     }
 
-    fn judge_change(&mut self, at: usize) {
-        self.list[at].after = Some(self.run_twice(&self.list[at]));
-        let check = &mut self.list[at];
-        (check.old_tests, check.old_code) = (None, None);
-        let removed_failing_tests = Names(check.evidence(false).removed_failing_tests());
-        if let Some(CheckRun { ran: Ok(ran), .. }) = &mut check.after
-            && !removed_failing_tests.0.is_empty()
-        {
-            ran.output += &format!(
-                "\nerror: tests that failed are not fixed but no longer run{removed_failing_tests}\n"
-            );
-        }
-    }
-
-    /// Tests that newly fail get a second run before the change is blamed. A compiler's result is not
-    /// retried.
-    fn run_twice(&self, check: &Check) -> CheckRun {
-        let first = self.run_once(check);
-        let is_newly_failing = |now: &&CheckResult| {
-            let broke = |before: &CheckResult| {
-                !before.fails() || now.since(before).is_some_and(|it| !it.broken.is_empty())
-            };
-            now.fails() && now.exit_code != STOPPED && measured(&check.before).is_some_and(broke)
-        };
-        let tested = first.measured.as_ref().filter(|_| check.runs_tests());
-        let Some(earlier) = tested.filter(is_newly_failing) else {
-            return first;
-        };
-        let mut second = self.run_once(check);
-        let Some(later) = &mut second.measured else {
-            return first;
-        };
-        let both = later.tests.as_mut().zip(earlier.tests.as_ref());
-        let flipped = both.map_or_else(Vec::new, |(later, earlier)| later.merge_rerun(earlier));
-        second.flaky = (!flipped.is_empty() || !later.fails()).then_some(flipped);
-        second
-    }
-
-    fn run_once(&self, check: &Check) -> CheckRun {
-        let repository = self
-            .commands
-            .copy()
-            .unwrap_or(&self.packages.workspace().checkout);
-        let result = reports::run(&self.commands, &check.command, check.script(), repository);
-        let (ran, measured) = match result {
-            Ok((ran, measured)) => {
-                // A check that passed before has started, so it is the change that needs more.
-                let has_started = measured
-                    .tests
-                    .as_ref()
-                    .is_some_and(|it| it.named(TestState::Passed).next().is_some())
-                    || check::measured(&check.before).is_some_and(|it| !it.fails());
-                let counts = has_started || !ran.was_denied;
-                (Ok(ran), counts.then_some(measured))
-            }
-            Err(fault) => (Err(fault), None),
-        };
-        CheckRun {
-            ran,
-            measured,
-            flaky: None,
-            is_in_copy: self.commands.copy().is_some(),
-        }
-    }
-
     fn changed_paths(&self) -> Vec<RepoPath> {
-        (self.trials.changes_since(Checkpoint::default())).paths_by_run()
+        let mut paths = (self.trials.changes_since(Checkpoint::default())).paths_by_run();
+        let carried = self.carried.iter().map(|file| &file.path);
+        paths.extend(Vec::from_iter(
+            carried.filter(|it| !paths.contains(it)).cloned(),
+        ));
+        paths
     }
 
     fn checks_changed_files_since(&self, checkpoint: Checkpoint) -> bool {

@@ -1,6 +1,7 @@
 //! Asks the detectors about a folder, loading only those whose markers are in it.
 
 mod setup;
+mod testing;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;

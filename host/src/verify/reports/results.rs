@@ -25,6 +25,20 @@ impl Tests {
         tests.map(|(name, _)| name)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    /// Adds the tests of `other` that `is_wanted` accepts and that are not here.
+    pub fn complete_from(&mut self, other: &Self, is_wanted: impl Fn(&str) -> bool) {
+        let missing = other
+            .0
+            .iter()
+            .filter(|(name, _)| self.state(name).is_none() && is_wanted(name));
+        let missing = Vec::from_iter(missing.map(|(name, state)| (name.clone(), *state)));
+        self.0.extend(missing);
+    }
+
     pub fn any_ran(&self) -> bool {
         self.0.values().any(|state| *state != TestState::Skipped)
     }

@@ -20,6 +20,7 @@ pub use manifests::changes_dependencies;
 pub use paths::Originals;
 
 use crate::base::RepoPath;
+use crate::contract::testing::TestFiles;
 use crate::effects::tree::{Content, Versions};
 use crate::stacks;
 use manifests::PackageManifest;
@@ -31,6 +32,9 @@ pub struct TestSetup {
     started: Vec<GlobMatcher>,
     /// The files in which runners found tests.
     reported: HashSet<String>,
+    /// The tests and the settings that added detectors named.
+    named_tests: Vec<GlobMatcher>,
+    named_settings: Vec<GlobMatcher>,
 }
 
 /// One changed file, divided. `None` stands for no file.
@@ -52,6 +56,14 @@ impl TestSetup {
         (self.started).extend(traced::started(argv, script, folder.clone(), originals));
         self.reported.extend(test_files.map(str::to_owned));
         self.folders.push(folder);
+    }
+
+    pub fn add_named(&mut self, root: &RepoPath, named: &TestFiles) {
+        let matcher = |glob: &String| paths::matcher(root.join(glob)?.as_str());
+        self.named_tests
+            .extend(named.tests.iter().filter_map(matcher));
+        self.named_settings
+            .extend(named.settings.iter().filter_map(matcher));
     }
 
     pub fn divide(&self, file: &Versions) -> SplitFile {
@@ -83,7 +95,7 @@ impl TestSetup {
             ..whole(false)
         };
         let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-        let is_started = self.started.iter().any(|glob| glob.is_match(path.as_str()));
+        let is_started = matches(&self.started, path);
         match PackageManifest::named(name) {
             None if manifests::lists_dependencies(name) && !self.is_in_tests(path) => {
                 with_dependencies(file.now.clone())
@@ -97,7 +109,9 @@ impl TestSetup {
             Some(manifest) => {
                 with_dependencies(with_tests(&file.now, manifest.with_tests(&new, &old)))
             }
-            None if names::is_settings(path.as_str()) => whole(false),
+            None if names::is_settings(path.as_str()) || matches(&self.named_settings, path) => {
+                whole(false)
+            }
             None if is_started => whole(true),
             None if let Some(stack) =
                 stacks::all().find(|it| (it.swap_inline_tests)(ending, &new, &old).is_some()) =>
@@ -123,6 +137,7 @@ impl TestSetup {
     pub fn is_test(&self, path: &RepoPath) -> bool {
         let mut inside = (self.folders.iter().filter_map(|folder| path.below(folder))).peekable();
         match inside.peek() {
+            _ if matches(&self.named_tests, path) => true,
             Some(_) => inside.any(names::is_test),
             None => names::is_test(path.as_str()),
         }
@@ -132,6 +147,10 @@ impl TestSetup {
         let neighbour = path.join("../file");
         neighbour.is_some_and(|neighbour| self.is_test(&neighbour))
     }
+}
+
+fn matches(globs: &[GlobMatcher], path: &RepoPath) -> bool {
+    globs.iter().any(|glob| glob.is_match(path.as_str()))
 }
 
 /// Whether a change to this file may change which checks its package has.

@@ -96,7 +96,7 @@ impl<'a> PathResolver<'a> {
     }
 }
 
-fn matcher(glob: &str) -> Option<GlobMatcher> {
+pub fn matcher(glob: &str) -> Option<GlobMatcher> {
     let glob = GlobBuilder::new(glob).literal_separator(true).build();
     Some(glob.ok()?.compile_matcher())
 }

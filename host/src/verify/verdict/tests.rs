@@ -1,9 +1,7 @@
 use super::*;
-use crate::base::RepoPath;
-use crate::effects::tree::{Author, Changed};
 
 /// A result as words: its exit code, then `+passed`, `-failed` and `~skipped` tests, `empty` for a
-/// report without tests, `cut` for a runner that ended early, and `!error` for a line of output.
+/// report without tests, `cut` for a runner that ended early, `threshold` for a failure of no test, and `!error` for a line of output.
 /// "" is no result.
 fn result(words: &str) -> Option<CheckResult> {
     let mut words = words.split_whitespace();
@@ -27,6 +25,8 @@ fn result(words: &str) -> Option<CheckResult> {
         is_cut_short: words.contains(&"cut"),
         is_empty,
         errors: errors.map(|word| (*word).to_owned()).collect(),
+        fails_for_no_test: words.contains(&"threshold"),
+        trace: None,
     })
 }
 
@@ -39,23 +39,17 @@ fn check(row: &str) -> CheckEvidence {
         after: results.next().flatten(),
         old_tests: results.next(),
         old_code: results.next().flatten(),
+        fails_again: true,
         ..CheckEvidence::default()
     }
 }
 
-fn judged(checks: Vec<CheckEvidence>, doubts: Vec<Doubt>, is_by_run: bool) -> Verdict {
-    let changes = Changes {
-        files: vec![Changed {
-            path: RepoPath::new("a").unwrap(),
-            existed: true,
-            exists: true,
-            is_by_run,
-            last_author: Author::Run,
-            is_uncertain: false,
-        }],
-        ..Changes::default()
-    };
-    verdict(&changes, &Evidence { checks, doubts })
+fn judged(checks: Vec<CheckEvidence>, doubts: Vec<Doubt>) -> Verdict {
+    verdict(&Evidence {
+        checks,
+        doubts,
+        objection: None,
+    })
 }
 
 fn doubted(doubt: fn(String) -> Doubt) -> Verdict {
@@ -86,10 +80,12 @@ fn each_proof_needs_its_own_evidence() {
         ("0 +a | 0 +a +b | 0 +a | 0 +a +b", Proof::None),
         ("0 +a | 0 +a ~b | 0 +a | 1 +a -b", Proof::None),
         ("0 +a ~b | 0 +a", Proof::None),
-        ("0 cut | 0 cut", Proof::None),
+        ("0 +a | 0 +a +b | 1 +a threshold | 1 +a -b", Proof::NewTest),
+        ("0 +a | 0 +a +b | 0 +a | 1 +a +b threshold", Proof::None),
+        ("1 -a | 0 +a +b | 1 +a threshold", Proof::Fixed),
         (" | 0", Proof::None),
     ] {
-        let found = judged(vec![check(row)], vec![], true);
+        let found = judged(vec![check(row)], vec![]);
         assert_eq!(found, Verdict::Verified(proof), "{row}");
     }
 }
@@ -118,12 +114,17 @@ fn a_check_that_passes_for_another_reason_than_a_fix_verifies_nothing() {
         ("1 | 0 | ", doubted(Doubt::NotRunAsItWas)),
         ("1 -a | 0", doubted(Doubt::EndedEarly)),
         ("1 cut | 0 cut", doubted(Doubt::EndedEarly)),
+        ("0 cut | 0 cut", doubted(Doubt::EndedEarly)),
+        (
+            "1 +a threshold | 0 +a | 1 +a threshold",
+            naming(Doubt::FailsAsItWas, &[]),
+        ),
         ("1 -a | 0 -a", naming(Doubt::OldFailures, &["a"])),
         ("0 empty | 0 empty", doubted(Doubt::NoTests)),
         ("5 empty | 5 empty", doubted(Doubt::NoTests)),
         ("0 +a | 0 -a", WORSE),
     ] {
-        assert_eq!(judged(vec![check(row)], vec![], true), expected, "{row}");
+        assert_eq!(judged(vec![check(row)], vec![]), expected, "{row}");
     }
 }
 
@@ -144,12 +145,12 @@ fn only_old_failures_can_be_excused() {
         ("0 | 1", WORSE, WORSE),
         (" | 1", WORSE, WORSE),
     ] {
-        assert_eq!(judged(vec![check(row)], vec![], true), strict, "{row}");
+        assert_eq!(judged(vec![check(row)], vec![]), strict, "{row}");
         let lenient = CheckEvidence {
             excuses_old_failures: true,
             ..check(row)
         };
-        assert_eq!(judged(vec![lenient], vec![], true), excused, "{row}");
+        assert_eq!(judged(vec![lenient], vec![]), excused, "{row}");
     }
 }
 
@@ -162,12 +163,35 @@ fn the_checks_are_judged_together_and_with_the_files() {
         is_new: true,
         ..check(" | 0 +a")
     };
-    let both = judged(vec![empty, passes.clone()], vec![], true);
+    let both = judged(vec![empty, passes.clone()], vec![]);
     assert_eq!(both, Verdict::Verified(Proof::None));
-    assert_eq!(judged(vec![], vec![], true), unproven(Doubt::NoCheck));
-    assert_eq!(judged(vec![new], vec![], true), doubted(Doubt::NewCheck));
-    let taken_back = judged(vec![passes.clone()], vec![], false);
-    assert_eq!(taken_back, unproven(Doubt::NothingChanged));
-    let found = judged(vec![passes], vec![overwritten.clone()], true);
+    assert_eq!(judged(vec![], vec![]), unproven(Doubt::NoCheck));
+    assert_eq!(judged(vec![new], vec![]), doubted(Doubt::NewCheck));
+    let found = judged(vec![passes], vec![overwritten.clone()]);
     assert_eq!(found, unproven(overwritten));
+}
+
+#[test]
+fn chance_is_neither_a_fix_nor_a_pass() {
+    let went_away = CheckEvidence {
+        fails_again: false,
+        ..check("1 -a | 0 +a")
+    };
+    assert_eq!(
+        judged(vec![went_away], vec![]),
+        Verdict::Verified(Proof::None)
+    );
+    let flaky = |was_flaky| CheckEvidence {
+        flaky: Some(vec!["a".into()]),
+        was_flaky,
+        ..check("0 +a | 0 +a")
+    };
+    assert_eq!(
+        judged(vec![flaky(false)], vec![]),
+        naming(Doubt::Flaky, &["a"])
+    );
+    assert_eq!(
+        judged(vec![flaky(true)], vec![]),
+        Verdict::Verified(Proof::None)
+    );
 }

@@ -1,4 +1,4 @@
-//! Python projects under uv, Poetry or neither, checked by pytest or Django, mypy and Ruff.
+//! Python projects under uv, Poetry or neither, checked by pytest, unittest or Django, mypy and Ruff.
 
 mod django;
 mod project;
@@ -8,6 +8,7 @@ mod setup;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod unittest;
 
 use brass_agent_sdk::detector::{Command, CommandKind, Detector, Profile, Repository, Request};
 use detection::{Folder, literal_glob, owned};
@@ -48,7 +49,7 @@ macro_rules! patterns {
 impl Detector for Python {
     const NAME: &str = "python";
     const SUMMARY: &str =
-        "Python projects under uv, Poetry or neither: pytest, Django, mypy and Ruff";
+        "Python projects under uv, Poetry or neither: pytest, unittest, Django, mypy and Ruff";
     const MARKERS: &[&str] = &[
         PYPROJECT,
         "setup.py",
@@ -62,6 +63,8 @@ impl Detector for Python {
         "pytest",
         "pytest -o pythonpath=.",
         "python3 manage.py test",
+        "python3 -m unittest",
+        "python3 -m unittest discover -s *",
         "mypy",
         "mypy .",
         "ruff check --no-fix"
@@ -94,7 +97,9 @@ impl Detector for Python {
         profile
             .evidence
             .extend(frameworks.map(|(_, name)| format!("uses {name}")));
-        let tests = django::tests(&project, runner).or_else(|| command(&PYTEST, &project, runner));
+        let tests = django::tests(&project, runner)
+            .or_else(|| unittest::tests(&project, runner))
+            .or_else(|| command(&PYTEST, &project, runner));
         profile.commands.extend(tests);
         for tool in [&MYPY, &RUFF] {
             profile.commands.extend(command(tool, &project, runner));

@@ -261,3 +261,22 @@ fn a_uv_member_shares_the_roots_environment_and_knows_its_dependents() {
     assert_eq!(setup.program_folders, [".venv/bin"]);
     assert_eq!(setup.install.unwrap(), ["uv", "sync", "--all-packages"]);
 }
+
+#[test]
+fn unittest_runs_the_tests_that_were_written_for_it() {
+    let case = (
+        "tests/test_a.py",
+        "import unittest\nclass A(unittest.TestCase): ...\n",
+    );
+    for (other, expected) in [
+        (("tests/__init__.py", ""), "python3 -m unittest"),
+        (("README", ""), "python3 -m unittest discover -s tests"),
+        (("tests/test_b.py", "def test_b(): ...\n"), "pytest"),
+        (("requirements.txt", "pytest\n"), "pytest"),
+    ] {
+        assert_eq!(
+            command_lines(&detect(".", &[(PYPROJECT, ""), case, other])),
+            [expected]
+        );
+    }
+}

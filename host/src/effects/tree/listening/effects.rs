@@ -22,6 +22,8 @@ impl HeardCommand {
     ) -> Result<CommandEffects> {
         let mut effects = CommandEffects {
             reproducible: std::mem::take(&mut self.reproducible),
+            heard: Some(self.files.keys().cloned().collect()),
+            in_dependencies: self.in_dependencies.take().unwrap_or_default(),
             has_unheard_writes: self.has_unheard_writes,
             ..CommandEffects::default()
         };

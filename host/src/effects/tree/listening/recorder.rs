@@ -16,7 +16,9 @@ use crate::effects::platform::{
     Caller, FileWrite, Observer, WriteKind, WriteObserver, has_no_writer,
 };
 use crate::effects::tree::command::{AskToLose, JOURNAL_LIMIT, RunningCommand};
-use crate::effects::tree::file_class::{Classifier, FileClass, is_dependency_marker};
+use crate::effects::tree::file_class::{
+    Classifier, FileClass, is_dependency_marker, is_source_of_dependency,
+};
 use crate::effects::tree::journal::{FILE_LIMIT, RawPath, folders_of};
 use crate::effects::tree::root::{FileStat, Root, name_of, parent_of};
 
@@ -25,6 +27,7 @@ pub const SMALL_FILE: u64 = 1 << 20;
 const MAX_HELD_BYTES: u64 = 48 << 20;
 /// With no more open files than this, they are looked at again before each further call.
 const FEW_OPEN_FILES: usize = 8;
+const MAX_EDITED_DEPENDENCIES: usize = 20;
 const LOOK_INTERVAL: Duration = Duration::from_millis(5);
 
 /// It lives as long as the work tree, because a tool server does. Writes count only during a command.
@@ -41,6 +44,8 @@ pub struct HeardCommand {
     /// Each path's writes. There are several where someone else changed the file in between.
     pub files: BTreeMap<RawPath, Vec<HeardWrite>>,
     pub reproducible: BTreeSet<RawPath>,
+    /// The source files of dependencies that were written, or `None` once they are too many for an edit.
+    pub in_dependencies: Option<BTreeSet<RawPath>>,
     pub has_unheard_writes: bool,
     /// Why a file could not be saved, if one could not.
     pub failure: Option<anyhow::Error>,
@@ -211,6 +216,7 @@ impl HeardCommand {
             spool: None,
             files: BTreeMap::new(),
             reproducible: BTreeSet::new(),
+            in_dependencies: Some(BTreeSet::new()),
             has_unheard_writes: false,
             failure: None,
             options,
@@ -260,6 +266,13 @@ impl HeardCommand {
             let outermost = above.find(|it| !self.classifier.classify(it, true).is_covered());
             self.reproducible
                 .insert(RawPath(outermost.unwrap_or(&path.0).into()));
+            if stat.is_some() && is_source_of_dependency(&path.0) {
+                self.in_dependencies
+                    .iter_mut()
+                    .for_each(|paths| paths.extend([path.clone()]));
+                self.in_dependencies
+                    .take_if(|paths| paths.len() > MAX_EDITED_DEPENDENCIES);
+            }
         }
         if !class.is_covered() || stat.is_some_and(|it| it.kind().is_none()) {
             return Ok(());

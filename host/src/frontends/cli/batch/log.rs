@@ -36,6 +36,13 @@ pub struct LogEntry {
     pub outcome: String,
     pub proof: Option<String>,
     pub exit_code: u8,
+    /// Whether an error or a limit ended the run after it had changed files.
+    #[serde(
+        default,
+        rename = "unfinished",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_unfinished: bool,
     pub changed_files: Vec<String>,
     pub commit: Option<String>,
     pub branch: Option<String>,

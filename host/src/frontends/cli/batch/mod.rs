@@ -99,7 +99,7 @@ fn first_rows<'a>(
                 .map_or(item.job.mode, |(.., mode)| mode)
                 .writes()
         };
-        entry.outcome != Outcome::Error.to_string() && (wrote || !writes())
+        entry.outcome != Outcome::Error.to_string() && !entry.is_unfinished && (wrote || !writes())
     };
     let row = |item: &'a Item| Row {
         job: &item.job,
@@ -315,6 +315,7 @@ fn entry(
         outcome: report.outcome.to_string(),
         proof: report.proof.map(|proof| proof.to_string()),
         exit_code: *exit_code,
+        is_unfinished: report.is_unfinished,
         changed_files: report.changed_files.clone(),
         commit: commit.map(|commit| commit.id.clone()),
         branch: commit.and_then(|commit| commit.branch.clone()),

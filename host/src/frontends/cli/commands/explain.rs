@@ -31,6 +31,7 @@ pub fn run(cli: &Cli, argv: &[String], is_shell: bool) -> Result<u8> {
             grant: None,
             needs: Default::default(),
             shell: None,
+            should_fail: false,
         }
     };
     let evaluation = policy.judge_command(&command);

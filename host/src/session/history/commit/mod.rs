@@ -55,6 +55,7 @@ impl TurnChange {
     /// The change of a turn that is to be committed, if the prompt asks for that and the change holds.
     pub(in crate::session) fn to_commit(prompt: &Prompt, report: &Report) -> Option<Self> {
         let holds = matches!(report.outcome, Outcome::Verified | Outcome::Applied)
+            && !report.is_unfinished
             && prompt.requirement.is_none_or(|it| report.meets(it));
         Some(Self {
             goal: prompt.goal.clone(),

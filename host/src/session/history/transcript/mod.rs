@@ -203,11 +203,23 @@ impl Transcript {
             run: report.run.clone(),
             evidence: report.evidence(),
             files: report.changed_files.clone(),
+            unverified: report.unverified.clone(),
             ..TurnEnd::using(report.usage)
         });
         if let Some(notice) = notices::result(report) {
             self.add_notice(&notice);
         }
+    }
+
+    /// Records a verdict on the changes of earlier turns. `report` is masked.
+    pub fn add_verdict(&mut self, report: &Report) {
+        self.add(Record::Ended(TurnEnd {
+            outcome: Some(report.outcome),
+            evidence: report.evidence(),
+            unverified: report.unverified.clone(),
+            ..TurnEnd::default()
+        }));
+        self.add_notice(&format!("The user ran the checks.\n{}", report.summary()));
     }
 
     /// Ends a summary turn that began at `start`. If the planner did not replace the conversation,

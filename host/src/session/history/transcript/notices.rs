@@ -41,7 +41,15 @@ pub fn result(report: &Report) -> Option<String> {
     };
     let mut lines = vec![format!("Outcome: {}. {files}", report.outcome)];
     lines.extend(report.checks.iter().map(ToString::to_string));
-    lines.extend(report.error.clone());
+    let doubts = report
+        .notes
+        .iter()
+        .filter(|note| note.text.starts_with("Not verified"));
+    lines.extend(
+        doubts
+            .map(|note| note.text.clone())
+            .chain(report.error.clone()),
+    );
     Some(bounded(&lines.join("\n")))
 }
 

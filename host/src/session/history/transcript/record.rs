@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Mode;
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
 use crate::gate::{Masker, Usage};
-use crate::session::report::Outcome;
+use crate::session::report::{Outcome, Unverified};
 
 pub const FORMAT: u32 = 2;
 
@@ -76,6 +76,9 @@ pub struct TurnEnd {
     /// The lines of evidence for a later commit message.
     pub evidence: Vec<String>,
     pub files: Vec<String>,
+    /// What the next turn is to be judged with, if that has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unverified: Option<Unverified>,
     pub requests: u32,
     pub input_tokens: u64,
     pub cached_input_tokens: u64,

@@ -6,7 +6,7 @@ use super::{Transcript, plain_reply};
 use crate::config::Mode;
 use crate::contract::chat::{Message, ToolCall, ToolResult};
 use crate::gate::Usage;
-use crate::session::report::Outcome;
+use crate::session::report::{Outcome, Unverified};
 
 /// One step of a conversation as a person saw it, masked.
 #[derive(Clone, Debug)]
@@ -31,6 +31,12 @@ pub struct PastChange {
     pub files: Vec<String>,
     /// Whether the model was last told that the change is in the files.
     pub is_believed_in_place: bool,
+}
+
+impl PastChange {
+    fn is_in_place(&self) -> bool {
+        self.is_believed_in_place && self.outcome.is_some_and(|it| it.is_in_place(&self.files))
+    }
 }
 
 impl Transcript {
@@ -137,6 +143,14 @@ impl Transcript {
         for entry in self.path() {
             match &entry.record {
                 Record::Prompt(text) => prompt = prompt.or(Some(text)),
+                // A verdict that was given later.
+                Record::Ended(end)
+                    if prompt.is_none() && end.outcome.is_some() && end.run.is_none() =>
+                {
+                    if let Some(last) = changes.iter_mut().rfind(|it| it.is_in_place()) {
+                        (last.outcome, last.evidence) = (end.outcome, end.evidence.clone());
+                    }
+                }
                 Record::Ended(end) => {
                     let prompt = prompt.take().cloned().unwrap_or_default();
                     changes.extend(end.run.clone().map(|run| PastChange {
@@ -157,6 +171,27 @@ impl Transcript {
             }
         }
         changes
+    }
+
+    /// The changes that the next turn is judged with. A turn that was undone has settled nothing.
+    pub fn unverified(&self) -> Unverified {
+        let undone = Vec::from_iter(
+            self.changes()
+                .into_iter()
+                .filter(|it| !it.is_believed_in_place)
+                .map(|it| it.run),
+        );
+        let latest = self
+            .path()
+            .into_iter()
+            .rev()
+            .find_map(|entry| match &entry.record {
+                Record::Ended(end) if end.run.as_ref().is_none_or(|run| !undone.contains(run)) => {
+                    end.unverified.clone()
+                }
+                _ => None,
+            });
+        latest.unwrap_or_default()
     }
 
     /// Up to `count` of the latest prompts, oldest first.

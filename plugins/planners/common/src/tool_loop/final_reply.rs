@@ -18,7 +18,8 @@ pub enum Next {
 pub struct Reviewer<'a> {
     config: &'a dyn Config,
     written_calls: WrittenCalls,
-    may_be_empty: bool,
+    /// The model's count of actions when its reply was last empty.
+    asked_again_at: Option<u32>,
     patch_retries_left: u32,
     repairs_left: u32,
     /// The model's count of actions and its reply when it was last asked for a repair.
@@ -34,7 +35,7 @@ impl<'a> Reviewer<'a> {
         Self {
             config,
             written_calls: WrittenCalls::default(),
-            may_be_empty: false,
+            asked_again_at: None,
             patch_retries_left: 2,
             repairs_left: task::max_repair_attempts(),
             last_repair: None,
@@ -47,11 +48,14 @@ impl<'a> Reviewer<'a> {
         if let Some(advice) = self.written_calls.advice(reply, dispatcher.tools())? {
             return Ok(Next::Say(advice));
         }
-        if reply.trim().is_empty() && dispatcher.edits == 0 {
-            if std::mem::replace(&mut self.may_be_empty, true) {
-                return Err("the model's reply was empty".to_owned());
-            }
+        // After an edit an empty reply may mean "done", or that the model stopped halfway.
+        if reply.trim().is_empty()
+            && self.asked_again_at.replace(dispatcher.actions()) != Some(dispatcher.actions())
+        {
             return Ok(Next::Say(include_str!("../../prompts/empty.md").to_owned()));
+        }
+        if reply.trim().is_empty() && dispatcher.edits == 0 {
+            return Err("the model's reply was empty".to_owned());
         }
         // After an edit, a diff in the reply only describes that edit.
         let answer = match dispatcher.edits {

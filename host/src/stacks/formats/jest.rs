@@ -1,9 +1,10 @@
-//! The JSON report of Jest and Vitest. `hook.cjs` writes the same for Mocha and node:test.
+//! The JSON report of Jest and Vitest. Our hooks write the same for Mocha, node:test and unittest.
 
 use std::path::Path;
 
 use serde::Deserialize;
 
+use super::tells_of_unexpected_pass;
 use crate::stacks::test_report::{TestList, TestState, name};
 
 #[derive(Deserialize)]
@@ -27,6 +28,7 @@ struct Test {
     ancestor_titles: Vec<String>,
     title: String,
     status: String,
+    failure_messages: Option<Vec<String>>,
 }
 
 pub fn read(json: &[u8], repository: &Path) -> Option<TestList> {
@@ -43,6 +45,15 @@ pub fn read(json: &[u8], repository: &Path) -> Option<TestList> {
             let titles = test.ancestor_titles.iter().chain([&test.title]);
             let state = match test.status.as_str() {
                 "passed" => TestState::Passed,
+                "failed"
+                    if test
+                        .failure_messages
+                        .iter()
+                        .flatten()
+                        .any(|it| tells_of_unexpected_pass(it)) =>
+                {
+                    TestState::Passed
+                }
                 "failed" => TestState::Failed,
                 _ => TestState::Skipped,
             };
