@@ -175,6 +175,12 @@ fn an_edit_to_ignored_files_counts_only_where_the_checks_need_it() {
         (run("node mend.js"), "sums", true),
         (run("sed -i s/-/+/ local.js"), "./local.js", true),
         (write("local.js", GOOD), "./local.js", true),
+        (run("cp good.js node_modules/new.js"), "new", true),
+        (
+            run("cp good.js node_modules/sums/new.js"),
+            "./good.js",
+            false,
+        ),
         (run("echo scratch > local.js"), "./good.js", false),
         (write("local.js", "// Scratch.\n"), "./good.js", false),
     ] {

@@ -101,16 +101,21 @@ impl Turn {
                 .writing
                 .changes_since(self.writing.checkpoint())
                 .in_dependencies;
-            let edited = tree
-                .ignored_files(edited_by(&text, &folder, heard))
-                .into_iter()
-                .filter(|file| !named.contains(file));
-            self.checks
-                .ignored_edits
-                .extend(edited.map(|(path, time)| IgnoredEdit {
+            let edited = tree.ignored_files(edited_by(&text, &folder, heard.clone()));
+            for (path, time) in edited.into_iter().filter(|file| !named.contains(file)) {
+                let edits = &mut self.checks.ignored_edits;
+                let existed =
+                    heard.contains(&path) || named.iter().any(|(other, _)| *other == path);
+                let is_new = edits
+                    .iter()
+                    .find(|it| it.path == path.as_str())
+                    .map_or(!existed, |it| it.is_new);
+                edits.push(IgnoredEdit {
                     path: path.to_string(),
                     time,
-                }));
+                    is_new,
+                });
+            }
         }
         Ok(ran)
     }

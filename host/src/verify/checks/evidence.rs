@@ -197,18 +197,26 @@ impl Checks {
             now.iter()
                 .any(|(path, time)| path.as_str() == edit.path && *time == edit.time)
         });
-        let mut paths = Vec::from_iter(
-            self.ignored_edits
-                .iter()
-                .filter_map(|edit| RepoPath::new(&edit.path)),
-        );
         // Where the old content is known, it can be tried whether the checks need the edit.
-        let mut restorable = self.trials.ignored_versions().unwrap_or_default();
-        restorable.retain(|file| paths.contains(&file.path));
-        paths.retain(|path| restorable.iter().all(|file| file.path != *path));
-        let restorable = Vec::from_iter(restorable.iter().chain(patched));
-        if paths.is_empty() && !restorable.is_empty() && self.needs_ignored_files(&restorable) {
-            paths.extend(restorable.iter().map(|file| file.path.clone()));
+        let journaled = self.trials.ignored_versions().unwrap_or_default();
+        let mut old = Vec::from_iter(
+            patched
+                .into_iter()
+                .map(|file| (file.path.clone(), file.before.clone())),
+        );
+        let mut paths = Vec::new();
+        for edit in &self.ignored_edits {
+            let Some(path) = RepoPath::new(&edit.path) else {
+                continue;
+            };
+            match journaled.iter().find(|file| file.path == path) {
+                _ if edit.is_new => old.push((path, None)),
+                Some(file) => old.push((path, file.before.clone())),
+                None => paths.push(path),
+            }
+        }
+        if paths.is_empty() && !old.is_empty() && self.fails_with(old.clone()) {
+            paths.extend(old.into_iter().map(|(path, _)| path));
         }
         self.names(paths.iter()).map(Doubt::InIgnoredFiles)
     }

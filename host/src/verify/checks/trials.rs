@@ -298,16 +298,9 @@ impl Checks {
         }
     }
 
-    /// Whether a check fails unless the ignored files have the run's edits.
-    pub(super) fn needs_ignored_files(&mut self, files: &[&Versions]) -> bool {
-        let (old, mut fails) = (
-            FileSet::from_iter(
-                files
-                    .iter()
-                    .map(|file| (file.path.clone(), file.before.clone())),
-            ),
-            false,
-        );
+    /// Whether a check fails if ignored files have this `old` content.
+    pub(super) fn fails_with(&mut self, old: FileSet) -> bool {
+        let mut fails = false;
         self.on("without the edits to ignored files", old, |checks| {
             fails = checks.worth_trying().into_iter().any(|at| {
                 let result = checks.run_once(at, &Scope::default()).measured;

@@ -19,6 +19,8 @@ pub struct IgnoredEdit {
     pub path: String,
     /// The time of its last change, in nanoseconds since 1970.
     pub time: i64,
+    /// Whether the model's commands made the file.
+    pub is_new: bool,
 }
 
 /// The files that a command's `text` may have edited. It ran in `folder`, and `heard` are the source
