@@ -6,10 +6,10 @@ pub const VERSION: (u64, u64) = (1, 2);
 pub use detector_world::brass::agent::{log, project, repository};
 pub use detector_world::exports::brass::agent::detector;
 pub use planner_world::brass::agent::{
-    calls, commands, edits, files, gate, inbox, model, patches, review, shell, situation, task,
-    tools, transcript, turns,
+    agents, bulk_edits, calls, commands, edits, environment, files, gate, inbox, jobs, lookup,
+    model, pages, patches, review, shell, situation, task, tools, transcript, turns,
 };
-pub use provider_world::brass::agent::chat;
+pub use provider_world::brass::agent::{chat, pictures};
 pub use provider_world::exports::brass::agent::provider;
 pub use stack_world::exports::brass::agent::{stack, testing, toolchain};
 pub use tool_world::brass::agent::{programs, proposals, web};
@@ -37,7 +37,7 @@ pub mod stack_world {
 pub mod provider_world {
     wasmtime::component::bindgen!({
         path: "wit",
-        world: "provider-plugin",
+        world: "picture-provider-plugin",
         imports: { default: trappable },
         with: { "brass:agent/log": super::log },
     });

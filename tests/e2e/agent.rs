@@ -3,8 +3,11 @@
 mod attachments;
 mod attempts;
 mod commands;
+mod files;
+mod jobs;
 mod long_runs;
 mod powers;
+mod sub_agents;
 
 use serde_json::{Value, json};
 
@@ -65,7 +68,7 @@ fn each_request_only_extends_the_last() {
     output.assert_ends("verified", 0);
     assert_eq!(
         output.commands(),
-        ["sh check.sh", "sh -c sh check.sh", "sh check.sh"]
+        ["sh check.sh", "bash -c sh check.sh", "sh check.sh"]
     );
     assert_has(&told(&model, 2), "Exit code 1");
     let requests = model.requests();

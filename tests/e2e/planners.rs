@@ -223,7 +223,7 @@ fn explore_runs_each_tool_through_the_gate() {
         (
             "read_file",
             json!({"path": "docs/long.txt", "start_line": 2, "end_line": "2"}),
-            "lines 2-2 of 3\n```\ntwo\n```",
+            "lines 2-2 of 3\n2\ttwo\n",
         ),
         (
             "search",

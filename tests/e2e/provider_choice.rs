@@ -214,7 +214,7 @@ fn the_editors_defaults_are_the_weakest_settings() {
         .set("BRASS_LLM_API_KEY", "the-editors-stored-key");
     assert_has(
         &diagnosis(&project, &[]),
-        "gpt-4.1 at https://api.openai.com/v1/chat/completions",
+        "gpt-6.2-sol at https://api.openai.com/v1/chat/completions",
     );
     assert_has(
         &diagnosis(&project, &["--provider", "anthropic"]),

@@ -1,6 +1,8 @@
 //! Each provider's component against a scripted server, and what the host does around it.
 
+mod adapting;
 mod connections;
+mod pictures;
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};

@@ -107,11 +107,19 @@ fn a_component_gains_no_interface_that_its_version_lacked_or_that_is_a_preview()
     let project = make_project();
     let planner = fs::read(component("planner-echo.wasm")).unwrap();
     // Each name is as long as the one that it replaces, so the component stays valid.
-    for (name, why) in [
-        ("brass:agent/inbox@1.1.0", "may import only its world"),
-        ("brass:agent/pages@1.2.0", "a preview interface"),
+    for (old, name, why) in [
+        (
+            "brass:agent/edits@1.1.0",
+            "brass:agent/inbox@1.1.0",
+            "may import only its world",
+        ),
+        (
+            "brass:agent/situation@1.1.0",
+            "brass:agent/catalogue@1.2.0",
+            "a preview interface",
+        ),
     ] {
-        let changed = bstr::ByteSlice::replace(&planner[..], "brass:agent/edits@1.1.0", name);
+        let changed = bstr::ByteSlice::replace(&planner[..], old, name);
         let file = project.write_outside("changed.wasm", changed);
         assert_has(
             &project

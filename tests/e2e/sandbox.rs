@@ -4,6 +4,7 @@
 mod home;
 mod managers;
 mod network;
+mod pages;
 mod secrets;
 mod sockets;
 mod systems;

@@ -1,7 +1,8 @@
 //! The `permissions` section of the config.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -30,11 +31,60 @@ pub struct ShellRules {
     /// Allow the usual test, type check and lint commands, and those of each detector.
     pub inherit_defaults: bool,
     /// Commands that may run. `*` stays within one argument unless it ends the pattern.
+    #[serde(deserialize_with = "allow_patterns")]
     pub allow: Vec<String>,
     /// Commands that need approval: patterns, or `{pattern, reason, risk, defaultAnswer}`.
+    #[serde(deserialize_with = "ask_rules")]
     pub ask: Vec<AskRule>,
     /// Commands that never run. Here and in `ask`, `*` crosses arguments.
+    #[serde(deserialize_with = "patterns")]
     pub deny: Vec<String>,
+}
+
+fn patterns<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    let patterns = Vec::<String>::deserialize(source)?;
+    patterns.iter().try_for_each(|it| require_possible(it))?;
+    Ok(patterns)
+}
+
+fn ask_rules<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<AskRule>, D::Error> {
+    let rules = Vec::<AskRule>::deserialize(source)?;
+    rules
+        .iter()
+        .try_for_each(|it| require_possible(it.pattern()))?;
+    Ok(rules)
+}
+
+/// An allow rule is tried on each command of a chain, and never on the chain.
+fn allow_patterns<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    let patterns = patterns(source)?;
+    let is_chain = |pattern: &&String| {
+        !pattern.contains(" -c ")
+            && pattern
+                .split(' ')
+                .any(|word| ["&&", "||", "|"].contains(&word))
+    };
+    match patterns.iter().find(is_chain) {
+        Some(pattern) => Err(Error::custom(format!(
+            "{pattern:?} can match no command. Give each command of the chain a rule"
+        ))),
+        None => Ok(patterns),
+    }
+}
+
+/// A rule that matches nothing would seem to protect.
+fn require_possible<E: Error>(pattern: &str) -> Result<(), E> {
+    let fix = match pattern.trim() {
+        "" => "Remove it",
+        text if text.starts_with("Bash(") && text.ends_with(')') => {
+            "Write the command alone, as in \"git push *\""
+        }
+        text if text.starts_with('^') => "It is no regular expression: only * is special",
+        _ => return Ok(()),
+    };
+    Err(E::custom(format!(
+        "{pattern:?} can match no command. {fix}"
+    )))
 }
 
 impl Default for ShellRules {

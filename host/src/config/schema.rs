@@ -161,6 +161,8 @@ pub struct ContextConfig {
     pub enabled: bool,
     /// The most code in a first request, in bytes.
     pub max_bytes: Count,
+    /// A conversation is shortened before it reaches this many tokens. Some models cost more above 272,000.
+    pub shorten_at_tokens: Count,
     /// The most files that code is taken from.
     pub max_files: Option<Count>,
     /// The most terms of the goal that are searched for.
@@ -178,6 +180,7 @@ impl Default for ContextConfig {
         Self {
             enabled: true,
             max_bytes: Count(64 * 1024),
+            shorten_at_tokens: Count(200_000),
             max_files: None,
             max_search_queries: None,
             max_search_results: None,

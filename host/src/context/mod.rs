@@ -24,8 +24,11 @@ use rayon::prelude::*;
 pub use failures::{condense, distinct_errors};
 pub use files::kind::{FileCategory, is_test_path};
 pub use goal::question::is_question;
+pub use goal::subject::is_about_code;
 pub use search::no_match::{describe_error, nearest_paths};
-pub use search::{instructions, paths, search, unreadable_instructions};
+pub use search::{
+    SearchOptions, SearchResults, instructions, paths, search, unreadable_instructions,
+};
 
 use crate::base::WorkspacePath;
 use crate::config;

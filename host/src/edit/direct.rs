@@ -36,11 +36,32 @@ pub fn replace(path: &str, old: &str, new: &str, draft: &mut Draft) -> Result<()
                 let lines: Vec<usize> = places.iter().map(|place| place.line).collect();
                 unusable(format!(
                     "{path}: the text to replace stands in more than one place; quote enough \
-                     around it to tell them apart.\n{}",
+                     around it to tell them apart, or ask to replace all.\n{}",
                     nearest::ambiguous(&document.texts(), &lines, old.lines().count())
                 ))
             }
         }
+    })
+}
+
+pub fn replace_all(path: &str, old: &str, new: &str, draft: &mut Draft) -> Result<(), EditError> {
+    let header = draft.resolve_header(&Header::update(path))?;
+    let [old, new] = [old, new].map(|text| text.trim_start_matches(BOM).replace("\r\n", "\n"));
+    draft.apply(&header, false, |bytes| {
+        let document = Document::new(bytes, old.contains('\u{fffd}'));
+        let (path, text) = (header.path(), document.text());
+        let count = if old.is_empty() {
+            0
+        } else {
+            text.matches(&old).count()
+        };
+        if count == 0 {
+            return unusable(format!(
+                "{path}: the text to replace is not there. For all places it must be exact"
+            ));
+        }
+        super::check_size("the new text", count.saturating_mul(new.len()))?;
+        rewrite(path, &document, &text.replace(&old, &new))
     })
 }
 

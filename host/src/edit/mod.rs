@@ -87,6 +87,14 @@ pub fn replace(path: &str, old: &str, new: &str, tree: &dyn Tree) -> Result<Patc
     Ok(Patch::from_changes(draft.into_changes()?))
 }
 
+/// Replaces every place in a file where `old` stands exactly.
+pub fn replace_all(path: &str, old: &str, new: &str, tree: &dyn Tree) -> Result<Patch, EditError> {
+    check_size("the text", old.len() + new.len())?;
+    let mut draft = draft::Draft::new(tree);
+    direct::replace_all(path, old, new, &mut draft)?;
+    Ok(Patch::from_changes(draft.into_changes()?))
+}
+
 /// Creates a file, or replaces its text and keeps its encoding and line endings.
 pub fn write(path: &str, content: &str, tree: &dyn Tree) -> Result<Patch, EditError> {
     check_size("the text", content.len())?;
@@ -103,7 +111,7 @@ pub fn without_thinking(reply: &str) -> String {
 /// The files that a patch is read against.
 pub trait Tree {
     /// The canonical workspace-relative path for one that a patch names, unquoted and without
-    /// `a/` or `b/`. Refusing `..`, absolute paths and links that lead out is this method's job.
+    /// `a/` or `b/`. Refusing paths and links that lead out is this method's job.
     fn resolve(&self, path: &str) -> Result<String, EditError>;
 
     /// The file at a resolved path, or `None` when nothing is there.

@@ -6,6 +6,7 @@ pub mod gateway;
 pub mod git;
 pub mod model;
 pub mod net;
+pub mod pictures;
 pub mod platform;
 pub mod process;
 pub mod secret_files;

@@ -1,6 +1,8 @@
-//! What `--diff` and `--file -` send along with the goal.
+//! What is sent along with a goal: a diff, piped text and pictures.
 
 use std::io::{IsTerminal, Read, stdin};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -9,6 +11,7 @@ use crate::base::decoding;
 use crate::contract::situation::Attachment;
 use crate::edit::{Change, File, Patch};
 use crate::effects::git::Git;
+use crate::effects::pictures::{self, Picture};
 use crate::effects::tree::files::Files;
 
 /// The value of `--file` that means standard input.
@@ -24,6 +27,21 @@ pub fn read(flags: &TaskFlags, files: &Files) -> Result<Vec<Attachment>> {
         attachments.push(piped().context("cannot send --file -")?);
     }
     Ok(attachments)
+}
+
+/// Returns `None` unless `path` is named like a picture. Since the person named it, it may lie anywhere.
+pub fn picture(path: &Path, files: &Files) -> Result<Option<(String, Arc<Picture>)>> {
+    let is_picture = path.extension().is_some_and(|it| {
+        ["png", "jpg", "jpeg", "gif", "webp"]
+            .iter()
+            .any(|known| it.eq_ignore_ascii_case(known))
+    });
+    if !is_picture || !path.is_file() {
+        return Ok(None);
+    }
+    let picture = Picture::new(&decoding::read_bytes(path, pictures::MAX_FILE_BYTES)?)?;
+    let name = path.strip_prefix(&files.workspace().root).unwrap_or(path);
+    Ok(Some((name.display().to_string(), Arc::new(picture))))
 }
 
 fn piped() -> Result<Attachment> {

@@ -12,12 +12,15 @@ use super::{attachments, signals};
 use crate::base::{Workspace, WorkspacePath, normalized};
 use crate::config::{Approval, FileChoice, Folders, Mode, ModelChoice, Settings, Sources};
 use crate::context::{Scope, describe_error};
+use crate::gate::Jobs;
 use crate::gate::{Limits, SharedBudget};
 use crate::session::{
     CommitRequest, Host, PatchSource, Project, ProjectOptions, Prompt, TurnPolicy, Worktrees,
 };
 
 pub struct Cli {
+    /// With `--keep-jobs`, the run's jobs.
+    pub kept_jobs: Option<Arc<Jobs>>,
     pub args: Flags,
     host: Host,
     budget: Arc<SharedBudget>,
@@ -27,6 +30,7 @@ impl Cli {
     pub fn new(args: Flags) -> Self {
         let budget = SharedBudget::new(args.batch.batch_max_tokens, args.batch.batch_max_cost);
         Self {
+            kept_jobs: args.task.keep_jobs.then(Arc::default),
             args,
             budget: Arc::new(budget),
             host: Host::default(),
@@ -85,11 +89,13 @@ impl Cli {
             model: ModelChoice {
                 provider: self.args.model.provider.clone(),
                 model: self.args.model.model.clone(),
+                effort: self.args.model.effort.clone(),
             },
             budget: Arc::clone(&self.budget),
             allowed_hosts: self.args.approval.allowed_hosts.clone(),
             no_sandbox: self.args.approval.no_sandbox,
             checks: self.args.output.checks.clone(),
+            kept_jobs: self.kept_jobs.clone(),
         };
         self.host.load(settings, options)
     }
@@ -102,13 +108,22 @@ impl Cli {
     pub fn prompt(&self, project: &Project, goal: &str) -> Result<Prompt> {
         let (files, commit) = (self.args.task.files.iter(), &self.args.commit);
         let files = files.filter(|path| path.as_os_str() != attachments::PIPE);
+        let (mut named_files, mut pictures) = (Vec::new(), Vec::new());
+        for path in files {
+            let cannot = || format!("cannot send --file {}", path.display());
+            match attachments::picture(&place_of(project, path), &project.files)
+                .with_context(cannot)?
+            {
+                Some(picture) => pictures.push(picture),
+                None => named_files.push(named_file(project, path).with_context(cannot)?),
+            }
+        }
         Ok(Prompt {
             goal: goal.to_owned(),
             source: PatchSource::Planner,
             if_failing: self.args.batch.if_failing,
-            named_files: files
-                .map(|path| named_file(project, path))
-                .collect::<Result<_>>()?,
+            named_files,
+            pictures,
             attachments: attachments::read(&self.args.task, &project.files)?,
             planner: self.args.model.planner.clone(),
             language: self.args.model.language,
@@ -236,18 +251,23 @@ impl Cli {
 
 /// Resolves a path against the workspace, like other flags' paths, or else against the starting
 /// folder.
-fn named_file(project: &Project, path: &Path) -> Result<WorkspacePath> {
-    let (workspace, files) = (&project.settings.workspace, &project.files);
-    let Workspace { root, start, .. } = workspace;
+fn place_of(project: &Project, path: &Path) -> PathBuf {
+    let Workspace { root, start, .. } = &project.settings.workspace;
     let base = if root.join(path).exists() {
         root
     } else {
         start
     };
-    let name = workspace.way_to(&normalized(&base.join(path)));
+    normalized(&base.join(path))
+}
+
+fn named_file(project: &Project, path: &Path) -> Result<WorkspacePath> {
+    let (name, files) = (
+        project.settings.workspace.way_to(&place_of(project, path)),
+        &project.files,
+    );
     let scope = Scope::new(files.clone(), &project.settings.config.context);
     (files.resolve(&name).and_then(|file| files.read_text(&file)))
-        .map_err(|error| anyhow!("it {}", describe_error(&scope, name.as_str(), &error)))
-        .with_context(|| format!("cannot send --file {}", path.display()))?;
+        .map_err(|error| anyhow!("it {}", describe_error(&scope, name.as_str(), &error)))?;
     Ok(name)
 }

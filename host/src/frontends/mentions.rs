@@ -2,28 +2,44 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use regex::Regex;
 
+use super::attachments;
 use crate::base::WorkspacePath;
 use crate::effects::tree::files::{FileError, Files};
+use crate::session::Prompt;
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|[\s(])@((?:\\ |\S)*)").expect("the pattern is fixed"));
 
-pub fn files_in(message: &str, files: &Files) -> Result<Vec<WorkspacePath>> {
-    let mut named = Vec::new();
-    for found in MENTION.captures_iter(message) {
+/// Adds the files and pictures that the prompt's goal mentions.
+pub fn attach_all(prompt: &mut Prompt, files: &Files) -> Result<()> {
+    for found in MENTION.captures_iter(&prompt.goal.clone()) {
         let written = found[1].trim_end_matches(['.', ',', ':', ';', '?', '!', ')']);
-        let path = WorkspacePath::from(written.replace("\\ ", " "));
-        named.extend(is_sent_along(&path, files)?.then_some(path));
+        attach(
+            WorkspacePath::from(written.replace("\\ ", " ")),
+            prompt,
+            files,
+        )?;
     }
-    Ok(named)
+    Ok(())
+}
+
+pub fn attach(path: WorkspacePath, prompt: &mut Prompt, files: &Files) -> Result<()> {
+    let picture = attachments::picture(&files.workspace().root.join(path.as_str()), files);
+    match picture.with_context(|| format!("nothing was sent, since {path} cannot be read"))? {
+        Some(picture) => prompt.pictures.push(picture),
+        None => prompt
+            .named_files
+            .extend(is_sent_along(&path, files)?.then_some(path)),
+    }
+    Ok(())
 }
 
 /// Whether a mention attaches a file. A mention of a folder or of no file, such as `@types/node`, is
 /// only text.
-pub fn is_sent_along(path: &WorkspacePath, files: &Files) -> Result<bool> {
+fn is_sent_along(path: &WorkspacePath, files: &Files) -> Result<bool> {
     match files.resolve(path) {
         Ok(file) if !files.absolute(&file).is_file() => Ok(false),
         resolved => match resolved.and_then(|file| files.read_text(&file)) {

@@ -18,8 +18,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub use access::budget::SharedBudget;
+pub use access::jobs::{JobProgress, Jobs, Wait};
 pub use access::model::{Limits, ModelAccess, Usage};
-pub use access::read::ReadAccess;
+pub use access::read::{PathContent, ReadAccess};
 pub use access::run::{CommandResult, CommandRules, Reporting, RunAccess};
 pub use access::tools::ToolAccess;
 pub use access::tree::TreeAccess;
@@ -29,6 +30,7 @@ pub use policy::Policy;
 pub use policy::consent::Consents;
 pub use policy::mode_switch::ModeSwitch;
 pub use policy::pattern::allows;
+pub use policy::shell::acting::leaves_something_running;
 pub use policy::shell::secrets::check_masks;
 pub use protocol::action::{
     Action, Command, Grant, Observation, ShellScope, ShownPatch, diff_text,
@@ -85,6 +87,18 @@ type Performed<T> = Result<(T, Observation), Fault>;
 impl<R> Approved<R> {
     fn request(&self) -> &R {
         &self.request
+    }
+
+    /// The same approval for the thread that runs the command.
+    fn for_job(&self) -> Self
+    where
+        R: Clone,
+    {
+        Self {
+            request: self.request.clone(),
+            step: self.step(),
+            began: self.began,
+        }
     }
 
     fn step(&self) -> Arc<Step> {

@@ -17,3 +17,6 @@ pub use worlds::services::{
     ToolServices, TranscriptServices,
 };
 pub use worlds::{detector, planner, provider, tool};
+
+/// A thread on which plugins run gets as much stack as the main thread.
+pub const STACK_BYTES: usize = 8 << 20;

@@ -93,7 +93,7 @@ impl Worker {
             } => text(&self.commit(project, new_branch.as_deref(), message.as_deref(), relay)?),
             SessionCommand::Compact(prompt) => text(&self.compact(project, *prompt, relay)?),
             SessionCommand::Clear => {
-                lock(&self.state.transcript).start_anew();
+                self.end_conversation();
                 self.consents = Arc::default();
                 text("This is a new conversation. The files are as they were.")
             }
@@ -175,9 +175,10 @@ impl Worker {
             tokens: None,
             cost: None,
         };
+        let context = lock(&self.state.transcript).model_context(false);
         let mut model = ModelAccess::new(
             Arc::clone(gate),
-            project.model(gate).ok()??,
+            project.model(gate, context).ok()??,
             limits,
             Arc::default(),
         );

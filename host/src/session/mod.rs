@@ -7,12 +7,14 @@
 mod commands;
 mod history;
 mod inbox;
+mod memory;
 mod parallel_attempts;
 mod prompt;
 mod report;
 mod services;
 mod setup;
 mod state;
+mod sub_agents;
 #[cfg(test)]
 mod tests;
 mod tool_preview;
@@ -108,8 +110,11 @@ impl Session {
         let state = Arc::new(SharedState::new(project.clone(), options.mode, transcript));
         let mut worker = Worker::new(Arc::clone(&state), options.policy, options.servers);
         let (requests, queue) = channel::<Request>();
-        let thread = (thread::Builder::new().stack_size(worker::STACK_BYTES))
-            .spawn(move || queue.into_iter().for_each(|request| request(&mut worker)))
+        let thread = (thread::Builder::new().stack_size(crate::plugin::STACK_BYTES))
+            .spawn(move || {
+                queue.into_iter().for_each(|request| request(&mut worker));
+                worker.end_conversation();
+            })
             .context("cannot start a thread for the conversation")?;
         Ok(Self {
             state,
@@ -195,6 +200,7 @@ impl Session {
         if let Some((requests, _)) = &self.worker {
             let _ = requests.send(Box::new(move |worker| {
                 let relay = Arc::new(relay);
+                worker.state.project().record_jobs_between_turns();
                 let value = work(worker, &relay);
                 relay.finish(&result, value);
             }));

@@ -13,10 +13,11 @@ use super::state::SharedState;
 use super::turn::Turn;
 use super::turn::attempts::Attempt;
 use super::turn::policy::TurnPolicy;
-use super::worker::{STACK_BYTES, Worker};
+use super::worker::Worker;
 use crate::base::{Cancel, lock};
 use crate::effects::tree::side::{SideKind, SideTree};
 use crate::gate::{Action, Choice, Event, EventKind, Frontend, Gate, Question, Usage};
+use crate::plugin::STACK_BYTES;
 
 /// An attempt that has ended, with its branch of the conversation.
 type Finished = (Attempt, Transcript, Usage);

@@ -1,8 +1,11 @@
 //! What one turn is asked to do.
 
+use std::sync::Arc;
+
 use crate::base::WorkspacePath;
 use crate::config::{Language, Mode};
 use crate::contract::situation::Attachment;
+use crate::effects::pictures::Picture;
 use crate::gate::{Limits, SuppliedPatch};
 use crate::verify::Requirement;
 
@@ -15,6 +18,8 @@ pub struct Prompt {
     pub named_files: Vec<WorkspacePath>,
     /// Text that the user sent along, not yet masked.
     pub attachments: Vec<Attachment>,
+    /// Pictures that the user sent along, each with its name.
+    pub pictures: Vec<(String, Arc<Picture>)>,
     pub planner: Option<String>,
     pub language: Option<Language>,
     pub limits: Limits,

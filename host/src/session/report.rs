@@ -36,6 +36,8 @@ pub struct Report {
     /// Whether `undo` has something to restore beside the patch.
     pub has_other_changes: bool,
     pub was_cancelled: bool,
+    /// Whether the model refused to answer.
+    pub was_declined: bool,
     /// Whether the turn was to act only on failing checks, and none failed.
     pub was_green: bool,
     /// The run's id in the journal, if it changed files.
@@ -241,6 +243,7 @@ impl Mask for Report {
             unverified: _,
             has_other_changes: _,
             was_cancelled: _,
+            was_declined: _,
             was_green: _,
             run: _,
             commit: _,

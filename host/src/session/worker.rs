@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use super::history::commit::TurnChange;
 use super::history::transcript::PlannerStart;
+use super::memory::Memory;
 use super::prompt::{PatchSource, Prompt};
 use super::report::{Report, Unverified};
 use super::services::planner::{Planning, default_requests, task};
@@ -15,20 +16,20 @@ use super::services::transcript::TurnTranscript;
 use super::setup::planner::Planner;
 use super::setup::{NO_MODEL, Project};
 use super::state::SharedState;
+use super::sub_agents::SubAgents;
 use super::tools::Catalogue;
 use super::turn::conclusion::conclude;
+use super::turn::facts::PendingStatus;
 use super::turn::if_failing::NOTHING_TO_DO;
 use super::turn::policy::TurnPolicy;
 use super::turn::{Turn, attempts};
 use super::updates::Relay;
 use crate::base::lock;
 use crate::config::{McpServer, Mode};
+use crate::contract::situation::Attachment;
 use crate::gate::{Consents, ModelAccess};
 use crate::plugin::PlannerContext;
 use crate::verify::EarlierResults;
-
-/// A worker gets as much stack as the main thread, since plugins run on it.
-pub const STACK_BYTES: usize = 8 << 20;
 
 pub struct Worker {
     pub state: Arc<SharedState>,
@@ -37,6 +38,7 @@ pub struct Worker {
     pub servers: Vec<McpServer>,
     /// Whether the person has turned the checks off.
     pub are_checks_off: bool,
+    memory: Arc<Memory>,
     /// The checks' results on the files as the last turn left them.
     results: Mutex<Option<EarlierResults>>,
     /// The user's tools and their servers, once a planner has asked for them.
@@ -45,7 +47,12 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(state: Arc<SharedState>, policy: TurnPolicy, servers: Vec<McpServer>) -> Self {
+        let jobs = state.project().options.kept_jobs.unwrap_or_default();
         Self {
+            memory: Arc::new(Memory {
+                jobs,
+                ..Memory::default()
+            }),
             state,
             policy,
             consents: Arc::default(),
@@ -79,7 +86,17 @@ impl Worker {
             };
             transcript.note_undos(|| project.past_runs());
             gate.set_turn(transcript.begin_turn(&prompt.goal));
+            let attach = |(title, picture)| Attachment {
+                title,
+                text: transcript.add_picture(picture),
+            };
+            turn.prompt.attachments.extend(
+                std::mem::take(&mut turn.prompt.pictures)
+                    .into_iter()
+                    .map(attach),
+            );
         }
+        let start = lock(&self.state.transcript).head();
         turn.are_checks_off = self.are_checks_off;
         self.continue_from_last_turn(&project, &mut turn);
         let earlier_goals = turn.earlier_goals.clone();
@@ -87,6 +104,10 @@ impl Worker {
 
         let (id, failure) = {
             let mut transcript = lock(&self.state.transcript);
+            // A vendor goes on refusing while the refused words are in the conversation.
+            if report.was_declined {
+                transcript.set_head(start);
+            }
             transcript.end_turn(&report);
             (transcript.id().to_owned(), transcript.take_failure())
         };
@@ -106,6 +127,13 @@ impl Worker {
             project.commit_turn(change, request, &mut report, &commands);
         }
         report
+    }
+
+    /// Ends the jobs, unless they are to be kept, and lets another process have the conversation.
+    pub fn end_conversation(&mut self) {
+        self.memory = Arc::default();
+        self.state.project().record_jobs_between_turns();
+        lock(&self.state.transcript).start_anew();
     }
 
     pub fn continue_from_last_turn(&self, project: &Project, turn: &mut Turn) {
@@ -142,12 +170,14 @@ impl Worker {
                     .then(|| Arc::clone(&self.consents)),
             )
             .with_mode_switch(may_switch.then(|| project.mode_switch(Mode::Autonomous)));
-        Turn::new(
+        let mut turn = Turn::new(
             project.access_through(gate),
             Arc::clone(&project.settings),
             prompt,
             self.policy,
-        )
+        );
+        turn.memory = Arc::clone(&self.memory);
+        turn
     }
 
     /// Lets the planner or the supplied patch act, and concludes the turn. The report is masked.
@@ -157,7 +187,11 @@ impl Worker {
             .act(project, &turn)
             .map_err(|error| format!("{error:#}"));
         let mut turn = lock(&turn);
+        turn.note_job_writes(true);
         let mut report = conclude(&mut turn, answer);
+        if !self.policy.is_interactive && project.options.kept_jobs.is_none() {
+            turn.stop_jobs();
+        }
         self.keep_results(&mut turn);
         (report.was_green, report.run) = (turn.was_green, turn.writing.run_id());
         let mut report = project.masker().masked(report);
@@ -207,11 +241,15 @@ impl Worker {
     ) -> Result<String> {
         let gate = Arc::clone(&lock(turn).gate);
         lock(turn).planner = Some(Arc::clone(planner));
+        if planner.has_powers() {
+            lock(turn).status = Some(PendingStatus::of(&project.settings.workspace.root));
+        }
         let profiles = project.while_loading(&**planner, || lock(turn).detect())?;
         if lock(turn).has_nothing_to_do()? {
             return Ok(NOTHING_TO_DO.to_owned());
         }
-        let Some(model) = project.model(&gate)? else {
+        let context = lock(&self.state.transcript).model_context(self.policy.is_interactive);
+        let Some(model) = project.model(&gate, context)? else {
             lock(turn).checks.run();
             bail!(NO_MODEL);
         };
@@ -258,9 +296,22 @@ impl Worker {
                 servers: self.servers.clone(),
                 access: project.tool_access(&gate),
                 turn: Arc::clone(turn),
+                state: Arc::clone(&self.state),
             };
-            let transcript = TurnTranscript::new(Arc::clone(&self.state), start.clone());
-            let context = PlannerContext::new(task, Planning::new(turn, &model), tools, transcript);
+            let transcript = TurnTranscript::new(
+                Arc::clone(&self.state),
+                start.clone(),
+                Arc::clone(&lock(turn).memory.jobs),
+            );
+            let sub_agents = SubAgents {
+                project: project.clone(),
+                planner: Arc::clone(planner),
+                turn: Arc::clone(turn),
+                state: Arc::clone(&self.state),
+                model: Arc::clone(&model),
+            };
+            let services = Planning::new(turn, &model, &self.state, Some(Box::new(sub_agents)));
+            let context = PlannerContext::new(task, services, tools, transcript);
             let answer = planner.plan(&project.plugins.runtime, &gate, context);
             gate.set_agent(number);
             answer

@@ -57,6 +57,12 @@ pub struct Stack {
     pub allowed_tests: Words,
     /// Programs for which a further word names a test, and not another task.
     pub test_launchers: Words,
+    /// Test runners and type checkers that a model may call by name, with the words that keep them from writing.
+    pub test_runners: Words,
+    /// The same for linters, which need a mode that writes.
+    pub linters: Words,
+    /// The words that may come before one of those.
+    pub tool_launchers: Words,
 
     // What its commands need.
     pub access: Access,
@@ -293,6 +299,9 @@ impl Stack {
         package_managers: &[],
         allowed_tests: &[],
         test_launchers: &[],
+        test_runners: &[],
+        linters: &[],
+        tool_launchers: &[],
         access: Access::NONE,
         caches: &[],
         lock_files: &[],

@@ -145,6 +145,7 @@ impl Check {
             after: of(&self.after),
             old_tests: (self.trials.old_tests.as_ref()).map(|trial| trial.measured.clone()),
             old_code: of(&self.trials.old_code),
+            should_report: self.package.is_some() && self.described.kind == CommandKind::Test,
             has_tests_in_new_source: self.trials.has_tests_in_new_source,
             fails_again: self.trials.fails_again,
             flaky: self.flaky_tests(),

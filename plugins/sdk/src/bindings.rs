@@ -35,6 +35,7 @@ pub mod provider {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-provider; world provider {
+            import brass:agent/pictures@1.2.0;
             export brass:agent/provider@1.2.0;
         }",
         generate_all,
@@ -62,6 +63,12 @@ pub mod planner {
             import brass:agent/calls@1.2.0;
             import brass:agent/inbox@1.2.0;
             import brass:agent/turns@1.2.0;
+            import brass:agent/agents@1.2.0;
+            import brass:agent/bulk-edits@1.2.0;
+            import brass:agent/environment@1.2.0;
+            import brass:agent/jobs@1.2.0;
+            import brass:agent/lookup@1.2.0;
+            import brass:agent/pages@1.2.0;
             export brass:agent/planner@1.2.0;
         }",
         generate_all,
@@ -113,22 +120,10 @@ pub mod preview {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package brass:sdk-preview; world preview {
-            import brass:agent/agents@1.2.0;
-            import brass:agent/bulk-edits@1.2.0;
-            import brass:agent/environment@1.2.0;
-            import brass:agent/jobs@1.2.0;
-            import brass:agent/lookup@1.2.0;
-            import brass:agent/pages@1.2.0;
-            import brass:agent/pictures@1.2.0;
             import brass:agent/tool-search@1.2.0;
         }",
         generate_all,
-        with: {
-            "brass:agent/chat@1.2.0": crate::bindings::provider::brass::agent::chat,
-            "brass:agent/gate@1.2.0": crate::bindings::planner::brass::agent::gate,
-            "brass:agent/files@1.2.0": crate::bindings::planner::brass::agent::files,
-            "brass:agent/patches@1.2.0": crate::bindings::planner::brass::agent::patches,
-        },
+        with: { "brass:agent/chat@1.2.0": crate::bindings::provider::brass::agent::chat },
     });
 }
 

@@ -1,8 +1,8 @@
 //! Planners decide what to do next. Each function of [`files`], [`commands`], [`model`] and
 //! [`patches`] is a request that the host may refuse; [`task`] says what the user wants.
-//! A planner that calls [`shell`], [`tools`] or [`transcript`] imports that power, and users see
-//! it when they add the plugin. A planner with tools wraps each call in [`calls`], and reads
-//! [`inbox`] before each request for what the user has typed meanwhile.
+//! A planner that calls [`shell`], [`jobs`], [`pages`], [`agents`], [`tools`] or [`transcript`] imports
+//! that power, and users see it when they add the plugin. A planner with tools wraps each call in
+//! [`calls`], and reads [`inbox`] before each request for what the user has typed meanwhile.
 //!
 //! ```no_run
 //! use brass_agent_sdk::planner::{Conversation, Planner, model, task};
@@ -25,8 +25,8 @@
 
 pub use crate::bindings::planner::brass::agent::gate::Refusal;
 pub use crate::bindings::planner::brass::agent::{
-    calls, commands, edits, files, inbox, model, patches, review, shell, situation, task, tools,
-    transcript, turns,
+    agents, bulk_edits, calls, commands, edits, environment, files, inbox, jobs, lookup, model,
+    pages, patches, review, shell, situation, task, tools, transcript, turns,
 };
 pub use crate::bindings::provider::brass::agent::chat::{
     AssistantTurn, Conversation, Message, Reply, StopReason, Tool, ToolCall, ToolResult, Usage,

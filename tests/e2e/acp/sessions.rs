@@ -160,3 +160,61 @@ fn the_editors_servers_serve_one_session_and_end_with_it() {
     editor.call("session/close", json!({ "sessionId": session }));
     wait_for("the server's end", || !project.has_processes());
 }
+
+#[test]
+fn a_picture_is_kept_with_its_conversation() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let (project, model) = project(&[text("Orange.")]);
+    let data = BASE64_STANDARD.encode(crate::support::png(8, 8));
+    let mut editor = Editor::start(&project, UNASKED);
+    let session = editor.open(&project);
+    let prompt = json!([{"type": "text", "text": "what colour"}, {"type": "image", "mimeType": "image/png", "data": data}]);
+    editor.call(
+        "session/prompt",
+        json!({"sessionId": session, "prompt": prompt}),
+    );
+    drop(editor);
+    project
+        .run(&["--planner", "agent", "--continue", "sure?"])
+        .assert_code(0);
+    assert_has(&model.requests()[1].text(), &data);
+}
+
+#[test]
+fn a_job_lasts_across_turns_until_its_session_closes() {
+    let start = call(
+        "run",
+        json!({"command": "echo up; cat", "background": true}),
+    );
+    let (project, model) = project(&[
+        start,
+        text("Started."),
+        call("job", json!({"id": 1, "input": "still here\n"})),
+        text("Done."),
+    ]);
+    let mut editor = Editor::start(&project, UNASKED);
+    let session = editor.open(&project);
+    editor.prompt(&session, "start it");
+    editor.prompt(&session, "is it there?");
+    assert_has(
+        &model.requests()[3].text(),
+        "Still running, as job 1\nstill here",
+    );
+    editor.call("session/close", json!({ "sessionId": session }));
+    wait_for("the end of the job", || !project.has_processes());
+}
+
+#[test]
+fn a_refused_message_is_taken_out() {
+    let refusal = crate::support::Answer::events(&[
+        json!({"choices": [{"finish_reason": "content_filter"}]}),
+    ]);
+    let (project, model) = project(&[refusal, text("Gladly.")]);
+    let mut editor = Editor::start(&project, UNASKED);
+    let session = editor.open(&project);
+    assert_eq!(
+        ["first wording", "second wording"].map(|it| editor.prompt(&session, it)),
+        ["refusal", "end_turn"]
+    );
+    assert_lacks(&model.requests()[1].text(), "first wording");
+}

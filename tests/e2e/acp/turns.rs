@@ -175,7 +175,7 @@ fn links_and_embedded_text_reach_the_model_but_no_secret_file() {
     );
     assert_has(
         &send(json!([{ "type": "image", "data": "", "mimeType": "image/png" }])),
-        "no image",
+        "no PNG",
     );
     assert!(model.requests().is_empty());
     let outside = format!("file://{}", project.write_outside("other.txt", "a sloe"));

@@ -76,7 +76,7 @@ fn output_is_whole_while_it_is_short_and_bounded_when_it_is_not() {
     assert!(
         long.len() < 20 << 10
             && long.starts_with("Exit code 0\n1\n2\n")
-            && long.ends_with("\n1000000")
+            && long.contains("\n1000000\n")
     );
 }
 

@@ -50,6 +50,40 @@ fn old_output_goes_first_then_a_summary_and_the_goal_stays() {
 }
 
 #[test]
+fn a_skill_and_the_work_outlive_summaries_that_fail() {
+    let taken = AtomicUsize::new(0);
+    let model = Model::new(move |_, request| match request.body["tools"].is_array() {
+        _ if request.text().len() > 30_000 => {
+            Answer::status(400, json!({"error": {"code": "context_length_exceeded"}}))
+        }
+        false => Answer::chat(""),
+        true => match taken.fetch_add(1, Ordering::Relaxed) {
+            0 => call("read_skill", json!({"name": "notes"})),
+            n @ 1..20 => run(&format!("true # {n} {}", "and so on ".repeat(400))),
+            20 => edit("old", "new"),
+            _ => Answer::chat("Done."),
+        },
+    });
+    let (mut project, rules) = (Project::wanting_new(), "Never sign a note.\n".repeat(200));
+    project.configure(json!({"context": {"enabled": false}}));
+    project.write(
+        ".agents/skills/notes/SKILL.md",
+        format!("---\ndescription: On notes.\n---\n{rules}"),
+    );
+    work(&mut project, &model, &AUTONOMOUS).assert_ends("verified", 0);
+    assert_has(&model.requests().last().unwrap().text(), rules.trim());
+}
+
+#[test]
+fn the_setting_shortens_a_conversation_that_no_model_has_refused() {
+    let model = taking((1..20).map(|n| run(&format!("seq {n}000 {n}999"))));
+    let mut project = Project::checked_by("true");
+    project.configure_user(json!({"context": {"shortenAtTokens": 10_000}}));
+    work(&mut project, &model, &AUTONOMOUS).assert_ends("answered", 0);
+    assert!(model.requests().iter().all(|it| it.text().len() < 32_000));
+}
+
+#[test]
 fn a_model_that_repeats_itself_is_warned_and_then_stopped() {
     let model = Model::answering(vec![run("ls")]);
     let output = work(&mut Project::wanting_new(), &model, &AUTONOMOUS);

@@ -14,7 +14,11 @@ fn powers_are_shown_and_recorded_and_a_record_without_them_grants_none() {
     let mut project = Project::checked_by("true");
     // A built-in that is newer than the first release gives way without --replace.
     let added = project.run(&["plugin", "add", "--yes", COMPONENT]);
-    for power in ["run shell commands", "MCP servers", "whole conversation"] {
+    for power in [
+        "commands of its own choice",
+        "MCP servers",
+        "whole conversation",
+    ] {
         assert_has(&added.assert_code(0).stdout, power);
     }
     work(&mut project, &taking([run("touch first")]), &AUTONOMOUS);

@@ -44,7 +44,7 @@ fn each_turn_only_adds_and_a_question_runs_no_check() {
 #[test]
 fn each_call_of_one_reply_gets_one_line() {
     let calls = Answer::calling(&[
-        ("search", json!({ "query": "old" })),
+        ("search", json!({ "needle": "old" })),
         ("read_file", json!({ "path": "absent.txt" })),
         ("read_file", json!({ "path": "../outside.txt" })),
         (
@@ -64,7 +64,7 @@ fn each_call_of_one_reply_gets_one_line() {
         .collect();
     assert_eq!(marked.len(), 5, "{screen}");
     assert!(
-        marked[0].contains("`pattern`") && marked[4].contains("…  exit 1"),
+        marked[0].contains("`needle`") && marked[4].contains("…  exit 1"),
         "{screen}"
     );
 }

@@ -74,7 +74,8 @@ fn publish(registry: &Server) {
         "/left-1-py3-none-any.whl",
         packed(
             &wheel,
-            "python3 -m zipfile -c packed left.py left-1.dist-info",
+            // Poetry's cache outlives the test, and holds the wheel's checksum.
+            "touch -t 202001010000 left* */* && python3 -m zipfile -c packed left.py left-1.dist-info",
         ),
     );
     registry.put(

@@ -146,7 +146,14 @@ impl Layers {
             sections.extend(self.sections_of(layer, owner, provider));
         }
         sections.extend(self.vendors_section(provider));
-        let editor = Layer::of_variables(&self.editor_defaults, false);
+        // Its default models are retired, so only its address counts.
+        let mut editor = Layer::of_variables(&self.editor_defaults, false);
+        editor.llm.model = None;
+        editor
+            .llm
+            .providers
+            .values_mut()
+            .for_each(|section| section.model = None);
         let defaults = self.sections_of(&editor, Some(COMPATIBLE.to_owned()), provider);
         sections.extend(defaults.into_iter().map(|section| Section {
             source: SettingSource::Editor,

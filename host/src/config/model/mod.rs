@@ -28,6 +28,7 @@ const GOOGLE: &str = "google";
 pub struct ModelChoice {
     pub provider: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<String>,
 }
 
 #[derive(Default)]
@@ -180,7 +181,16 @@ impl Settings {
             headers,
             temperature: values().find_map(|it| it.temperature),
             max_output_tokens: values().find_map(|it| Some(it.max_output_tokens?.0)),
-            options: values().rev().flat_map(|it| it.options.clone()).collect(),
+            options: values()
+                .rev()
+                .flat_map(|it| it.options.clone())
+                .chain(
+                    flags
+                        .effort
+                        .clone()
+                        .map(|it| ("reasoningEffort".to_owned(), it)),
+                )
+                .collect(),
             prices: values().find_map(|it| it.prices),
             silence: self.config.model_silence(),
             retries: self.config.model_retries(),

@@ -3,4 +3,5 @@
 pub mod query;
 pub mod question;
 pub mod rewrite;
+pub mod subject;
 pub mod text;

@@ -3,11 +3,10 @@
 use crate::context::files::kind::FileCategory;
 use crate::context::syntax::words::{is_camel_case, is_identifier_character};
 
-#[rustfmt::skip]
 const VERBS: &[&str] = &[
-    "rename", "renamed", "renaming", "remove", "removed", "removing", "delete", "deleted", "drop",
-    "replace", "replaced", "inline", "rid",
+    "rename", "remove", "delete", "drop", "replace", "inline", "rid",
 ];
+const MAX_WORDS: usize = 24;
 /// Words that may precede a verb in an instruction.
 const OPENINGS: &[&str] = &[
     "please", "can", "could", "you", "now", "then", "also", "and", "let's", "get",
@@ -46,34 +45,29 @@ pub struct RewrittenName {
 }
 
 impl Rewrite {
+    /// Finds nothing unless the whole goal is such an order. A report may use the same words.
     pub fn of(goal: &str) -> Self {
+        let words = Vec::from_iter(goal.split([' ', '\t', ',']).filter(|word| !word.is_empty()));
+        let verb = words.iter().find(|word| !is_among(word, OPENINGS));
+        let is_one_sentence =
+            words.len() <= MAX_WORDS && !goal.trim().contains('\n') && !goal.trim().contains(". ");
         let mut rewrite = Self::default();
-        for (number, line) in goal.trim().lines().enumerate() {
-            for sentence in line.split(". ").flat_map(|part| part.split("; ")) {
-                let words = sentence
-                    .split([' ', '\t', ','])
-                    .filter(|word| !word.is_empty());
-                rewrite.read(&Vec::from_iter(words), number == 0);
-            }
+        if is_one_sentence && verb.is_some_and(|word| is_among(word, VERBS)) {
+            rewrite.read(&words);
+        } else {
+            rewrite.keep(words.iter());
         }
         rewrite
     }
 
-    fn read(&mut self, mut words: &[&str], is_title: bool) {
+    fn read(&mut self, mut words: &[&str]) {
         while let Some(verb) = words.iter().position(|word| is_among(word, VERBS)) {
             let (before, after) = (&words[..verb], &words[verb + 1..]);
             let is_order = (before.last())
                 .is_none_or(|word| is_among(word, OPENINGS) || !word.contains(char::is_alphabetic));
             let (clause, rest) = after.split_at(clause_end(after));
             let pairs = clause.split(|word| is_among(word, &["and"]));
-            let mut found = Vec::from_iter(pairs.flat_map(|pair| objects(pair, is_order)));
-            if found.is_empty() && is_title {
-                found.extend(before.iter().filter(|word| is_code(word)));
-            }
-            // Further down, a report tells what its author did: "I removed `cache` and it worked".
-            if !is_title && !is_order {
-                found.clear();
-            }
+            let found = Vec::from_iter(pairs.flat_map(|pair| objects(pair, is_order)));
             let is_sure = is_among(words[verb], &["rename"])
                 || clause.iter().any(|word| is_among(word, KINDS))
                 || found.iter().all(|word| is_code(word));
@@ -185,8 +179,9 @@ mod tests {
             ),
             ("rename aB to cD and eF to gH", "aB eF"),
             ("get rid of the --dry-run flag", "dry-run"),
-            ("MAX_SIZE is unused, delete it", "MAX_SIZE"),
-            ("Tidy up.\n- replace fetchAll with loadAll", "fetchAll"),
+            ("MAX_SIZE is unused, delete it", ""),
+            ("Tidy up.\n- replace fetchAll with loadAll", ""),
+            ("`removeItem` crashes after I rename userId", ""),
             ("remove the null check from parseHeader", ""),
             ("a set should remove duplicates", ""),
             ("delete notes.txt", ""),

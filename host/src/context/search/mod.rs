@@ -2,6 +2,9 @@
 
 pub mod no_match;
 
+use std::ops::Range;
+use std::sync::Mutex;
+
 use anyhow::{Context, Result, bail, ensure};
 use regex::{Regex, RegexBuilder};
 
@@ -12,13 +15,29 @@ use super::files::walk::{self, RepoFile};
 use super::syntax::private_keys::KeyBlocks;
 use super::{Excerpt, Scope, map_in_parallel};
 use crate::base::decoding::NOT_TEXT;
+use crate::base::{first_few, lock};
 use crate::effects::tree::files;
 
-const MAX_MATCH_BYTES: usize = 400;
+/// Of a longer line, the part around the match is kept. It is long enough for masking to know a secret in it.
+const MAX_LINE_BYTES: usize = 4096;
+const MAX_NAMED: usize = 5;
 /// Searching in batches lets a common pattern stop early, and bounds the matches held at once.
 const BATCH_FILES: usize = 256;
 /// Long instructions take their room from the code.
 const MAX_INSTRUCTION_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Copy, Default)]
+pub struct SearchOptions {
+    pub limit: usize,
+    pub context_lines: usize,
+    pub is_one_per_file: bool,
+}
+
+pub struct SearchResults {
+    pub excerpts: Vec<Excerpt>,
+    /// A sentence on each kind of file that was passed over.
+    pub skipped: Vec<String>,
+}
 
 /// The lines that match `pattern`, the workspace's source first. Where there are none only because
 /// of what is left out, it fails with the reason.
@@ -26,8 +45,8 @@ pub fn search(
     scope: &Scope,
     pattern: &str,
     glob: Option<&str>,
-    limit: usize,
-) -> Result<Vec<Excerpt>> {
+    mut options: SearchOptions,
+) -> Result<SearchResults> {
     let regex = RegexBuilder::new(pattern)
         .multi_line(true)
         .crlf(true)
@@ -36,7 +55,10 @@ pub fn search(
     let reader = Reader::new(scope);
     let glob = glob.filter(|glob| !glob.is_empty());
     let glob = glob.map(|glob| Glob::new(glob, &reader)).transpose()?;
-    let limit = limit.min(scope.max_search_results.unwrap_or(usize::MAX));
+    options.limit = options
+        .limit
+        .min(scope.max_search_results.unwrap_or(usize::MAX));
+    let (limit, too_large) = (options.limit, Mutex::new(Vec::new()));
     let listing = walk::list(
         &reader,
         scope.globs.as_deref(),
@@ -52,7 +74,12 @@ pub fn search(
         )
     });
     let in_file = |file: &&RepoFile| {
-        let bytes = reader.read_listed(&file.path, files::MAX_FILE_BYTES)?;
+        let Some(bytes) = reader.read_listed(&file.path, files::MAX_FILE_BYTES) else {
+            let size = reader.root.join(&*file.path).symlink_metadata().ok()?.len();
+            lock(&too_large)
+                .extend((size > files::MAX_FILE_BYTES).then(|| reader.to_workspace(&file.path)));
+            return None;
+        };
         let text = text_with_match(&bytes, &regex)?;
         let is_written = file.kind != FileCategory::Generated
             && bytes.len() as u64 <= MAX_FILE_BYTES
@@ -60,7 +87,7 @@ pub fn search(
         let path = reader.to_workspace(&file.path);
         Some((
             is_written,
-            matching_lines(&path, &text, &regex, limit),
+            matching_lines(&path, &text, &regex, options),
             path,
         ))
     };
@@ -77,8 +104,21 @@ pub fn search(
             break;
         }
     }
+    let named = |paths: &[String], what: &str| {
+        (!paths.is_empty()).then(|| format!("{what}: {}.", first_few(paths, MAX_NAMED)))
+    };
+    let skipped = [
+        named(
+            &generated,
+            "Matches are left out in generated or very large files, which can be read by path",
+        ),
+        named(
+            &lock(&too_large),
+            "Too large to be searched, except by a command",
+        ),
+    ];
     if found.is_empty() && limit > 0 {
-        generated.truncate(5);
+        generated.truncate(MAX_NAMED);
         ensure!(
             generated.is_empty(),
             "the only matches are left out, in generated or very large files that can be read by path: {}",
@@ -90,12 +130,15 @@ pub fn search(
         let has_match = |path: &str| {
             let bytes = reader.read_regular(path, MAX_FILE_BYTES);
             let text = bytes.and_then(|bytes| text_with_match(&bytes, &regex));
-            text.is_some_and(|text| !matching_lines(path, &text, &regex, 1).is_empty())
+            text.is_some_and(|text| !matching_lines(path, &text, &regex, options).is_empty())
         };
         no_match::explain(&reader, &listing, glob.as_ref(), Some(&has_match))?;
     }
     found.truncate(limit);
-    Ok(found)
+    Ok(SearchResults {
+        excerpts: found,
+        skipped: skipped.into_iter().flatten().collect(),
+    })
 }
 
 /// Decoding costs more than searching, so a file is first ruled out by its bytes where they tell.
@@ -108,32 +151,62 @@ fn text_with_match(bytes: &[u8], regex: &Regex) -> Option<String> {
     text_of(bytes).filter(|text| regex.is_match(text))
 }
 
-fn matching_lines(path: &str, text: &str, regex: &Regex, limit: usize) -> Vec<Excerpt> {
-    let total_lines = text.lines().count() as u32;
-    let excerpt = |(number, line): (u32, &str)| Excerpt {
-        path: path.to_owned(),
-        first_line: number,
-        last_line: number,
-        total_lines,
-        reason: String::new(),
-        text: clip(line).to_owned(),
-    };
+/// Matches whose context lines touch are one excerpt.
+fn matching_lines(path: &str, text: &str, regex: &Regex, options: SearchOptions) -> Vec<Excerpt> {
     let mut key_blocks = KeyBlocks::default();
-    (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| !key_blocks.is_open_after(line) && regex.is_match(line))
-        .take(limit)
-        .map(excerpt)
-        .collect()
+    let lines = Vec::from_iter(
+        text.lines()
+            .map(|line| (!key_blocks.is_open_after(line)).then_some(line)),
+    );
+    let matching =
+        (0..lines.len()).filter(|at| lines[*at].is_some_and(|line| regex.is_match(line)));
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for at in matching.take(if options.is_one_per_file {
+        1
+    } else {
+        options.limit
+    }) {
+        let around = at.saturating_sub(options.context_lines)
+            ..lines.len().min(at + options.context_lines + 1);
+        match ranges.last_mut() {
+            Some(last) if options.context_lines > 0 && last.end >= around.start => {
+                last.end = around.end
+            }
+            _ => ranges.push(around),
+        }
+    }
+    let excerpt = |range: Range<usize>| Excerpt {
+        path: path.to_owned(),
+        first_line: range.start as u32 + 1,
+        last_line: range.end as u32,
+        total_lines: lines.len() as u32,
+        reason: String::new(),
+        text: Vec::from_iter(
+            lines[range]
+                .iter()
+                .map(|line| clip(line.unwrap_or_default(), regex)),
+        )
+        .join("\n"),
+    };
+    ranges.into_iter().map(excerpt).collect()
 }
 
 /// Cuts between words, since masking would not know half of a token.
-fn clip(line: &str) -> &str {
-    if line.len() <= MAX_MATCH_BYTES {
+fn clip<'a>(line: &'a str, regex: &Regex) -> &'a str {
+    if line.len() <= MAX_LINE_BYTES {
         return line;
     }
-    let start = &line[..line.floor_char_boundary(MAX_MATCH_BYTES)];
-    start.rfind([' ', ',']).map_or("", |end| &start[..end])
+    let at = regex.find(line).map_or(0, |found| found.start());
+    let start = line.floor_char_boundary(at.saturating_sub(MAX_LINE_BYTES / 2));
+    let end = line.floor_char_boundary(start + MAX_LINE_BYTES);
+    let mut part = &line[start..end];
+    if start > 0 {
+        part = part.split_once([' ', ',']).map_or("", |(_, rest)| rest);
+    }
+    if end < line.len() {
+        part = part.rsplit_once([' ', ',']).map_or("", |(rest, _)| rest);
+    }
+    part
 }
 
 /// The sorted paths that match `glob`, those of the workspace if it has any. Like [`search`], it

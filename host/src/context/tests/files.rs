@@ -3,8 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{BUDGET, Repository};
-use crate::context::{RepositoryScan, instructions, is_test_path, search};
+use super::{BUDGET, Repository, search};
+use crate::context::{RepositoryScan, instructions, is_test_path};
 
 const SOURCE: &str = "function renderInvoice() {}\n";
 

@@ -3,8 +3,8 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use super::Repository;
-use crate::context::{nearest_paths, paths, search};
+use super::{Repository, search};
+use crate::context::{nearest_paths, paths};
 
 impl Repository {
     /// Every file holds the word `hit`.

@@ -17,12 +17,25 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{RepositoryScan, Scope, Selection};
+use super::{Excerpt, RepositoryScan, Scope, SearchOptions, Selection};
 use crate::base::{Workspace, WorkspacePath};
 use crate::effects::tree::files::Files;
 
 const BUDGET: usize = 64 * 1024;
 const PROJECTS: &str = include_str!("projects.txt");
+
+fn search(
+    scope: &Scope,
+    pattern: &str,
+    glob: Option<&str>,
+    limit: usize,
+) -> anyhow::Result<Vec<Excerpt>> {
+    let options = SearchOptions {
+        limit,
+        ..SearchOptions::default()
+    };
+    Ok(super::search(scope, pattern, glob, options)?.excerpts)
+}
 
 fn log(tool: &str) -> &'static str {
     match tool {

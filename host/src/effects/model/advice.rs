@@ -46,6 +46,16 @@ impl Model {
                     .to_owned()
             }
             _ => match self.settings.public_address() {
+                Some(address)
+                    if ["HTTP 400", "HTTP 422"]
+                        .iter()
+                        .any(|it| words.starts_with(it)) =>
+                {
+                    format!(
+                        "The server at {address} ({address_setting}) refused the request. Check that \"{model}\" takes \
+                     your llm settings, or choose another with --model."
+                    )
+                }
                 Some(address) if provider == "openai-responses" && words.contains("HTTP 404") => {
                     format!(
                         "Check the address {address}, which {address_setting} sets. A server \

@@ -3,6 +3,7 @@
 //! A [`Provider`] builds the request and decodes the reply. Everything else is done here, so that
 //! the provider never holds the key ([`scrub`]) or chooses the address ([`request`]).
 
+mod adapting;
 mod advice;
 mod attempt;
 pub mod context_window;
@@ -13,9 +14,11 @@ mod scrub;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use adapting::Refused;
 pub use pause::Backoff;
 
 use super::net::http::Http;
+use super::pictures::Pictures;
 use crate::base::Cancel;
 use crate::config::ModelSettings;
 use crate::contract::chat::{Conversation, Reply};
@@ -28,10 +31,12 @@ const RETRIES: u32 = 2;
 /// Overload lasts longer than a broken connection. These retries span about a minute.
 const OVERLOAD_RETRIES: u32 = 6;
 /// The number of times that a provider may rebuild one request with a new hint.
-const MAX_HINTS: usize = 4;
+const MAX_HINTS: usize = 6;
 
 /// One vendor's wire format. `start` begins a fresh attempt, to which the other calls belong.
 pub trait Provider: Send {
+    /// Whether it can send pictures.
+    fn has_sight(&self) -> bool;
     fn start(
         &mut self,
         settings: &Settings,
@@ -42,11 +47,23 @@ pub trait Provider: Send {
     fn finish(&mut self) -> Result<Reply, Failure>;
 }
 
+/// What a model is told of the conversation that it serves.
+#[derive(Clone, Default)]
+pub struct ModelContext {
+    pub pictures: Arc<Pictures>,
+    /// Vendors route the requests with one key to one cache.
+    pub cache_key: String,
+    /// Whether a person sees the reasoning as it comes.
+    pub is_watched: bool,
+}
+
 pub struct Model {
     pub settings: ModelSettings,
     provider: Box<dyn Provider>,
     auth: Auth,
     backoff: Arc<Backoff>,
+    refused: Arc<Refused>,
+    pictures: Arc<Pictures>,
     http: Option<Http>,
     /// The hint of the last request that succeeded, so that the next need not fail first.
     hint: Option<String>,
@@ -57,6 +74,7 @@ pub struct Model {
 pub enum Streaming<'a> {
     Text(&'a str),
     Reasoning(&'a str),
+    Warning(String),
     /// The request is sent again, and the reply so far is discarded.
     Retrying {
         cause: &'a str,
@@ -79,10 +97,21 @@ impl Model {
     pub fn new(
         provider: Box<dyn Provider>,
         auth: Auth,
-        settings: ModelSettings,
-        backoff: Arc<Backoff>,
+        mut settings: ModelSettings,
+        (backoff, refused): (Arc<Backoff>, Arc<Refused>),
+        context: ModelContext,
     ) -> Self {
+        settings
+            .options
+            .entry("cacheKey".to_owned())
+            .or_insert(context.cache_key);
+        settings
+            .options
+            .entry("showsReasoning".to_owned())
+            .or_insert(context.is_watched.to_string());
         Self {
+            refused,
+            pictures: context.pictures,
             settings,
             provider,
             auth,
@@ -120,7 +149,12 @@ impl Model {
         let mut settings = self.provider_settings(purpose);
         let mut tried_hints = vec![settings.hint.clone()];
         let (mut retried, mut wait) = (0, Duration::ZERO);
+        self.require_sight(conversation)
+            .into_iter()
+            .for_each(|text| watch(Streaming::Warning(text)));
         loop {
+            self.adapt_settings(&mut settings);
+            let conversation = &*self.adapted(conversation);
             let server = self.settings.address.as_ref();
             self.backoff.wait(server, std::mem::take(&mut wait), cancel);
             if cancel.is_set() {
@@ -134,6 +168,12 @@ impl Model {
                 Err(_) if cancel.is_set() => return Err(ModelError::Interrupted),
                 Err(failure) => failure,
             };
+            if let Some(warning) = self.learn_to_adapt(&failure, &settings, conversation) {
+                warning
+                    .into_iter()
+                    .for_each(|text| watch(Streaming::Warning(text)));
+                continue;
+            }
             let hint = &failure.retry_hint;
             if hint.is_some() && !tried_hints.contains(hint) && tried_hints.len() <= MAX_HINTS {
                 tried_hints.push(hint.clone());
@@ -196,11 +236,16 @@ impl Model {
 }
 
 /// The contract has no failure kind for overload, so it is recognised by the vendor's status or
-/// message.
+/// message. A rate limit that names no wait counts too.
 fn is_overload(failure: &Failure) -> bool {
     let words = failure.message.to_lowercase();
-    failure.kind == FailureKind::Unavailable
-        && (words.contains("http 529") || words.contains("overloaded"))
+    match failure.kind {
+        FailureKind::Unavailable => ["http 503", "http 529", "overloaded", "high demand"]
+            .iter()
+            .any(|it| words.contains(it)),
+        FailureKind::RateLimited => failure.retry_after_ms.is_none(),
+        _ => false,
+    }
 }
 
 /// Whether fewer requests would help.

@@ -1,6 +1,7 @@
 //! The one place that talks to the network. Calls block, and end on silence or when they are cancelled.
 
 use std::error::Error;
+use std::net::SocketAddr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -67,6 +68,19 @@ impl Http {
             } else {
                 builder.tls_certs_only([])
             }
+        })
+    }
+
+    /// A client for web pages. Without a `proxy` of ours it uses the user's.
+    pub fn for_page(proxy: Option<SocketAddr>, silence: Duration) -> Result<Self, HttpError> {
+        let proxy = proxy
+            .map(|address| reqwest::Proxy::all(format!("http://{address}")))
+            .transpose()
+            .map_err(|error| failed(&error))?;
+        Self::new(silence, |builder| {
+            proxy
+                .into_iter()
+                .fold(builder, reqwest::ClientBuilder::proxy)
         })
     }
 

@@ -3,4 +3,5 @@
 pub mod http;
 pub mod mcp;
 pub mod oci;
+pub mod page;
 pub mod web;

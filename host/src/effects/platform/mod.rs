@@ -5,6 +5,7 @@
 //! this kernel, and a [`ProcessTree`] is a running command with all that it starts. A
 //! [`WriteObserver`] hears of its writes, and a [`Gateway`] decides on its connections.
 
+mod background;
 mod connections;
 mod gaps;
 mod keeper;
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 pub use system::{Caller, Confinement, Facilities, can_listen, has_no_writer, hide_in_overlay};
 
+pub use background::Foreground;
 pub use connections::{Connections, Gateway, OwnSockets, Refusal, Refusals, Transport};
 pub use gaps::{Gap, GapKind};
 pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};

@@ -1,6 +1,7 @@
 //! Makes text of a piece of output without cutting a secret in two, or off from its label, since
 //! masking would no longer recognise it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use memchr::{memchr, memrchr};
@@ -24,6 +25,7 @@ pub(super) struct Cuts {
 
 pub(super) fn to_text(bytes: &[u8], cuts: Cuts) -> String {
     let decoded = String::from_utf8_lossy(bytes);
+    let decoded = without_redrawn(&decoded);
     let clean = strip_escapes(&decoded);
     let start = if cuts.start { safe_start(&clean) } else { 0 };
     let rest = &clean[start..];
@@ -34,6 +36,37 @@ pub(super) fn to_text(bytes: &[u8], cuts: Cuts) -> String {
     };
     let mark = |is_cut| if is_cut { ELLIPSIS } else { "" };
     [mark(cuts.start), kept, mark(cuts.end)].concat()
+}
+
+/// Keeps only the last state of a line that is drawn again and again with other numbers, as a progress bar is.
+fn without_redrawn(text: &str) -> Cow<'_, str> {
+    const RETURNS: [&str; 3] = ["\x1b[G", "\x1b[0G", "\x1b[1G"];
+    if !text.contains('\r') && !RETURNS.iter().any(|it| text.contains(it)) {
+        return text.into();
+    }
+    let words = |state: &str| {
+        String::from_iter(
+            strip_escapes(state)
+                .chars()
+                .filter(|it| it.is_alphabetic())
+                .take(8),
+        )
+    };
+    let text = RETURNS
+        .iter()
+        .fold(text.to_owned(), |text, it| text.replace(it, "\r"));
+    let last_states = |line: &str| {
+        let mut states = Vec::from_iter(line.split('\r').rev().map(|state| (words(state), state)));
+        // The line feed of a CRLF is no state.
+        let ending = usize::from(line.ends_with("\r\n"));
+        let mut earlier = states.split_off(ending);
+        earlier.dedup_by(|earlier, later| earlier.0 == later.0 || earlier.0.is_empty());
+        Vec::from_iter(states.iter().chain(&earlier).rev().map(|(_, state)| *state)).join("\r")
+    };
+    text.split_inclusive('\n')
+        .map(last_states)
+        .collect::<String>()
+        .into()
 }
 
 /// The line around `at`, without its line feed.

@@ -13,6 +13,7 @@ mod denial;
 mod environment;
 mod git;
 mod hard_links;
+mod log;
 mod paths;
 mod places;
 mod prepared;
@@ -32,20 +33,21 @@ mod variables;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 pub use capture::Capture;
 pub use denial::Cause;
+pub use log::OutputLog;
 pub use places::is_possible_cache;
 pub use sandbox::{Sandbox, SandboxMemory, SideView, ToolchainAccess};
 pub use secrets::{SecretFile, SecretFiles};
 pub use server::start_server;
 
-use super::gateway::AskAboutHost;
+use super::gateway::{AskAboutHost, CommandGateway};
 use super::platform::{
-    Activity, Confinement, Facilities, Gap, Observer, Overlay, Pipe, ProcessTree, SandboxPaths,
-    is_executable,
+    Activity, Confinement, Facilities, Gap, Observer, Overlay, Pipe, ProcessTree, Refusals,
+    SandboxPaths, is_executable,
 };
 use crate::base::Cancel;
 use crate::base::decoding::read_regular_file;
@@ -56,7 +58,7 @@ use prepared::Prepared;
 use user_setup::UserSetup;
 
 /// The code of `timeout(1)`.
-const TIMED_OUT: i32 = 124;
+pub const TIMED_OUT: i32 = 124;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// One command to run.
@@ -84,6 +86,14 @@ pub struct CommandSpec<'a> {
     pub ask_about_host: Option<AskAboutHost>,
     /// Is told the names and values of the user's secrets that the command can see, before it starts.
     pub on_secrets: &'a dyn Fn(Vec<(String, String)>),
+    /// It is present for a command that may outlast the wait for it.
+    pub job: Option<JobSpec<'a>>,
+}
+
+pub struct JobSpec<'a> {
+    pub input: Option<io::PipeReader>,
+    /// Gets the output of both streams as it comes.
+    pub on_output: &'a dyn Fn(&[u8]),
 }
 
 impl CommandSpec<'_> {
@@ -103,7 +113,7 @@ pub struct CommandNeeds {
 }
 
 /// A command that ran, whatever its exit code. Its output is free of escapes but not yet masked.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ProcessOutput {
     pub exit_code: i32,
     pub stdout: String,
@@ -133,6 +143,13 @@ pub type Translate<'a> = &'a mut dyn FnMut(&[u8]) -> Vec<u8>;
 pub fn find_program(name: &str, directory: &Path, needs: &CommandNeeds) -> Option<PathBuf> {
     let environment = Environment::inherited().with_programs(&needs.program_folders);
     environment.find_program(name, directory)
+}
+
+/// The shell for a model's commands.
+pub fn shell() -> &'static str {
+    static HAS_BASH: LazyLock<bool> =
+        LazyLock::new(|| find_program("bash", Path::new("/"), &CommandNeeds::default()).is_some());
+    if *HAS_BASH { "bash" } else { "sh" }
 }
 
 /// Starts the commands of one repository. It reads the user's tool settings once, so make one for each
@@ -185,6 +202,26 @@ impl Launcher {
             .withheld,
             readable: paths::resolve(sandbox, None, &setup).readable,
         }
+    }
+
+    /// A gateway with the rules of a command in `sandbox`, and the list of what it refuses.
+    pub fn gateway(
+        &self,
+        sandbox: &Sandbox,
+        ask: Option<AskAboutHost>,
+    ) -> (Arc<CommandGateway>, Arc<Refusals>) {
+        let (rules, refusals) = (
+            Arc::new(registries::network_rules(
+                sandbox,
+                &self.setup(sandbox),
+                &[],
+            )),
+            Arc::default(),
+        );
+        (
+            CommandGateway::new(move || Arc::clone(&rules), ask, Arc::clone(&refusals)),
+            refusals,
+        )
     }
 
     /// Whether a command in `sandbox` can be given `overlay`.
@@ -254,7 +291,8 @@ impl Launcher {
         if let Some(prepared) = prepared {
             prepared.finish(&mut finished);
         }
-        if command.cancel.is_set() {
+        // The output of a job that was stopped is still wanted.
+        if command.cancel.is_set() && command.job.is_none() {
             return Err(ProcessError::Interrupted);
         }
         Ok(finished)
@@ -283,11 +321,19 @@ fn describe(
     let program = (upper.filter(is_in_upper).map(|_| directory.join(name)))
         .or_else(|| environment.find_program(name, directory))
         .ok_or_else(|| ProcessError::NotFound(name.clone()))?;
+    let input = command
+        .job
+        .as_ref()
+        .and_then(|job| job.input.as_ref())
+        .map(io::PipeReader::try_clone);
+    let input = input
+        .transpose()
+        .map_err(|error| could_not_run(command, &error))?;
     let mut process = std::process::Command::new(program);
     process
         .args(arguments)
         .current_dir(overlay.map_or(directory, |it| &it.lower))
-        .stdin(std::process::Stdio::null());
+        .stdin(input.map_or_else(std::process::Stdio::null, Into::into));
     Ok(process)
 }
 
@@ -310,6 +356,7 @@ fn watch(
                 }
                 _ => captures[stream as usize].push(bytes),
             }
+            command.job.iter().for_each(|job| (job.on_output)(bytes));
             unreported = Some(stream);
         };
         if let Activity::Ended { exit_code } = tree.wait(Cancel::POLL_INTERVAL, &mut keep)? {

@@ -157,8 +157,13 @@ impl Files {
     }
 
     pub fn read_text(&self, path: &Resolved) -> Result<String, FileError> {
+        decoding::decode(&self.read_shown(path)?).ok_or(FileError::NotText)
+    }
+
+    /// The bytes of a file that a model may see.
+    pub fn read_shown(&self, path: &Resolved) -> Result<Vec<u8>, FileError> {
         self.check_readable(&path.0)?;
-        decoding::decode(&self.read(path)?.0).ok_or(FileError::NotText)
+        Ok(self.read(path)?.0)
     }
 
     /// The one rule of what may reach a plugin or a model, for a path within the repository.

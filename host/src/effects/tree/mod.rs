@@ -10,6 +10,7 @@ mod checkpoint;
 mod command;
 pub mod file_class;
 pub mod files;
+mod jobs;
 pub mod journal;
 mod listening;
 pub mod patch_paths;
@@ -29,6 +30,7 @@ use anyhow::{Context, Result};
 
 pub use changes::{Author, Changed, Changes};
 pub use command::AskToLose;
+pub use jobs::JobRecorder;
 pub use journal::{Content, SavedChanges};
 pub use states::FileStates;
 pub use versions::{FileHistory, Versions};
@@ -48,6 +50,8 @@ pub struct WorkTree {
     state: PathBuf,
     may_listen: bool,
     recorder: Arc<Recorder>,
+    /// The recorders of the commands that still run, or whose last writes are not in the journal yet.
+    jobs: Vec<Arc<Recorder>>,
     /// The slot for checkpoints, which is taken at the first command that needs one.
     slot: Option<Slot>,
     has_watched: bool,
@@ -94,6 +98,7 @@ impl WorkTree {
             state,
             may_listen,
             recorder: Recorder::new(&workspace.checkout),
+            jobs: Vec::new(),
             slot: None,
             has_watched: false,
             ended_runs: Vec::new(),

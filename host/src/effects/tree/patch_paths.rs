@@ -61,16 +61,10 @@ impl Tree for WorkspaceTree<'_> {
         if path.chars().any(char::is_control) {
             return Err(denied("has a control character in its name"));
         }
-        if Path::new(path).is_absolute() {
-            return Err(
-                match normalized(Path::new(path)).strip_prefix(&workspace.root) {
-                    Ok(inside) => EditError::Unusable(format!(
-                        "{path} is an absolute path. Write it as {}.",
-                        inside.display()
-                    )),
-                    Err(_) => denied("is an absolute path outside the workspace"),
-                },
-            );
+        if Path::new(path).is_absolute()
+            && !normalized(Path::new(path)).starts_with(&workspace.root)
+        {
+            return Err(denied("is an absolute path outside the workspace"));
         }
 
         let is_there = |base: &Path| base.join(path).symlink_metadata().is_ok();

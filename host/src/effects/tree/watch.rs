@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -10,10 +11,10 @@ use super::checkpoint::slot::Slot;
 use super::checkpoint::{before, gaps};
 use super::command::{AskToLose, CommandEffects, Generated, GeneratedFiles, RunningCommand};
 use super::journal::{Cause, FileEntry, LogTimes, RawPath, Recording, Step};
-use super::listening::recorder::{HeardCommand, RecordingOptions};
+use super::listening::recorder::{HeardCommand, Recorder, RecordingOptions};
 use super::listening::spool::Spool;
 use super::root::Root;
-use super::{Author, WorkTree};
+use super::{Author, JobRecorder, WorkTree};
 use crate::effects::git::{Git, GitState, Repository};
 use crate::effects::platform::Observer;
 
@@ -29,6 +30,8 @@ pub struct Watch {
     pub may_gain_privileges: bool,
     /// It is present where a person can be asked.
     pub ask: Option<AskToLose>,
+    /// It is present for a command that may go on afterwards.
+    pub job: Option<JobRecorder>,
 }
 
 impl Watch {
@@ -39,12 +42,14 @@ impl Watch {
             uses_git: false,
             may_gain_privileges: false,
             ask: None,
+            job: None,
         }
     }
 }
 
 enum Method {
-    Listening,
+    /// With the recorder of a job, or else with the tree's own.
+    Listening(Option<Arc<Recorder>>),
     /// The times are those of the other runs' logs, when one of those may be writing meanwhile.
     Comparing(Box<Slot>, Root, Option<LogTimes>),
 }
@@ -84,20 +89,76 @@ impl WorkTree {
             .then(|| Git::at(&self.workspace.checkout).ok())
             .flatten();
         let git = git.and_then(|git| Some((GitState::read(&git).ok()?, git)));
-        let listens = matches!(method, Method::Listening);
-        let value = command(listens.then(|| self.recorder.clone() as Observer));
-        if let Err(error) = self.finish(method, by, git) {
-            if self.run.writer.is_some() {
-                self.run.failure = Some(format!(
-                    "cannot record what a command changed: {error:#}. Remove the cause; `brass-agent undo` then shows those changes."
-                ));
-            } else {
-                self.run.note(format!(
-                    "`undo` does not cover this run's commands: {error:#}"
-                ));
-            }
-        }
+        let value = command(match &method {
+            Method::Listening(Some(job)) => Some(job.for_servers()),
+            Method::Listening(None) => Some(self.recorder.clone()),
+            Method::Comparing(..) => None,
+        });
+        let recorded = self.finish(method, by, git);
+        self.note_failure(recorded);
         Ok(value)
+    }
+
+    pub(super) fn note_failure(&mut self, recorded: Result<()>) {
+        let Err(error) = recorded else { return };
+        if self.run.writer.is_some() {
+            self.run.failure = Some(format!(
+                "cannot record what a command changed: {error:#}. Remove the cause; `brass-agent undo` then shows those changes."
+            ));
+        } else {
+            self.run.note(format!(
+                "`undo` does not cover this run's commands: {error:#}"
+            ));
+        }
+    }
+
+    /// A job that still runs is heard on.
+    pub(super) fn record_heard(
+        &mut self,
+        recorder: &Arc<Recorder>,
+        is_job: bool,
+        by: Cause,
+        git: Option<(GitState, Git)>,
+    ) -> Result<()> {
+        let goes_on = is_job && !recorder.has_ended();
+        let heard = if goes_on {
+            self.jobs.push(Arc::clone(recorder));
+            // No question can be asked between turns, and no run may be there to blame.
+            let command = RunningCommand {
+                goal: "what a job wrote".to_owned(),
+                by,
+                run: None,
+            };
+            let options = RecordingOptions {
+                state: self.state.clone(),
+                command,
+                must_save: true,
+                ask: None,
+                tells_git: false,
+            };
+            recorder.renew(Root::open(&self.workspace.checkout, &self.state)?, options)
+        } else {
+            recorder.end()
+        };
+        let mut heard = heard.context("no command was being heard")?;
+        let (recording, known) = (&mut self.run.recording, &self.run.generated);
+        let effects = heard.effects(&Generated::new(by, known, recording), recording)?;
+        if goes_on {
+            recorder.save_files_of_servers();
+        }
+        self.record(effects, by, git)?;
+        heard.spool.into_iter().for_each(Spool::remove);
+        if let Some(error) = heard.failure {
+            let consequence = if self.run.writer.is_some() {
+                "a command's writes were refused"
+            } else {
+                "`undo` does not cover this run's commands"
+            };
+            self.run.note(format!(
+                "{consequence}, since the old content could not be saved: {error:#}"
+            ));
+        }
+        Ok(())
     }
 
     fn start(&mut self, watch: &Watch, by: Cause) -> Result<Method> {
@@ -121,12 +182,14 @@ impl WorkTree {
                 ask: watch.ask.clone(),
                 tells_git: watch.uses_git,
             };
-            self.recorder
+            let job = watch.job.clone().map(|job| job.0);
+            job.as_ref()
+                .unwrap_or(&self.recorder)
                 .begin(Root::open(repository, &self.state)?, options);
             if watch.is_server_call {
                 self.recorder.save_files_of_servers();
             }
-            return Ok(Method::Listening);
+            return Ok(Method::Listening(job));
         }
         // A run that writes is the only writer. Any other run may have a writer working beside it.
         let times = self.run.writer.is_none().then(|| recording.times());
@@ -147,21 +210,9 @@ impl WorkTree {
     fn finish(&mut self, method: Method, by: Cause, git: Option<(GitState, Git)>) -> Result<()> {
         let (recording, known) = (&mut self.run.recording, &self.run.generated);
         match method {
-            Method::Listening => {
-                let mut heard = self.recorder.end().context("no command was being heard")?;
-                let effects = heard.effects(&Generated::new(by, known, recording), recording)?;
-                self.record(effects, by, git)?;
-                heard.spool.into_iter().for_each(Spool::remove);
-                if let Some(error) = heard.failure {
-                    let consequence = if self.run.writer.is_some() {
-                        "a command's writes were refused"
-                    } else {
-                        "`undo` does not cover this run's commands"
-                    };
-                    self.run.note(format!(
-                        "{consequence}, since the old content could not be saved: {error:#}"
-                    ));
-                }
+            Method::Listening(job) => {
+                let recorder = Arc::clone(job.as_ref().unwrap_or(&self.recorder));
+                self.record_heard(&recorder, job.is_some(), by, git)?;
             }
             Method::Comparing(mut slot, root, times) => {
                 let of_others = times

@@ -1,14 +1,15 @@
 //! Reads the blocks of an editor's message as a prompt.
 
 use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use url::Url;
 
 use crate::base::WorkspacePath;
 use crate::contract::situation::Attachment;
+use crate::effects::pictures::Picture;
 use crate::effects::tree::files::{FileError, Files};
 use crate::frontends::attachments::check_size;
-use crate::frontends::mentions::is_sent_along;
+use crate::frontends::mentions;
 use crate::session::Prompt;
 
 /// Builds the prompt. A mention stays where the person put it in the goal, as a path if it is in the
@@ -20,9 +21,7 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
             ContentBlock::Text(block) => block.text.clone(),
             ContentBlock::ResourceLink(link) => match path_of(&link.uri, files) {
                 Some(path) => {
-                    prompt
-                        .named_files
-                        .extend(is_sent_along(&path, files)?.then(|| path.clone()));
+                    mentions::attach(path.clone(), &mut prompt, files)?;
                     path.to_string()
                 }
                 None => link.uri.clone(),
@@ -37,8 +36,18 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
                 });
                 title
             }
+            ContentBlock::Image(image) => attach_picture(&image.data, &mut prompt)?,
+            ContentBlock::Resource(block)
+                if let EmbeddedResourceResource::BlobResourceContents(held) = &block.resource
+                    && held
+                        .mime_type
+                        .as_ref()
+                        .is_some_and(|it| it.starts_with("image/")) =>
+            {
+                attach_picture(&held.blob, &mut prompt)?
+            }
             _ => bail!(
-                "nothing was sent: a message can hold text and files of text, but no image, sound or other data."
+                "nothing was sent: a message can hold text, files of text and pictures, but no sound or other data."
             ),
         };
         let is_glued = !prompt.goal.ends_with(char::is_whitespace)
@@ -53,6 +62,18 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
     check_size(prompt.goal.len() + attached)
         .map_err(|error| error.context("cannot send the message"))?;
     Ok(prompt)
+}
+
+/// Returns the words that stand for it in the goal.
+fn attach_picture(base64: &str, prompt: &mut Prompt) -> Result<String> {
+    let name = format!("picture {}", prompt.pictures.len() + 1);
+    prompt.pictures.push((
+        name.clone(),
+        Picture::from_base64(base64)
+            .context("nothing was sent")?
+            .into(),
+    ));
+    Ok(format!("({name})"))
 }
 
 /// The path, with the lines of a selection if the editor names them.

@@ -186,7 +186,11 @@ fn introduction() -> acp::InitializeResponse {
         .close(acp::SessionCloseCapabilities::new());
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
-        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true))
+        .prompt_capabilities(
+            acp::PromptCapabilities::new()
+                .embedded_context(true)
+                .image(true),
+        )
         .mcp_capabilities(acp::McpCapabilities::new().http(true))
         .session_capabilities(sessions);
     let us = acp::Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));

@@ -72,6 +72,7 @@ impl TurnView {
         }
         let reason = match fault {
             Some(FaultKind::OverBudget) => acp::StopReason::MaxTurnRequests,
+            Some(FaultKind::ModelDeclined) => acp::StopReason::Refusal,
             Some(FaultKind::ReplyCutOff) => acp::StopReason::MaxTokens,
             _ => acp::StopReason::EndTurn,
         };

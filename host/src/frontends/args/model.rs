@@ -13,6 +13,9 @@ pub struct ModelFlags {
     /// The model's name at the provider
     #[arg(long, global = true, value_name = "NAME")]
     pub model: Option<String>,
+    /// How hard the model thinks, such as low, medium or high
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = ["none", "minimal", "low", "medium", "high", "xhigh", "max"], hide_possible_values = true)]
+    pub effort: Option<String>,
     /// pipeline (the default), explore, agent, or a plugin
     #[arg(long, global = true, value_name = "NAME")]
     pub planner: Option<String>,

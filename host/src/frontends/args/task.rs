@@ -22,7 +22,10 @@ pub struct TaskFlags {
     /// Go on with the latest run or chat here
     #[arg(long = "continue")]
     pub follows_up: bool,
-    /// Send this file to the model first, or with - what is piped in; may be repeated
+    /// Leave the model's jobs, such as a server, running after the run
+    #[arg(long, conflicts_with = "batch_file")]
+    pub keep_jobs: bool,
+    /// Send this file or picture to the model first, or with - what is piped in; may be repeated
     #[arg(long = "file", value_name = "PATH", global = true)]
     pub files: Vec<PathBuf>,
     /// Send the uncommitted diff, or with --diff=REF the one against REF

@@ -58,6 +58,7 @@ impl Chat<'_> {
             self.session.set(Setting::Model(ModelChoice {
                 provider: provider.or_else(|| self.session.status().model.provider),
                 model: Some((*model).to_owned()),
+                ..self.session.status().model
             }))?;
         }
         view::say_wrapped(&format!("The model is {}.", self.model()?));

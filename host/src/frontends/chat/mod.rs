@@ -116,10 +116,10 @@ impl Chat<'_> {
     }
 
     fn send(&mut self, text: &str, cancel: &Cancel) -> Result<()> {
-        let mentioned = mentions::files_in(text, &self.project.files)?;
         let mut prompt = self.template.clone();
         text.clone_into(&mut prompt.goal);
-        prompt.named_files.extend(mentioned);
+        mentions::attach_all(&mut prompt, &self.project.files)?;
+        self.template.pictures.clear();
         self.template.named_files.clear();
         self.template.attachments.clear();
         let screen = ChatScreen::new(self.cli);

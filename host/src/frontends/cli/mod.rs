@@ -5,6 +5,7 @@ mod commands;
 mod goal;
 mod items;
 mod job;
+mod kept_jobs;
 mod parse;
 mod printer;
 #[cfg(test)]
@@ -19,13 +20,22 @@ use super::invocation::Cli;
 use super::{acp, chat, signals, view};
 use crate::session::UndoDirection;
 use commands::{context, detect, doctor, explain, history, init, plugin, trust, undo, workspace};
+use kept_jobs::KeptJobs;
 
 pub fn main() -> ExitCode {
+    let mut kept = None;
     let mut code = match parse::parse(std::env::args_os().skip(1).collect()) {
-        Ok(flags) => dispatch(&Cli::new(flags)).unwrap_or_else(|error| {
-            view::error(&format!("{error:#}"));
-            1
-        }),
+        Ok(flags) => {
+            let cli = Cli::new(flags);
+            let ran = KeptJobs::of(&cli).and_then(|jobs| {
+                kept = jobs;
+                dispatch(&cli)
+            });
+            ran.unwrap_or_else(|error| {
+                view::error(&format!("{error:#}"));
+                1
+            })
+        }
         Err(error) if error.use_stderr() => {
             view::error(error.to_string().trim_start_matches("error: ").trim_end());
             1
@@ -37,6 +47,7 @@ pub fn main() -> ExitCode {
         view::error(&format!("cannot write the result: {error}"));
         code = signals::exit_code().unwrap_or(1);
     }
+    kept.into_iter().for_each(|jobs| jobs.outlast_run(code));
     ExitCode::from(code)
 }
 

@@ -141,6 +141,9 @@ impl Shapes {
                 "stdout": self.text(stdout),
                 "stderr": self.text(stderr),
             }),
+            (_, Observation::Running { output }) => {
+                json!({ "type": "shell.running", "command": field("command"), "stdout": self.text(output) })
+            }
             (Action::Apply(patch), _) => {
                 json!({ "type": "patch.applied", "changedFiles": patch.paths, "patch": field("patch") })
             }

@@ -127,6 +127,9 @@ pub fn completed(step: &Step, observation: &Observation, took: Duration) -> Step
                 ),
             }
         }
+        (_, Observation::Running { output }) => {
+            result(Mark::Done, "goes on as a job", output.trim())
+        }
         (Action::Tool(_), Observation::Content(text)) => result(Mark::Done, &duration(took), text),
         (Action::Tool(_) | Action::Complete { .. }, _) => result(Mark::Done, &duration(took), ""),
         (Action::Apply(patch), _) => result(Mark::Done, &diff::totals(&patch.files), ""),

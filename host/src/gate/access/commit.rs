@@ -88,6 +88,7 @@ impl RunAccess {
             observer,
             programs: &[],
             is_install: false,
+            job: None,
             is_models: false,
             hidden_secrets: &[],
             ask_about_host: self.ask_about_host(),

@@ -1,16 +1,18 @@
 //! Starts an approved command in its sandbox and its folder, and masks the secrets that it can see.
 
+use std::io::PipeReader;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
 use super::run::{Confined, Reporting, RunAccess};
-use crate::base::normalized;
+use crate::base::{Cancel, normalized};
 use crate::effects::platform::Observer;
-use crate::effects::process::CommandNeeds;
 use crate::effects::process::{
-    CommandSpec, ProcessError, ProcessOutput, Sandbox, SecretFile, SideView,
+    CommandNeeds, CommandSpec, JobSpec, ProcessError, ProcessOutput, Sandbox, SecretFile, SideView,
+    TIMED_OUT,
 };
 use crate::effects::tree::side::SideKind;
 use crate::gate::policy::shell::programs::Programs;
@@ -20,6 +22,16 @@ const INSPECTION_TIMEOUT: Duration = Duration::from_secs(20);
 /// An exit code from this one up means that a program was stopped, or that its launcher did not find it.
 const NOT_STARTED: i32 = 124;
 
+/// How a job is tied to the one who waits for it.
+pub(super) struct Attached<'a> {
+    /// A job outlives its turn, and so has a flag of its own.
+    pub stop: &'a Cancel,
+    pub input: Option<PipeReader>,
+    /// Whether its output is shown as it comes.
+    pub is_shown: &'a AtomicBool,
+    pub on_output: &'a dyn Fn(&[u8]),
+}
+
 impl RunAccess {
     pub(super) fn execute(
         &self,
@@ -27,6 +39,7 @@ impl RunAccess {
         reporting: &mut Reporting,
         confined: Confined,
         observer: Option<Observer>,
+        job: Option<Attached>,
     ) -> Result<ProcessOutput, Fault> {
         let request = approved.request();
         let resolved = self.files.resolve(&request.directory).map_err(|error| {
@@ -61,27 +74,38 @@ impl RunAccess {
         } else {
             &[]
         };
+        let is_shown = job.as_ref().map(|job| job.is_shown);
         let command = CommandSpec {
             argv: &argv,
             directory: &moved(&self.files.absolute(&resolved)),
-            timeout: self.rules.timeout,
+            timeout: if job.is_some() {
+                Duration::MAX
+            } else {
+                self.rules.timeout
+            },
             sandbox: sandbox.as_ref(),
             extra_env: &extra_env,
             withheld_env: &self.rules.withheld_env,
             needs: &needs,
             observer,
-            cancel: self.gate.cancel(),
+            cancel: job.as_ref().map_or(self.gate.cancel(), |job| job.stop),
             programs: &programs.names,
             is_install: programs.only_install,
             is_models: request.is_models(),
             hidden_secrets,
             ask_about_host: self.ask_about_host(),
             on_secrets: &|secrets| self.gate.redactor().add_values(secrets),
+            job: job.map(|job| JobSpec {
+                input: job.input,
+                on_output: job.on_output,
+            }),
         };
         let mut show = |line: &str| {
-            find_secrets();
-            self.gate
-                .send(EventKind::Output(self.gate.redactor().mask_values(line)));
+            if is_shown.is_none_or(|it| it.load(Ordering::Relaxed)) {
+                find_secrets();
+                self.gate
+                    .send(EventKind::Output(self.gate.redactor().mask_values(line)));
+            }
         };
         let translate = reporting.translate.as_mut().map(|it| &mut **it as _);
         let finished = thread::scope(|scope| {
@@ -123,6 +147,7 @@ impl RunAccess {
             hidden_secrets: &[],
             ask_about_host: None,
             on_secrets: &|_| {},
+            job: None,
         };
         let finished = self.rules.launcher.run(&command, &mut |_| {}, None).ok()?;
         (finished.exit_code < NOT_STARTED).then_some(finished.exit_code == 0)
@@ -155,10 +180,11 @@ impl RunAccess {
         })
     }
 
-    fn note_timeout(&self, approved: &Approved<Command>, finished: &mut ProcessOutput) {
+    pub(super) fn note_timeout(&self, approved: &Approved<Command>, finished: &mut ProcessOutput) {
         let (step, limit) = (approved.step(), self.rules.timeout);
         self.gate.send(EventKind::TimedOut { step, limit });
         let stopped = format!("stopped after {}", humantime::format_duration(limit));
+        finished.exit_code = TIMED_OUT;
         finished.stderr += &format!("\nerror: timed out; {stopped}\n");
         finished.notes.push(format!(
             "the command was {stopped}. Raise tools.\"shell.exec\".timeoutMs to give it longer."

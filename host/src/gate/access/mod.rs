@@ -3,8 +3,11 @@
 pub mod budget;
 pub mod commit;
 mod exceptions;
+mod job;
+pub mod jobs;
 mod launch;
 pub mod model;
+mod pages;
 pub mod read;
 pub mod run;
 pub mod tools;

@@ -126,6 +126,32 @@ impl ModelAccess {
         self.usage
     }
 
+    /// What may still be used.
+    pub fn limits_left(&self) -> Limits {
+        Limits {
+            requests: Some(self.requests_left()),
+            tokens: self
+                .limits
+                .tokens
+                .map(|limit| limit.saturating_sub(self.spent)),
+            cost: self
+                .limits
+                .cost
+                .map(|limit| limit - self.usage.cost.unwrap_or_default()),
+        }
+    }
+
+    pub fn for_sub_agent(&self, gate: Arc<Gate>, model: Model, limits: Limits) -> Self {
+        Self::new(gate, model, limits, Arc::clone(&self.budget))
+    }
+
+    pub fn add_use_of(&mut self, other: &Self) {
+        (self.usage, self.spent) = (
+            self.usage.plus(other.usage),
+            self.spent.saturating_add(other.spent),
+        );
+    }
+
     pub fn context_tokens(&self) -> Option<u32> {
         self.model.context_tokens()
     }
@@ -181,6 +207,7 @@ impl ModelAccess {
         let (mut reply, mut reasoning) = (ReplyStream::default(), ReplyStream::default());
         let mut watch = |streaming: Streaming| match streaming {
             Streaming::Reasoning(text) => send(EventKind::Reasoning, reasoning.push(text, masker)),
+            Streaming::Warning(text) => gate.warn(text),
             Streaming::Text(text) => {
                 send(EventKind::Reasoning, reasoning.finish(masker));
                 send(EventKind::Reply, reply.push(text, masker));

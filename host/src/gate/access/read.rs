@@ -5,9 +5,12 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::anyhow;
 
-use crate::base::{RepoPath, Workspace, WorkspacePath, lock};
+use crate::base::{RepoPath, Workspace, WorkspacePath, decoding, lock};
 use crate::config::ContextConfig;
-use crate::context::{self, Excerpt, RepositoryScan, Scope, Selection};
+use crate::context::{
+    self, Excerpt, RepositoryScan, Scope, SearchOptions, SearchResults, Selection,
+};
+use crate::effects::pictures::Picture;
 use crate::effects::tree::files::{FileError, Files, Resolved};
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Match, Observation};
@@ -25,6 +28,12 @@ pub struct ReadAccess {
     max_bytes: usize,
     /// The walk of the repository, with the goal that it was made for.
     scan_thread: Mutex<Option<(String, JoinHandle<anyhow::Result<RepositoryScan>>)>>,
+}
+
+pub enum PathContent {
+    File(Vec<u8>),
+    /// The names, each with whether it is a folder itself.
+    Folder(Vec<(String, bool)>),
 }
 
 /// The outer error is a refusal; the inner one says what is wrong with a file that may be read.
@@ -100,6 +109,24 @@ impl ReadAccess {
         })
     }
 
+    pub fn read_any(&self, path: &WorkspacePath) -> Read<PathContent> {
+        let files = &self.scope.files;
+        if files
+            .resolve(path)
+            .is_ok_and(|it| files.absolute(&it).is_dir())
+        {
+            return Ok(self.entries(path)?.map(PathContent::Folder));
+        }
+        self.read_with(Action::ReadFile(path.clone()), path, |resolved| {
+            let bytes = files.read_shown(resolved)?;
+            let shown = match decoding::decode(&bytes) {
+                _ if Picture::is_one(&bytes) => "[a picture]".to_owned(),
+                text => first_lines(&text.ok_or(FileError::NotText)?).to_owned(),
+            };
+            Ok((PathContent::File(bytes), Observation::Content(shown)))
+        })
+    }
+
     /// The names in a folder, each with whether it is a folder itself.
     pub fn entries(&self, path: &WorkspacePath) -> Read<Vec<(String, bool)>> {
         self.read_with(Action::List(path.to_string()), path, |resolved| {
@@ -130,15 +157,16 @@ impl ReadAccess {
         &self,
         pattern: &str,
         glob: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<Excerpt>, Fault> {
+        options: SearchOptions,
+    ) -> Result<SearchResults, Fault> {
         let action = Action::Search {
             query: pattern.to_owned(),
             globs: glob.map(|glob| vec![glob.to_owned()]),
         };
         self.gate.perform(action, |_| {
-            let found = context::search(&self.scope, pattern, glob, limit).map_err(search_fault)?;
-            let observation = matches(&found, |excerpt| &excerpt.text);
+            let found =
+                context::search(&self.scope, pattern, glob, options).map_err(search_fault)?;
+            let observation = matches(&found.excerpts, |excerpt| &excerpt.text);
             Ok((found, observation))
         })
     }

@@ -36,6 +36,9 @@ pub(super) struct Answers {
     pub(super) runs_unconfined: Mutex<Option<bool>>,
 }
 
+/// A command's result, what the sandbox withheld from it, and what the front end is told.
+pub(super) type Outcome = ((CommandResult, Option<Cause>), Observation);
+
 /// How one command is confined.
 #[derive(Clone, Copy)]
 pub(super) struct Confined {
@@ -83,7 +86,7 @@ pub struct CommandResult {
 
 impl CommandResult {
     /// The most of a command's output that goes to a planner.
-    const CONDENSED_BYTES: usize = 16 << 10;
+    pub const CONDENSED_BYTES: usize = 16 << 10;
 
     pub fn condensed(&self, gate: &Gate) -> String {
         context::condense(&gate.redactor().mask(&self.output), Self::CONDENSED_BYTES)
@@ -227,10 +230,19 @@ impl RunAccess {
         author: Author,
         mut reporting: Reporting,
     ) -> Result<CommandResult, Fault> {
+        self.attempting(&command, |approved, is_outside| {
+            self.run_approved(approved, author, &mut reporting, is_outside)
+        })
+    }
+
+    /// Calls `run` again where the sandbox was in the way and that can be helped. It is told whether to run outside.
+    pub(super) fn attempting(
+        &self,
+        command: &Command,
+        mut run: impl FnMut(&Approved<Command>, bool) -> Result<Outcome, Fault>,
+    ) -> Result<CommandResult, Fault> {
         let mut attempt = |is_outside| {
-            let ran = self.gate.perform(command.clone(), |it| {
-                self.run_approved(it, author, &mut reporting, is_outside)
-            });
+            let ran = self.gate.perform(command.clone(), |it| run(it, is_outside));
             let notes = ran.iter().flat_map(|(ran, _)| &ran.notes);
             notes.for_each(|note| self.gate.warn(note));
             ran
@@ -239,11 +251,11 @@ impl RunAccess {
         Ok(match cause {
             // Any other command may have done a part of its work, so the model decides.
             Some(Cause::Cache)
-                if !command.is_models() || self.gate.policy().only_looks(&command) =>
+                if !command.is_models() || self.gate.policy().only_looks(command) =>
             {
                 attempt(false)?.0
             }
-            Some(Cause::Access) if self.may_run_outside(&command) => {
+            Some(Cause::Access) if self.may_run_outside(command) => {
                 let (mut again, _) = attempt(true)?;
                 again.notes.push(
                     "The command failed in the sandbox, and the user let it run again outside."
@@ -261,21 +273,15 @@ impl RunAccess {
         author: Author,
         reporting: &mut Reporting,
         is_outside: bool,
-    ) -> Result<((CommandResult, Option<Cause>), Observation), Fault> {
+    ) -> Result<Outcome, Fault> {
         let mut tree = lock(&self.tree);
         let saw = tree.checkpoint();
-        // A copy shares the real git folder, which an attempt must leave alone.
-        let is_in_copy = self
-            .rules
-            .sandbox
-            .as_ref()
-            .is_some_and(|it| it.side.is_some());
-        let uses_git = !is_in_copy && self.gate.policy().changes_git(approved.request());
+        let uses_git = self.may_change_git(approved.request());
         let confined = Confined {
             may_write_git: uses_git,
             is_outside,
         };
-        let mut execute = |observer| self.execute(approved, reporting, confined, observer);
+        let mut execute = |observer| self.execute(approved, reporting, confined, observer, None);
         let finished = if self.side.is_some() {
             execute(None)?
         } else {
@@ -284,9 +290,22 @@ impl RunAccess {
                 may_gain_privileges: is_outside,
                 ..self.watch(author)
             };
-            tree.watch(watch, execute)
-                .map_err(|error| FaultKind::Command.because(format!("{error:#}")))??
+            tree.watch(watch, execute).map_err(unrecorded)??
         };
+        Ok(self.result_of(finished, saw))
+    }
+
+    pub(super) fn may_change_git(&self, command: &Command) -> bool {
+        // A copy shares the real git folder, which an attempt must leave alone.
+        let is_in_copy = self
+            .rules
+            .sandbox
+            .as_ref()
+            .is_some_and(|it| it.side.is_some());
+        !is_in_copy && self.gate.policy().changes_git(command)
+    }
+
+    pub(super) fn result_of(&self, finished: ProcessOutput, saw: Checkpoint) -> Outcome {
         let ProcessOutput {
             exit_code,
             stdout,
@@ -305,14 +324,14 @@ impl RunAccess {
             saw,
             notes,
         };
-        Ok((
+        (
             (ran, denial),
             Observation::Finished {
                 exit_code,
                 stdout,
                 stderr,
             },
-        ))
+        )
     }
 }
 
@@ -330,4 +349,8 @@ impl Gate {
         };
         self.has_person().then(|| Arc::new(ask) as AskToLose)
     }
+}
+
+pub(super) fn unrecorded(error: anyhow::Error) -> Fault {
+    FaultKind::Command.because(format!("{error:#}"))
 }

@@ -10,6 +10,7 @@ use crate::base::lock;
 use crate::contract::web::{Request, Response};
 use crate::effects::net::mcp::{McpError, ServerTools, Servers, ToolOutput};
 use crate::effects::net::web;
+use crate::effects::pictures::Picture;
 use crate::effects::platform::Observer;
 use crate::effects::tree::{Author, Watch, WorkTree};
 use crate::gate::Gate;
@@ -63,13 +64,14 @@ impl ToolAccess {
     }
 
     /// Calls the tool that server number `server` knows as `own_name`. What the server writes meanwhile
-    /// counts as the run's change.
+    /// counts as the run's change. `keep` turns a picture into its reference.
     pub fn call_server(
         &self,
         tool: &ToolName,
         arguments: Map<String, Value>,
         servers: &mut Servers,
         (server, own_name): (usize, &str),
+        keep: impl Fn(Picture) -> String,
     ) -> Result<String, Fault> {
         self.call(tool, arguments.clone(), || {
             let watch = Watch {
@@ -79,8 +81,13 @@ impl ToolAccess {
             };
             let call = |_| servers.call(server, own_name, arguments, self.gate.cancel());
             match lock(&self.tree).watch(watch, call) {
-                Ok(Ok(ToolOutput { text, is_error })) if is_error => Err(text),
-                Ok(Ok(output)) => Ok(output.text),
+                Ok(Ok(ToolOutput { text, is_error, .. })) if is_error => Err(text),
+                Ok(Ok(output)) => Ok(output
+                    .pictures
+                    .into_iter()
+                    .fold(output.text, |text, picture| {
+                        format!("{text}\n{}", keep(picture))
+                    })),
                 Ok(Err(error)) => Err(format!(
                     "the MCP server {} {error}",
                     servers.names()[server]

@@ -118,11 +118,21 @@ impl WriteAccess {
         })
     }
 
-    /// A patch that replaces the one place in a file where `old` stands.
-    pub fn prepare_replace(&self, path: &str, old: &str, new: &str) -> Result<Patch, EditError> {
+    /// A patch that replaces the one place in a file where `old` stands, or each place.
+    pub fn prepare_replace(
+        &self,
+        path: &str,
+        (old, new): (&str, &str),
+        is_each: bool,
+    ) -> Result<Patch, EditError> {
         let [path, old, new] = [path, old, new].map(|text| self.gate.redactor().unmask(text));
         self.prepare(PatchStage::ReadingReply, |tree| {
-            self.keeping_secrets(edit::replace(&path, &old, &new, tree)?)
+            let replace = if is_each {
+                edit::replace_all
+            } else {
+                edit::replace
+            };
+            self.keeping_secrets(replace(&path, &old, &new, tree)?)
         })
     }
 

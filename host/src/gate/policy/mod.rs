@@ -9,10 +9,11 @@ pub mod tools;
 
 use super::ShellScope;
 use super::protocol::action::{Action, Command, Grant};
+use super::protocol::tool_use::ToolUse;
 use crate::config::{Decision, Mode, Permissions};
 use crate::stacks;
 use evaluation::Evaluation;
-use pattern::{Star, allows, matches};
+use pattern::{Star, allows, catches, matches};
 use shell::Judge;
 
 const SCRIPTS: [&str; 8] = [
@@ -91,6 +92,7 @@ impl Policy {
             Action::Overwrite { reason, .. } => Evaluation::new(Decision::Ask, reason),
             Action::Exception(exception) => Evaluation::new(Decision::Ask, exception.reason()),
             Action::Run(command) => self.judge_command(command),
+            Action::Tool(ToolUse::JobInput { text, .. }) => self.judge_input(text),
             Action::Tool(tool_use) => {
                 let may_ask = self.mode.writes() || !self.approves_all;
                 tool_use.judge(&self.permissions.tools, may_ask)
@@ -119,6 +121,22 @@ impl Policy {
                     ..Evaluation::new(rule.decision(), text)
                 }
             }
+        }
+    }
+
+    /// A job may be a shell, so its input must not be a way round a rule or a question.
+    fn judge_input(&self, text: &str) -> Evaluation {
+        let is_answer = text.trim().len() <= 1 || ["yes", "no"].contains(&text.trim());
+        match shell::denying_rule(text, &self.permissions.shell.deny) {
+            Some(pattern) => Evaluation::denied_by(pattern),
+            None if self.mode.writes() && is_answer => Evaluation::new(Decision::Allow, ""),
+            None if self.mode == Mode::Autonomous => {
+                Evaluation::new(Decision::Ask, "a job may run its input")
+            }
+            None => Evaluation::new(
+                Decision::Deny,
+                "a job may run its input, so only --mode autonomous sends more than a yes or a no.",
+            ),
         }
     }
 
@@ -181,18 +199,10 @@ impl Policy {
         if self.mode == Mode::ReadOnly {
             return Evaluation::new(Decision::Deny, "read-only mode runs no command");
         }
-        if let Some(pattern) = rules
-            .deny
-            .iter()
-            .find(|pattern| matches(pattern, argv, Star::AcrossArguments))
-        {
+        if let Some(pattern) = rules.deny.iter().find(|pattern| catches(pattern, argv)) {
             return Evaluation::denied_by(pattern);
         }
-        if let Some(rule) = rules
-            .ask
-            .iter()
-            .find(|rule| matches(rule.pattern(), argv, Star::AcrossArguments))
-        {
+        if let Some(rule) = rules.ask.iter().find(|rule| catches(rule.pattern(), argv)) {
             return Evaluation::asked_by(rule);
         }
         if self.typed.contains(argv) {

@@ -14,6 +14,26 @@ pub fn allows(patterns: &[String], argv: &[String]) -> bool {
     (patterns.iter()).any(|pattern| matches(pattern, argv, Star::WithinArgument))
 }
 
+/// Whether a deny or an ask rule applies. It sees past the program's own options, as in `git -C . push`,
+/// and `git push *` needs no further argument.
+pub fn catches(pattern: &str, argv: &[String]) -> bool {
+    const MAX_OPTION_WORDS: usize = 24;
+    let fits = |argv: &[String]| {
+        let mut patterns = [pattern]
+            .into_iter()
+            .chain(pattern.trim_end().strip_suffix(" *"));
+        patterns.any(|pattern| matches(pattern, argv, Star::AcrossArguments))
+    };
+    let is_option = |at: &usize| argv[*at].starts_with(['-', '+']);
+    // It is not known which options take a value, so the word after one is tried both ways.
+    let options = (1..argv.len().min(MAX_OPTION_WORDS))
+        .take_while(|at| is_option(at) || (*at > 1 && is_option(&(at - 1))));
+    fits(argv)
+        || options
+            .into_iter()
+            .any(|at| at + 1 < argv.len() && fits(&[&argv[..1], &argv[at + 1..]].concat()))
+}
+
 pub fn matches(pattern: &str, argv: &[String], star: Star) -> bool {
     // Each character, with whether it is the space between two arguments.
     let mut command = Vec::new();
@@ -67,6 +87,24 @@ fn collapsed(text: &str) -> Vec<char> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_deny_rule_sees_past_options() {
+        for (command, is_caught) in [
+            ("git push", true),
+            ("git -C . push origin", true),
+            ("git --no-pager -c a=b --git-dir x push", true),
+            ("git pushy", false),
+            ("git log --grep push", false),
+            ("git -C . commit -m push", false),
+        ] {
+            assert_eq!(
+                catches("git push *", &shlex::split(command).unwrap()),
+                is_caught,
+                "{command}"
+            );
+        }
+    }
 
     #[test]
     fn a_star_reaches_as_far_as_its_rule_says() {

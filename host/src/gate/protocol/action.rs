@@ -112,6 +112,10 @@ pub enum Observation {
         stdout: String,
         stderr: String,
     },
+    /// A command has outlasted its wait, and goes on as a job.
+    Running {
+        output: String,
+    },
     Applied {
         may_roll_back: bool,
     },
@@ -254,7 +258,7 @@ impl Mask for ShownPatch {
 impl Mask for Observation {
     fn mask(&mut self, masker: Masker) {
         match self {
-            Self::Content(text) => text.mask(masker),
+            Self::Content(text) | Self::Running { output: text } => text.mask(masker),
             Self::Matches(matches) => {
                 for found in matches {
                     (&mut found.path, &mut found.text).mask(masker);

@@ -15,8 +15,20 @@ pub enum ToolUse {
         /// The arguments, as a JSON object.
         arguments: Value,
     },
-    /// A tool plugin's request to a host that it declared.
-    Fetch { method: String, url: String },
+    /// A look at a job's output, or its end.
+    Job {
+        number: u32,
+        stops: bool,
+    },
+    JobInput {
+        number: u32,
+        text: String,
+    },
+    /// A model's request for a page, or a tool plugin's to a host that it declared.
+    Fetch {
+        method: String,
+        url: String,
+    },
     /// A tool plugin asks for what it did not declare, which is always denied.
     Undeclared {
         plugin: String,
@@ -51,6 +63,12 @@ impl fmt::Display for ToolUse {
         match self {
             Self::Start(names) => write!(formatter, "start MCP: {}", names.join(", ")),
             Self::Call { tool, .. } => formatter.write_str(&tool.offered),
+            Self::Job { number, stops } => write!(
+                formatter,
+                "{} job {number}",
+                if *stops { "stop" } else { "look at" }
+            ),
+            Self::JobInput { number, text } => write!(formatter, "send job {number} {text:?}"),
             Self::Fetch { method, url } => write!(formatter, "{method} {url}"),
             Self::Undeclared { request, .. } => formatter.write_str(request),
         }
@@ -64,6 +82,8 @@ impl Mask for ToolUse {
             Self::Call { tool, arguments } => {
                 ((&mut tool.offered, &mut tool.full), arguments).mask(masker)
             }
+            Self::Job { .. } => {}
+            Self::JobInput { text, .. } => text.mask(masker),
             Self::Fetch { method, url } => (method, url).mask(masker),
             Self::Undeclared { plugin, request } => (plugin, request).mask(masker),
         }

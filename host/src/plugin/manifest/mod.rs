@@ -72,6 +72,9 @@ pub enum Power {
     Shell,
     Tools,
     Transcript,
+    Jobs,
+    Pages,
+    Agents,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -200,6 +203,11 @@ impl Power {
             Self::Shell => "run shell commands of its own choice, as the mode and the rules allow",
             Self::Tools => "call your tool plugins, MCP servers and skills",
             Self::Transcript => "read and extend the whole conversation, with its earlier turns",
+            Self::Jobs => {
+                "keep commands of its own choice running, as the mode and the rules allow"
+            }
+            Self::Pages => "fetch web pages from the hosts that a command may reach",
+            Self::Agents => "start sub-agents that only read, within the run's limits",
         }
     }
 }

@@ -15,16 +15,13 @@ const PACKAGE: &str = "brass:agent/";
 /// The interfaces that the agent world adds to the planner world, with the minor version that added
 /// each.
 #[rustfmt::skip]
-const AGENT_INTERFACES: [(&str, u64); 9] = [
+const AGENT_INTERFACES: [(&str, u64); 15] = [
     ("situation", 1), ("review", 1), ("edits", 1), ("shell", 1), ("tools", 1), ("transcript", 1),
-    ("calls", 2), ("inbox", 2), ("turns", 2),
+    ("calls", 2), ("inbox", 2), ("turns", 2), ("environment", 2), ("lookup", 2), ("bulk-edits", 2),
+    ("jobs", 2), ("pages", 2), ("agents", 2),
 ];
 /// The interfaces that `wit/` marks as a preview.
-#[rustfmt::skip]
-const PREVIEW_INTERFACES: [&str; 9] = [
-    "agents", "bulk-edits", "catalogue", "environment", "jobs", "lookup", "pages", "pictures",
-    "tool-search",
-];
+const PREVIEW_INTERFACES: [&str; 2] = ["catalogue", "tool-search"];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
 /// The error calls the plugin "it", and the caller puts a file name before that.
@@ -112,6 +109,7 @@ fn check_imports(component: &Component, kind: Kind) -> Result<()> {
             // wasmtime would also link these under the name of a version that never had them.
             let is_added = |&(added, since): &(&str, u64)| added == interface && since <= minor;
             world.contains(&interface)
+                || (kind == Kind::Provider && is_added(&("pictures", 2)))
                 || (kind == Kind::Planner && AGENT_INTERFACES.iter().any(is_added))
         });
         ensure!(

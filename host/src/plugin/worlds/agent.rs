@@ -10,7 +10,10 @@ use crate::contract::commands::{Check, Finished};
 use crate::contract::patches::{Patch, PrepareError};
 use crate::contract::situation::{self, Attachment, MissingInstall};
 use crate::contract::task::RunMode;
-use crate::contract::{calls, edits, inbox, review, shell, tools, transcript, turns};
+use crate::contract::{
+    agents, bulk_edits, calls, edits, environment, inbox, jobs, lookup, pages, review, shell,
+    tools, transcript, turns,
+};
 use crate::plugin::manifest::Power;
 
 pub fn add_to_linker(linker: &mut Linker<Guest>, powers: &[Power]) -> wasmtime::Result<()> {
@@ -20,14 +23,18 @@ pub fn add_to_linker(linker: &mut Linker<Guest>, powers: &[Power]) -> wasmtime::
     calls::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     inbox::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     turns::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    if powers.contains(&Power::Shell) {
-        shell::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    }
-    if powers.contains(&Power::Tools) {
-        tools::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
-    }
-    if powers.contains(&Power::Transcript) {
-        transcript::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    environment::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    lookup::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    bulk_edits::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    for power in powers {
+        match power {
+            Power::Shell => shell::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+            Power::Tools => tools::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+            Power::Transcript => transcript::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+            Power::Jobs => jobs::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+            Power::Pages => pages::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+            Power::Agents => agents::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+        }
     }
     Ok(())
 }

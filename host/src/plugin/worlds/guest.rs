@@ -8,6 +8,7 @@ use wasmtime_wasi::WasiCtx;
 
 use super::services::{PlannerContext, ToolContext};
 use crate::contract::log;
+use crate::effects::pictures::Pictures;
 use crate::gate::{EventKind, Gate, ReadAccess};
 use crate::plugin::manifest::Kind;
 use crate::plugin::runtime::limits::{MAX_NOTE_BYTES, MAX_OUTPUT_BYTES, Meter};
@@ -33,6 +34,7 @@ pub struct Caller {
 pub enum GuestContext {
     Nothing,
     Repository(Arc<ReadAccess>),
+    Pictures(Arc<Pictures>),
     Turn(Box<PlannerContext>),
     Tool(Box<ToolContext>),
 }

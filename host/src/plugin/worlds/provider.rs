@@ -1,22 +1,27 @@
 //! The provider world: a plugin that builds a request and decodes the reply, and does no I/O.
 
+use std::sync::Arc;
+
 use wasmtime::Store;
-use wasmtime::component::{Component, ResourceAny};
+use wasmtime::component::{Component, HasSelf, ResourceAny};
 
 use super::guest::{Caller, Guest, GuestContext};
 use super::linker;
 use crate::contract::chat::{Conversation, Reply};
+use crate::contract::pictures;
 use crate::contract::provider::{
     Delta, Failure, FailureKind, GuestExchange, HttpRequest, Settings,
 };
-use crate::contract::provider_world::ProviderPlugin;
+use crate::contract::provider_world::PictureProviderPlugin as ProviderPlugin;
 use crate::effects::model::{self, failure};
+use crate::effects::pictures::{Part, Pictures};
 use crate::plugin::manifest::{Kind, Manifest, Role};
 use crate::plugin::runtime::limits;
 
 pub struct PluginProvider {
     component: Component,
     caller: Caller,
+    pictures: Arc<Pictures>,
     attempt: Option<ProviderExchange>,
 }
 
@@ -28,10 +33,11 @@ struct ProviderExchange {
 }
 
 impl PluginProvider {
-    pub fn new(component: Component, caller: Caller) -> Self {
+    pub fn new(component: Component, caller: Caller, pictures: Arc<Pictures>) -> Self {
         Self {
             component,
             caller,
+            pictures,
             attempt: None,
         }
     }
@@ -55,14 +61,42 @@ impl PluginProvider {
     }
 }
 
+impl pictures::Host for Guest {
+    fn split(&mut self, text: String) -> wasmtime::Result<Vec<pictures::Part>> {
+        let GuestContext::Pictures(known) = &self.backing else {
+            return Ok(vec![pictures::Part::Text(text)]);
+        };
+        let convert = |part| match part {
+            Part::Text(text) => pictures::Part::Text(text.to_owned()),
+            Part::Picture { picture, .. } => pictures::Part::Picture(pictures::Picture {
+                media_type: picture.media_type.clone(),
+                base64: picture.base64.clone(),
+            }),
+        };
+        self.meter
+            .serve(|| known.split(&text).into_iter().map(convert).collect())
+    }
+}
+
 impl model::Provider for PluginProvider {
+    fn has_sight(&self) -> bool {
+        let shape = self.component.component_type();
+        shape
+            .imports(self.component.engine())
+            .any(|(name, _)| name.starts_with("brass:agent/pictures@"))
+    }
+
     fn start(
         &mut self,
         settings: &Settings,
         conversation: &Conversation,
     ) -> Result<Option<HttpRequest>, Failure> {
-        let (mut store, exports) = instantiate(&self.component, Some(self.caller.clone()))
-            .map_err(|error| broke(&error))?;
+        let (mut store, exports) = instantiate(
+            &self.component,
+            GuestContext::Pictures(Arc::clone(&self.pictures)),
+            Some(self.caller.clone()),
+        )
+        .map_err(|error| broke(&error))?;
         let started = exports.brass_agent_provider().exchange().call_start(
             &mut store,
             settings,
@@ -91,7 +125,7 @@ impl model::Provider for PluginProvider {
 }
 
 pub fn describe(component: &Component) -> wasmtime::Result<Manifest> {
-    let (mut store, exports) = instantiate(component, None)?;
+    let (mut store, exports) = instantiate(component, GuestContext::Nothing, None)?;
     let identity = exports.brass_agent_plugin().call_identify(&mut store)?;
     let role = Role::Provider(
         exports
@@ -109,11 +143,13 @@ pub fn describe(component: &Component) -> wasmtime::Result<Manifest> {
 
 fn instantiate(
     component: &Component,
+    backing: GuestContext,
     caller: Option<Caller>,
 ) -> wasmtime::Result<(Store<Guest>, ProviderPlugin)> {
-    let mut store = Guest::store(component, Kind::Provider, GuestContext::Nothing, caller);
-    let exports =
-        ProviderPlugin::instantiate(&mut store, component, &linker::for_component(component)?)?;
+    let mut store = Guest::store(component, Kind::Provider, backing, caller);
+    let mut linker = linker::for_component(component)?;
+    pictures::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    let exports = ProviderPlugin::instantiate(&mut store, component, &linker)?;
     Ok((store, exports))
 }
 

@@ -21,9 +21,9 @@ impl Guest {
     ) -> wasmtime::Result<T> {
         match &mut self.backing {
             GuestContext::Turn(context) => self.meter.serve(|| serve(context)),
-            GuestContext::Nothing | GuestContext::Repository(_) | GuestContext::Tool(_) => Err(
-                Error::msg("it made a request that only a running planner may make"),
-            ),
+            _ => Err(Error::msg(
+                "it made a request that only a running planner may make",
+            )),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::contract::patches::PrepareError;
 use crate::contract::project::{Command, Profile};
 use crate::contract::situation::{Attachment, MissingInstall};
 use crate::contract::task::RunMode;
-use crate::contract::web;
+use crate::contract::{agents, environment, jobs, lookup, web};
 use crate::edit::Patch;
 use crate::plugin::manifest::tools::ToolSet;
 
@@ -43,6 +43,9 @@ pub struct Task {
     pub is_conversation: bool,
     pub wants_summary: bool,
     pub previous_mode: Option<RunMode>,
+    pub shorten_at_tokens: Option<u32>,
+    /// What the planner runs as, if it is a sub-agent.
+    pub agent: Option<agents::Definition>,
 }
 
 /// A patch, and the masked parts of it that a planner may see.
@@ -74,6 +77,24 @@ pub trait PlannerServices: Send {
     fn begin_call(&self, call: &ToolCall);
     fn end_call(&self, result: ToolResult);
     fn run_shell(&mut self, text: &str) -> Result<Finished, Refusal>;
+    fn replace_all(
+        &mut self,
+        path: &str,
+        old: &str,
+        new: &str,
+    ) -> Result<PreparedPatch, PrepareError>;
+    fn look_at(&self, path: &str, range: lookup::Range) -> Result<lookup::Content, Refusal>;
+    fn look_for(&self, query: &lookup::Query) -> Result<lookup::Matches, Refusal>;
+    fn facts(&mut self) -> environment::Facts;
+    fn start_job(&mut self, launch: jobs::Launch) -> Result<jobs::Progress, Refusal>;
+    fn poll_job(
+        &mut self,
+        job: u32,
+        input: Option<&str>,
+        stops: bool,
+    ) -> Result<jobs::Progress, Refusal>;
+    fn fetch(&mut self, url: &str) -> Result<String, Refusal>;
+    fn delegate(&mut self, requests: Vec<agents::Request>) -> Vec<Result<String, Refusal>>;
 }
 
 /// Serves `files`, as `wit/planner.wit` describes it.

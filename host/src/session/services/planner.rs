@@ -8,17 +8,21 @@ use crate::base::{decoding, lock};
 use crate::config::{Language, Mode};
 use crate::contract::chat::{Conversation, Reply, ToolCall, ToolResult};
 use crate::contract::commands::{Check, Finished};
+use crate::contract::environment::Facts;
 use crate::contract::gate::Refusal;
 use crate::contract::model::{ModelError, Purpose};
 use crate::contract::patches::PrepareError;
 use crate::contract::project::{Command, CommandKind, Profile};
 use crate::contract::situation::{Attachment, MissingInstall};
 use crate::contract::task::RunMode;
+use crate::contract::{agents, jobs, lookup};
 use crate::edit::{EditError, Patch};
 use crate::gate::{Fault, FaultKind, Gate, ModelAccess, WriteAccess, diff_text};
 use crate::plugin::{FileServices, PlannerServices, PreparedPatch, Task};
 use crate::session::setup::planner::Planner;
+use crate::session::state::SharedState;
 use crate::session::turn::Turn;
+use crate::session::turn::facts::PendingStatus;
 use crate::verify;
 
 /// A turn with a model to ask.
@@ -28,7 +32,19 @@ pub struct Planning {
     files: Excerpts,
     /// The access that all attempts share, along with its limits.
     model_access: Arc<Mutex<ModelAccess>>,
+    state: Arc<SharedState>,
+    /// A sub-agent has none.
+    sub_agents: Option<Box<dyn Delegate>>,
+    facts: Option<Facts>,
 }
+
+/// Serves the `agents` power.
+pub trait Delegate: Send {
+    fn run(&self, requests: Vec<agents::Request>) -> Vec<Result<String, Refusal>>;
+}
+
+/// The most of a page that comes at once.
+const PAGE_BYTES: usize = 30 << 10;
 
 /// How many requests an attempt gets without `--max-steps`.
 pub fn default_requests(planner: &dyn Planner) -> u32 {
@@ -78,6 +94,8 @@ pub fn task(
         attachments: prompt.attachments.iter().map(attachment).collect(),
         is_conversation: turn.policy.is_interactive,
         wants_summary: turn.is_summary,
+        shorten_at_tokens: Some(config.context.shorten_at_tokens.0),
+        agent: None,
     })
 }
 
@@ -136,6 +154,9 @@ impl PlannerServices for Planning {
         let is_stepwise = turn.planner.as_ref().is_some_and(|it| it.has_powers());
         turn.failures.is_out_of_requests =
             is_stepwise && lock(&self.model_access).requests_left() == 0;
+        turn.failures.was_declined = reply
+            .as_ref()
+            .is_err_and(|fault| fault.kind == FaultKind::ModelDeclined);
         turn.failures.model_failure = reply.as_ref().err().map(Fault::to_string);
         reply.map_err(|fault| match fault.kind {
             FaultKind::ContextTooLong => ModelError::ContextTooLong(fault.text),
@@ -150,11 +171,97 @@ impl PlannerServices for Planning {
     }
 
     fn replace(&mut self, path: &str, old: &str, new: &str) -> Result<PreparedPatch, PrepareError> {
-        self.prepare_with(|writing| writing.prepare_replace(path, old, new))
+        self.prepare_with(|writing| writing.prepare_replace(path, (old, new), false))
+    }
+
+    fn replace_all(
+        &mut self,
+        path: &str,
+        old: &str,
+        new: &str,
+    ) -> Result<PreparedPatch, PrepareError> {
+        self.prepare_with(|writing| writing.prepare_replace(path, (old, new), true))
     }
 
     fn write(&mut self, path: &str, content: &str) -> Result<PreparedPatch, PrepareError> {
-        self.prepare_with(|writing| writing.prepare_write(path, content))
+        let objection = self.files.text_now(path).and_then(|text| {
+            let turn = lock(&self.turn);
+            turn.memory
+                .seen
+                .objection(&turn.settings.workspace.locate(&path.into())?, &text)
+        });
+        self.prepare_with(|writing| match objection {
+            Some(why) => Err(EditError::Unusable(format!("{path} {why}"))),
+            None => writing.prepare_write(path, content),
+        })
+    }
+
+    fn look_at(&self, path: &str, range: lookup::Range) -> Result<lookup::Content, Refusal> {
+        self.files.look_at(path, range, |picture| {
+            lock(&self.state.transcript).add_picture(Arc::new(picture))
+        })
+    }
+
+    fn look_for(&self, query: &lookup::Query) -> Result<lookup::Matches, Refusal> {
+        self.files.look_for(query)
+    }
+
+    fn facts(&mut self) -> Facts {
+        let gather = || {
+            let turn = &mut *lock(&self.turn);
+            turn.status
+                .take()
+                .unwrap_or_else(|| PendingStatus::of(&turn.settings.workspace.root))
+                .facts(&self.gate)
+        };
+        self.facts.get_or_insert_with(gather).clone()
+    }
+
+    fn start_job(&mut self, launch: jobs::Launch) -> Result<jobs::Progress, Refusal> {
+        Ok(lock(&self.turn)
+            .start_job(&launch)
+            .map_err(|fault| self.gate.masker().masked(fault))?)
+    }
+
+    fn poll_job(
+        &mut self,
+        job: u32,
+        input: Option<&str>,
+        stops: bool,
+    ) -> Result<jobs::Progress, Refusal> {
+        Ok(lock(&self.turn)
+            .poll_job(job, input, stops)
+            .map_err(|fault| self.gate.masker().masked(fault))?)
+    }
+
+    fn fetch(&mut self, url: &str) -> Result<String, Refusal> {
+        let turn = lock(&self.turn);
+        let page = turn
+            .commands
+            .fetch(url)
+            .map_err(|fault| self.gate.masker().masked(fault))?;
+        if page.len() <= PAGE_BYTES {
+            return Ok(page);
+        }
+        let start = page[..page.floor_char_boundary(PAGE_BYTES)].to_owned();
+        let (line, path) = (start.lines().count(), turn.memory.kept.keep(page));
+        Ok(format!(
+            "{start}\n[The page goes on. Read {path} from line {line} for the rest.]"
+        ))
+    }
+
+    fn delegate(&mut self, requests: Vec<agents::Request>) -> Vec<Result<String, Refusal>> {
+        match &self.sub_agents {
+            Some(sub_agents) => sub_agents.run(requests),
+            None => requests
+                .iter()
+                .map(|_| {
+                    Err(Refusal::Denied(
+                        "a sub-agent cannot start another".to_owned(),
+                    ))
+                })
+                .collect(),
+        }
     }
 
     fn begin_call(&self, call: &ToolCall) {
@@ -233,12 +340,20 @@ impl PlannerServices for Planning {
 }
 
 impl Planning {
-    pub fn new(turn: &Arc<Mutex<Turn>>, model_access: &Arc<Mutex<ModelAccess>>) -> Self {
+    pub fn new(
+        turn: &Arc<Mutex<Turn>>,
+        model_access: &Arc<Mutex<ModelAccess>>,
+        state: &Arc<SharedState>,
+        sub_agents: Option<Box<dyn Delegate>>,
+    ) -> Self {
         let gate = Arc::clone(&lock(turn).gate);
         Self {
             turn: Arc::clone(turn),
             gate,
-            files: Excerpts::new(turn),
+            files: Excerpts::for_planner(turn),
+            state: Arc::clone(state),
+            sub_agents,
+            facts: None,
             model_access: Arc::clone(model_access),
         }
     }

@@ -15,6 +15,7 @@ use crate::gate::{Fault, FaultKind, ToolAccess};
 use crate::plugin::ToolServices;
 use crate::redact::masks;
 use crate::session::setup::Project;
+use crate::session::state::SharedState;
 use crate::session::tools::{Catalogue, Target};
 use crate::session::turn::Turn;
 
@@ -27,6 +28,7 @@ pub struct UserTools {
     pub servers: Vec<McpServer>,
     pub access: ToolAccess,
     pub turn: Arc<Mutex<Turn>>,
+    pub state: Arc<SharedState>,
 }
 
 impl ToolServices for UserTools {
@@ -84,13 +86,21 @@ impl UserTools {
         let unknown = || FaultKind::Tool.because(format!("There is no tool `{}`.", call.name));
         let tool = (catalogue.tools.iter()).find(|tool| tool.name.offered == call.name);
         let (tool, tool_access) = (tool.ok_or_else(unknown)?, &self.access);
-        let arguments = arguments(&call.arguments)?;
+        let arguments = tool.with_own_names(arguments(&call.arguments)?);
         match &tool.target {
             Target::Server(server, own_name) => {
                 refuse_masks(&call.arguments)?;
                 let servers = catalogue.servers.as_mut().ok_or_else(unknown)?;
                 call_server(&mut lock(&self.turn), || {
-                    tool_access.call_server(&tool.name, arguments, servers, (*server, own_name))
+                    let keep =
+                        |picture| lock(&self.state.transcript).add_picture(Arc::new(picture));
+                    tool_access.call_server(
+                        &tool.name,
+                        arguments,
+                        servers,
+                        (*server, own_name),
+                        keep,
+                    )
                 })
             }
             Target::Plugin(plugin, own_name) => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::base::lock;
 use crate::contract::chat::Message;
+use crate::gate::Jobs;
 use crate::plugin::TranscriptServices;
 use crate::session::history::transcript::PlannerStart;
 use crate::session::state::SharedState;
@@ -15,15 +16,17 @@ pub struct TurnTranscript {
     earlier: Vec<Message>,
     /// Recorded with the planner's first message.
     start: Option<PlannerStart>,
+    jobs: Arc<Jobs>,
 }
 
 impl TurnTranscript {
-    pub fn new(state: Arc<SharedState>, start: PlannerStart) -> Self {
+    pub fn new(state: Arc<SharedState>, start: PlannerStart, jobs: Arc<Jobs>) -> Self {
         let earlier = lock(&state.transcript).messages();
         Self {
             state,
             earlier,
             start: Some(start),
+            jobs,
         }
     }
 }
@@ -52,10 +55,14 @@ impl TranscriptServices for TurnTranscript {
 
     fn take_waiting(&mut self) -> Vec<String> {
         let (typed, mut transcript) = (self.state.inbox.take(), lock(&self.state.transcript));
-        typed
-            .iter()
-            .map(|text| transcript.add_prompt(text))
-            .collect()
+        let mut messages = Vec::from_iter(
+            self.jobs
+                .take_endings()
+                .iter()
+                .map(|text| transcript.as_notice(text)),
+        );
+        messages.extend(typed.iter().map(|text| transcript.add_prompt(text)));
+        messages
     }
 }
 

@@ -15,13 +15,13 @@ use crate::base::{Cancel, lock};
 use crate::config::{
     Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings, WatchMethod,
 };
-use crate::effects::model::{Backoff, Model};
+use crate::effects::model::{Backoff, Model, ModelContext, Refused};
 use crate::effects::process::{Launcher, Sandbox, SandboxMemory, SecretFiles, SideView};
 use crate::effects::tree::files::Files;
 use crate::effects::tree::{FileHistory, WorkTree};
 use crate::gate::{
-    CommandRules, Frontend, Gate, Masker, ModeSwitch, Policy, ReadAccess, RunAccess, SharedBudget,
-    ToolAccess, WriteAccess,
+    CommandRules, Frontend, Gate, Jobs, Masker, ModeSwitch, Policy, ReadAccess, RunAccess,
+    SharedBudget, ToolAccess, WriteAccess,
 };
 use crate::plugin::provider::PluginProvider;
 use crate::plugin::{Engines, Kind, Plugin, Registry, Role, Runtime, Service};
@@ -43,6 +43,7 @@ pub struct Project {
     pub files: Arc<Files>,
     key_variables: Vec<String>,
     backoff: Arc<Backoff>,
+    refused: Arc<Refused>,
     secrets: Arc<SecretFiles>,
     sandbox_memory: Arc<SandboxMemory>,
     tree: Arc<Mutex<WorkTree>>,
@@ -63,6 +64,8 @@ pub struct ProjectOptions {
     pub budget: Arc<SharedBudget>,
     /// The lines of `--check`, which replace all other checks.
     pub checks: Vec<String>,
+    /// With `--keep-jobs`, the jobs, which then outlive their conversation.
+    pub kept_jobs: Option<Arc<Jobs>>,
 }
 
 /// The provider plugin in use, with what it said of its service and what the user set.
@@ -141,6 +144,7 @@ impl Project {
             files: Arc::new(files),
             key_variables,
             original: None,
+            refused: Arc::default(),
             backoff: Arc::clone(backoff),
         })
     }
@@ -284,12 +288,17 @@ impl Project {
         lock(&self.tree).history_of(runs)
     }
 
+    /// If that fails, the writes stay in their spool, and the next `undo` finds them there.
+    pub fn record_jobs_between_turns(&self) {
+        let _ = lock(&self.tree).record_jobs_between_turns();
+    }
+
     /// Whether the host hears commands' writes, and so knows who changed a file.
     pub fn hears_writes(&self) -> bool {
         lock(&self.tree).listens()
     }
 
-    pub(super) fn model(&self, gate: &Arc<Gate>) -> Result<Option<Model>> {
+    pub(super) fn model(&self, gate: &Arc<Gate>, context: ModelContext) -> Result<Option<Model>> {
         let Some(chosen) = self.chosen_model()? else {
             return Ok(None);
         };
@@ -298,10 +307,12 @@ impl Project {
             Box::new(PluginProvider::new(
                 component,
                 chosen.plugin.called_from(gate),
+                Arc::clone(&context.pictures),
             )),
             chosen.service.auth(),
             chosen.settings,
-            Arc::clone(&self.backoff),
+            (Arc::clone(&self.backoff), Arc::clone(&self.refused)),
+            context,
         )))
     }
 

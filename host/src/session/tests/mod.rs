@@ -65,10 +65,12 @@ impl Scratch {
             model: ModelChoice {
                 provider: Some("fake".to_owned()),
                 model: None,
+                effort: None,
             },
             no_sandbox: false,
             allowed_hosts: Vec::new(),
             budget: Arc::default(),
+            kept_jobs: None,
             checks: vec!["grep -qx new note.txt".to_owned()],
         };
         let mut project = Host::default().load(settings.unwrap(), options).unwrap();
@@ -167,6 +169,7 @@ fn prompt(goal: &str) -> Prompt {
         named_files: Vec::new(),
         jobs: 1,
         attachments: Vec::new(),
+        pictures: Vec::new(),
         planner: None,
         language: None,
         limits: Limits {

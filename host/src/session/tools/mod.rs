@@ -6,9 +6,10 @@
 pub mod names;
 mod schema;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::setup::Project;
 use crate::config::{McpServer, Settings};
@@ -21,7 +22,7 @@ use crate::plugin::{Kind, Plugin};
 const READ_SKILL: &str = "read_skill";
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 /// OpenAI takes 128, and the planner has tools of its own.
-const MANY_TOOLS: usize = 116;
+const MANY_TOOLS: usize = 115;
 
 #[derive(Default)]
 pub struct Catalogue {
@@ -37,6 +38,8 @@ pub struct OfferedTool {
     pub name: ToolName,
     description: String,
     schema: Value,
+    /// The names of arguments that a vendor would refuse, by the names that are offered for them.
+    renamed: HashMap<String, String>,
     pub(super) target: Target,
 }
 
@@ -84,6 +87,7 @@ impl Catalogue {
             tool.name.offered = name;
             tool.description = shortened(&masker.text(&tool.description)).to_owned();
             tool.schema = masker.masked(schema::acceptable(&tool.schema));
+            tool.renamed = schema::rename_properties(&mut tool.schema);
         }
         catalogue.guidance = masker.text(catalogue.guidance.trim());
         let rules = &project.settings.config.permissions.tools;
@@ -108,6 +112,7 @@ impl Catalogue {
             name,
             description: description.to_owned(),
             schema,
+            renamed: HashMap::new(),
             target,
         });
     }
@@ -217,6 +222,13 @@ impl Catalogue {
 }
 
 impl OfferedTool {
+    pub fn with_own_names(&self, arguments: Map<String, Value>) -> Map<String, Value> {
+        arguments
+            .into_iter()
+            .map(|(name, value)| (self.renamed.get(&name).cloned().unwrap_or(name), value))
+            .collect()
+    }
+
     pub fn definition(&self) -> Tool {
         Tool {
             name: self.name.offered.clone(),

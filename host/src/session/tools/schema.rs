@@ -1,6 +1,8 @@
 //! Puts a tool's JSON Schema in the form that every vendor takes, since one schema that a vendor
 //! refuses fails the whole request. The tool itself still judges its arguments.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
 
 type Schema = Map<String, Value>;
@@ -44,6 +46,45 @@ pub fn acceptable(schema: &Value) -> Value {
     top.into()
 }
 
+/// Gives each argument of an [`acceptable`] schema a name that Anthropic takes. Returns the old names by the new.
+pub fn rename_properties(schema: &mut Value) -> HashMap<String, String> {
+    const MAX_LENGTH: usize = 60;
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_.-".contains(it);
+    let (old, mut new, mut renamed) = (
+        object(schema.get_mut("properties").map(Value::take)),
+        Schema::new(),
+        HashMap::new(),
+    );
+    for (name, property) in &old {
+        let plain = String::from_iter(
+            name.chars()
+                .take(MAX_LENGTH)
+                .map(|it| if is_plain(it) { it } else { '_' }),
+        );
+        let numbered = (1..).map(|number| format!("{plain}_{number}"));
+        let is_free = |it: &String| {
+            !it.is_empty() && !new.contains_key(it) && (it == name || !old.contains_key(it))
+        };
+        let offered = [plain.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(is_free)
+            .unwrap_or_default();
+        let required = schema
+            .get_mut("required")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
+        required
+            .filter(|it| *it == name)
+            .for_each(|it| *it = offered.clone().into());
+        renamed.extend((offered != *name).then(|| (offered.clone(), name.clone())));
+        new.insert(offered, property.clone());
+    }
+    schema["properties"] = new.into();
+    renamed
+}
+
 struct SchemaRewriter<'a> {
     root: &'a Value,
     /// The references that are being written out.
@@ -62,6 +103,13 @@ impl<'a> SchemaRewriter<'a> {
                 (key, _) if DROPPED.contains(&key) => continue,
                 // The oldest JSON Schema drafts put `required` on the property itself.
                 ("required", value) if !value.is_array() => continue,
+                // They also made a bound exclusive with a flag, where later ones give the bound itself.
+                ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(is_set)) => {
+                    match &schema[key[9..].to_lowercase()] {
+                        bound if *is_set && bound.is_number() => bound.clone(),
+                        _ => continue,
+                    }
+                }
                 ("properties" | "patternProperties", Value::Object(fields)) => (fields.iter())
                     .map(|(name, field)| (name.clone(), self.plain(field)))
                     .collect(),
@@ -150,5 +198,22 @@ mod tests {
             "required": ["tree"],
         });
         assert_eq!(acceptable(&schema), expected);
+    }
+
+    #[test]
+    fn odd_names_and_old_bounds_are_rewritten() {
+        let bounded = json!({ "minimum": 0, "exclusiveMinimum": true });
+        let mut schema = acceptable(
+            &json!({ "properties": { "$top": bounded, "_top": {} }, "required": ["$top"] }),
+        );
+        assert_eq!(
+            rename_properties(&mut schema),
+            [("_top_1".to_owned(), "$top".to_owned())].into()
+        );
+        assert_eq!(
+            schema["properties"],
+            json!({ "_top_1": { "minimum": 0, "exclusiveMinimum": 0 }, "_top": {} })
+        );
+        assert_eq!(schema["required"], json!(["_top_1"]));
     }
 }

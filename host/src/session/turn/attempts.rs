@@ -11,6 +11,7 @@ use crate::base::lock;
 use crate::edit::Patch;
 use crate::effects::tree::{Checkpoint, SavedChanges};
 use crate::session::history::transcript::{Head, Transcript};
+use crate::session::memory::Memory;
 use crate::session::report::{Outcome, Report};
 use crate::verify::Requirement;
 
@@ -139,6 +140,7 @@ fn rank(report: &Report) -> u8 {
 }
 
 fn start_over(turn: &mut Turn, reason: &str) -> Result<()> {
+    turn.stop_jobs();
     if matches!(turn.progress, Progress::Written(_)) {
         let restored = turn.writing.abandon(Checkpoint::default(), reason)?;
         let conflicts: Vec<_> = restored.conflicts.iter().map(ToString::to_string).collect();
@@ -149,6 +151,10 @@ fn start_over(turn: &mut Turn, reason: &str) -> Result<()> {
         );
     }
     (turn.progress, turn.failures) = (Progress::Nothing, Failures::default());
+    turn.memory = Arc::new(Memory {
+        jobs: Arc::clone(&turn.memory.jobs),
+        ..Memory::default()
+    });
     turn.checks.start_over();
     turn.select_checks()
 }

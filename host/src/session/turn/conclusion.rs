@@ -19,7 +19,14 @@ pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
         report: Report::new(text.trim()),
         turn,
     };
+    // No job may write while the files are restored.
+    if conclusion.turn.policy.rolls_back
+        && (conclusion.turn.failures.gave_up.is_some() || conclusion.turn.gate.cancel().is_set())
+    {
+        conclusion.turn.stop_jobs();
+    }
     let mut failures = conclusion.turn.failures.clone();
+    conclusion.report.was_declined = failures.was_declined;
     // The person has seen or given the refusal, and the model has responded to it.
     failures
         .refusal
@@ -289,6 +296,7 @@ impl Conclusion<'_> {
             self.note("Kept: no check got worse.");
             return Ok(());
         }
+        self.turn.stop_jobs();
         let writing = &self.turn.writing;
         let undone = writing.patch_since(target)?;
         let checks = self.turn.checks.summaries();

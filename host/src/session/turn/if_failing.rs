@@ -33,6 +33,7 @@ impl Turn {
     /// Runs the checks for a planner. Its first call reuses the results of
     /// [`Self::has_nothing_to_do`].
     pub fn run_checks(&mut self) {
+        self.note_job_writes(false);
         if self.just_checked.take() != Some(self.writing.checkpoint()) {
             self.checks.run();
         }

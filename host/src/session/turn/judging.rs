@@ -19,6 +19,7 @@ impl Turn {
 
     /// Returns the checks that fail because of the turn's changes.
     pub fn repairs_due(&mut self) -> Vec<&Check> {
+        self.note_job_writes(true);
         if !matches!(self.progress, Progress::Written(_)) || self.are_checks_off {
             return Vec::new();
         }

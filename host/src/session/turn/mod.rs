@@ -2,7 +2,9 @@
 
 pub mod attempts;
 pub mod conclusion;
+pub mod facts;
 pub mod if_failing;
+mod jobs;
 mod judging;
 pub mod policy;
 pub mod shell;
@@ -11,13 +13,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::memory::Memory;
 use super::prompt::{PatchSource, Prompt};
 use super::setup::Access;
 use super::setup::planner::Planner;
-use crate::base::RepoPath;
+use crate::base::{RepoPath, decoding};
 use crate::config::{Mode, Settings};
+use crate::context;
 use crate::contract::project::Profile;
-use crate::edit::{EditError, Patch};
+use crate::edit::{EditError, File, Patch};
 use crate::effects::tree::{Checkpoint, SavedChanges};
 use crate::gate::{Fault, Gate, ReadAccess, RunAccess, SuppliedPatch, Usage, WriteAccess};
 use crate::verify::{Checks, Requirement, asks_for_fix};
@@ -38,6 +42,9 @@ pub struct Turn {
     pub is_summary: bool,
     /// The goals of the turns that this one continues, masked.
     pub earlier_goals: Vec<String>,
+    pub memory: Arc<Memory>,
+    /// The status of the checkout, if it was asked for ahead of time.
+    pub status: Option<facts::PendingStatus>,
     pub progress: Progress,
     pub failures: Failures,
     pub usage: Usage,
@@ -72,6 +79,8 @@ pub enum Progress {
 pub struct Failures {
     pub refusal: Option<RefusedPatch>,
     pub model_failure: Option<String>,
+    /// Whether that failure was a refusal to answer.
+    pub was_declined: bool,
     /// Whether the model had no request left to go on with.
     pub is_out_of_requests: bool,
     /// Why the planner declared that the goal cannot be reached.
@@ -105,6 +114,8 @@ impl Turn {
             settings,
             prompt,
             earlier_goals: Vec::new(),
+            memory: Arc::default(),
+            status: None,
             progress: Progress::Nothing,
             failures: Failures::default(),
             usage: Usage::default(),
@@ -127,6 +138,12 @@ impl Turn {
             .join("\n")
     }
 
+    pub fn wants_code(&self) -> bool {
+        !self.policy.is_interactive
+            || !self.prompt.named_files.is_empty()
+            || context::is_about_code(&self.prompt.goal)
+    }
+
     pub fn select_checks(&mut self) -> Result<()> {
         let is_lenient = self.policy.is_interactive && !asks_for_fix(&self.prompt.goal);
         self.checks.excuses_old_failures =
@@ -138,7 +155,9 @@ impl Turn {
     /// Starts the search for code, selects the checks, and returns what the detectors found.
     pub fn detect(&mut self) -> Result<Vec<Profile>> {
         let goal = self.gate.redactor().mask(&self.prompt.goal);
-        self.reading.begin_scan(&self.in_context(&goal));
+        if self.wants_code() {
+            self.reading.begin_scan(&self.in_context(&goal));
+        }
         self.select_checks()?;
         Ok(self.checks.packages.profiles())
     }
@@ -199,6 +218,7 @@ impl Turn {
         patch: &Arc<Patch>,
         saved: Option<Arc<SavedChanges>>,
     ) -> Result<Checkpoint, Fault> {
+        self.note_job_writes(false);
         let paths = self.paths_of(patch);
         // A check may reformat the lines that a patch file quotes, and no model can rewrite that
         // patch.
@@ -213,6 +233,16 @@ impl Turn {
         }
         let before = self.writing.checkpoint();
         self.writing.apply(approved, self.may_roll_back())?;
+        for change in &patch.changes {
+            let text = |file: &Option<File>| decoding::decode(&file.as_ref()?.bytes);
+            let path = self.settings.workspace.locate(&change.path.as_str().into());
+            if let (Some(path), Some(new)) = (path, text(&change.after)) {
+                match text(&change.before) {
+                    Some(old) => self.memory.seen.note_edit(&path, &old, &new),
+                    None => self.memory.seen.note(path, &new, 0..usize::MAX),
+                }
+            }
+        }
         Ok(before)
     }
 

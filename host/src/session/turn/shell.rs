@@ -13,36 +13,46 @@ use crate::effects::tree::Checkpoint;
 use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting, check_masks};
 use crate::verify::{IgnoredEdit, edited_by};
 
-const OUTPUT_BYTES: usize = 16 << 10;
+const OUTPUT_BYTES: usize = CommandResult::CONDENSED_BYTES;
 /// The system's limit on one argument is about twice this.
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
 impl Turn {
     /// Runs a model's shell text. The output is masked.
     pub fn run_shell(&mut self, text: &str) -> Result<Finished, Fault> {
-        check_text(text)?;
-        check_masks(text, self.gate.redactor()).map_err(|why| FaultKind::Command.because(why))?;
-        let rules = &self.settings.for_models.shell;
-        let mut command = Command::of_model(text, self.commands.scope(rules));
-        command.needs = self.needs();
+        let command = self.model_command(text)?;
+        self.note_job_writes(false);
         let before = self.writing.checkpoint();
-        let mut ran = match self.check_named_by(&command) {
+        let ran = match self.check_named_by(&command) {
             Some(check) => self.commands.run_check(check, Reporting::default())?,
             None => self.run_as_own_work(command)?,
         };
-        ran.notes.extend(self.describe_changes(before));
         let output = self
             .gate
             .redactor()
             .mask(&without_secret_diffs(&ran.output));
-        let notes = ran.notes.iter().map(|note| self.gate.redactor().mask(note));
-        let notes: String = notes
-            .map(|note| format!("\n[{}]", strip_escapes(&note)))
-            .collect();
         Ok(Finished {
             exit_code: ran.exit_code,
-            output: bounded(output.trim_matches('\n'), ran.exit_code) + &notes,
+            output: bounded(output.trim_matches('\n'), ran.exit_code)
+                + &self.notes_for_model(ran.notes, before),
         })
+    }
+
+    pub(super) fn model_command(&mut self, text: &str) -> Result<Command, Fault> {
+        check_text(text)?;
+        check_masks(text, self.gate.redactor()).map_err(|why| FaultKind::Command.because(why))?;
+        let scope = self.commands.scope(&self.settings.for_models.shell);
+        Ok(Command {
+            needs: self.needs(),
+            ..Command::of_model(text, scope)
+        })
+    }
+
+    pub(super) fn notes_for_model(&self, notes: Vec<String>, since: Checkpoint) -> String {
+        let notes = notes.into_iter().chain(self.describe_changes(since));
+        notes
+            .map(|note| format!("\n[{}]", strip_escapes(&self.gate.redactor().mask(&note))))
+            .collect()
     }
 
     /// Lists the changed files, since a command such as `sed -i` prints nothing whether or not it
@@ -60,7 +70,7 @@ impl Turn {
 
     /// A selected check that the rules for a model's commands would deny. Running it gives the
     /// model no more than asking for the checks does.
-    fn check_named_by(&self, command: &Command) -> Option<Command> {
+    pub(super) fn check_named_by(&self, command: &Command) -> Option<Command> {
         let argv = shlex::split(command.shell_text()?)?;
         let mut checks = self.checks.all().iter().map(|check| &check.command);
         let check = checks.find(|check| check.argv == argv && check.directory.is_root())?;
@@ -82,7 +92,18 @@ impl Turn {
     }
 
     pub fn run_as_own_work(&mut self, command: Command) -> Result<CommandResult, Fault> {
-        let only_looks = self.gate.policy().only_looks(&command);
+        self.as_command(&command, |turn| {
+            turn.commands.run_for_model(command.clone())
+        })
+    }
+
+    /// `run` starts the command. Its edits to ignored files are noted too.
+    pub(super) fn as_command<T>(
+        &mut self,
+        command: &Command,
+        run: impl FnOnce(&Self) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let only_looks = self.gate.policy().only_looks(command);
         let text = command
             .shell_text()
             .map_or_else(|| command.argv.join(" "), str::to_owned);
@@ -95,7 +116,7 @@ impl Turn {
         } else {
             edited_by(&text, &folder, Vec::new())
         });
-        let ran = self.as_own_work(only_looks, |turn| turn.commands.run_for_model(command))?;
+        let ran = self.as_own_work(only_looks, run)?;
         if !only_looks {
             let heard = self
                 .writing
@@ -198,7 +219,7 @@ pub fn without_secret_diffs(output: &str) -> String {
 }
 
 /// Unlike a check's output, this may be a file's text, so no line is dropped without need.
-fn bounded(output: &str, exit_code: i32) -> String {
+pub(super) fn bounded(output: &str, exit_code: i32) -> String {
     if output.len() <= OUTPUT_BYTES {
         return output.to_owned();
     }
@@ -209,7 +230,7 @@ fn bounded(output: &str, exit_code: i32) -> String {
     let tail = &output[output.ceil_char_boundary(output.len() - OUTPUT_BYTES / 2)..];
     let head = head.rsplit_once('\n').map_or(head, |(lines, _)| lines);
     let tail = tail.split_once('\n').map_or(tail, |(_, lines)| lines);
-    format!("{head}\n[The middle is left out. Narrow the command to see it.]\n{tail}")
+    format!("{head}\n[The middle is left out.]\n{tail}")
 }
 
 #[cfg(test)]

@@ -24,6 +24,8 @@ pub const STACK: Stack = Stack {
             ("GOTMPDIR", "GOTMPDIR"),
         ],
     )],
+    test_runners: &["go test", "go vet"],
+    linters: &["golangci-lint run", "staticcheck"],
     fixing_flags: &[(&["gofmt", "goimports"], &["-w"])],
     formatters: &[&["go", "fmt"]],
     dependency_files: &["go.mod", "go.sum"],

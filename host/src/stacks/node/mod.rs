@@ -41,6 +41,9 @@ pub const STACK: Stack = Stack {
     package_managers: &["npm", "pnpm", "yarn", "bun"],
     allowed_tests: &["node --test"],
     test_launchers: &["bun", "deno", "node", "npm", "pnpm", "yarn"],
+    test_runners: &["jest", "vitest", "vitest run", "mocha", "ava", "bun test", "tsc --noEmit", "vue-tsc --noEmit"],
+    linters: &["eslint", "oxlint", "biome check", "biome lint", "prettier --check"],
+    tool_launchers: &["npx", "npx --no-install", "pnpm", "pnpm exec", "yarn", "yarn exec", "bunx"],
     dependency_folders: &["node_modules"],
     output_folders: &[
         ".next", ".nuxt", ".output", ".svelte-kit", ".turbo", ".nx", ".angular", ".parcel-cache",

@@ -30,6 +30,9 @@ pub const STACK: Stack = Stack {
         "python -m pytest", "python3 -m pytest", "python -m unittest", "python3 -m unittest",
     ],
     test_launchers: &["poetry", "pytest", "python", "python3", "uv"],
+    test_runners: &["pytest", "unittest", "mypy", "pyright"],
+    linters: &["ruff check", "ruff format --check", "black --check", "flake8", "pylint"],
+    tool_launchers: &["uv run", "uv run --frozen", "uv run python -m", "poetry run", "python -m", "python3 -m", ".venv/bin/python -m"],
     dependency_folders: &[
         "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", "__pypackages__",
     ],

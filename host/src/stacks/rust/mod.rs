@@ -22,6 +22,7 @@ pub const STACK: Stack = Stack {
         "cargo check", "cargo test", "cargo fmt --check", "cargo clippy", "cargo clippy *",
     ],
     test_launchers: &["cargo"],
+    test_runners: &["cargo nextest run"],
     build_folders: &[("CARGO_TARGET_DIR", "target"), ("CARGO_BUILD_TARGET_DIR", "target"),
         ("CARGO_BUILD_BUILD_DIR", "target")],
     output_folders: &["target"],

@@ -33,6 +33,8 @@ pub struct CheckEvidence {
     pub old_tests: Option<Option<CheckResult>>,
     /// The result on the old code with the new test setup.
     pub old_code: Option<CheckResult>,
+    /// Whether it is a detected test command, of which a person expects that each test is followed.
+    pub should_report: bool,
     pub has_tests_in_new_source: bool,
     /// Whether the failure from before came back on the old files.
     pub fails_again: bool,
@@ -109,6 +111,13 @@ impl Evidence {
                 notes.push(format!(
                     "Flaky: {name} gave two results for the same files{}.",
                     Names(tests)
+                ));
+            }
+            let lacks_report =
+                check.should_report && check.after.as_ref().is_some_and(|it| it.tests.is_none());
+            if lacks_report && matches!(verdict(self), Verdict::Verified(_)) {
+                notes.push(format!(
+                    "{name} gave no result for each test, so only its exit status counts."
                 ));
             }
             if verdict(self) == Verdict::Verified(Proof::None)

@@ -1,22 +1,26 @@
 //! The planner that lets the model edit, run commands and try again until it is done. It is the
 //! shared tool loop, with every power.
 
+mod commands;
 #[cfg(test)]
 mod tests;
 mod tools;
 
 use brass_agent_sdk::planner::task::{self, RunMode};
 use brass_agent_sdk::planner::{
-    Message, Planner, Tool, ToolCall, situation, tools as user_tools, transcript,
+    Message, Planner, Tool, ToolCall, agents, situation, tools as user_tools, transcript,
 };
-use planning::render;
-use planning::tool_loop::{self, Config, Effect};
+use planning::tool_loop::{self, Config, Effect, Outcome};
+use planning::{lookup, render};
 
 #[derive(Default)]
 struct Agent {
     own_tools: Vec<Tool>,
     user_tools: Vec<Tool>,
 }
+
+/// Serves a `task`: it reads, and answers the main agent.
+struct SubAgent;
 
 impl Planner for Agent {
     const NAME: &str = "agent";
@@ -25,6 +29,9 @@ impl Planner for Agent {
     fn plan() -> Result<String, String> {
         if situation::wants_summary() {
             return tool_loop::summarise_all(&Self::default());
+        }
+        if agents::current().is_some() {
+            return tool_loop::run(&SubAgent);
         }
         // The user may switch the mode at any time, and a changed tool list would invalidate the
         // vendor's cache.
@@ -45,11 +52,13 @@ impl Planner for Agent {
 
 impl Config for Agent {
     fn system_prompt(&self) -> String {
-        let own = include_str!("../prompts/system.md");
-        match render::sections(&[("Further tools", &user_tools::guidance())]) {
-            further if further.is_empty() => own.to_owned(),
-            further => format!("{own}\n{further}"),
-        }
+        let role = if situation::is_conversation() {
+            include_str!("../prompts/role-conversation.md")
+        } else {
+            include_str!("../prompts/role-run.md")
+        };
+        let further = render::sections(&[("Further tools", &user_tools::guidance())]);
+        [role, include_str!("../prompts/working.md"), &further].join("\n")
     }
 
     fn mode_prompt(&self) -> &'static str {
@@ -76,17 +85,13 @@ impl Config for Agent {
         [&self.own_tools[..], &self.user_tools].concat()
     }
 
-    fn call(&self, call: &ToolCall) -> (Result<String, String>, Effect) {
+    fn call(&self, call: &ToolCall, following: &[ToolCall]) -> Vec<Outcome> {
         if self.user_tools.iter().all(|tool| tool.name != call.name) {
-            return match tools::call(call) {
-                Ok((text, effect)) => (Ok(text), effect),
-                Err(why) => (Err(why), Effect::None),
-            };
+            return tools::call(call, following);
         }
-        match user_tools::call(call) {
-            result if result.is_error => (Err(result.content), Effect::Ran),
-            result => (Ok(result.content), Effect::Ran),
-        }
+        let result = user_tools::call(call);
+        let outcome = if result.is_error { Err } else { Ok };
+        vec![(outcome(result.content), Effect::Ran)]
     }
 
     fn earlier_messages(&self) -> Vec<Message> {
@@ -99,6 +104,28 @@ impl Config for Agent {
 
     fn replace_stored(&self, messages: &[Message]) {
         transcript::replace(messages);
+    }
+}
+
+impl Config for SubAgent {
+    fn system_prompt(&self) -> String {
+        include_str!("../prompts/role-sub-agent.md").to_owned()
+    }
+
+    fn mode_prompt(&self) -> &'static str {
+        ""
+    }
+
+    fn repair_prompt(&self) -> &'static str {
+        ""
+    }
+
+    fn answers_with_patch(&self) -> bool {
+        false
+    }
+
+    fn tools(&self) -> Vec<Tool> {
+        lookup::definitions()
     }
 }
 

@@ -2,12 +2,16 @@
 
 use brass_agent_sdk::planner::patches::{self, Patch, PrepareError};
 use brass_agent_sdk::planner::task::RunMode;
-use brass_agent_sdk::planner::{Tool, ToolCall, edits, review, shell};
-use planning::lookup::{self, Arguments};
-use planning::tool_loop::Effect;
+use brass_agent_sdk::planner::{Tool, ToolCall, agents, bulk_edits, edits, pages, review};
+use planning::tool_loop::{Effect, Outcome};
+use planning::{Arguments, lookup};
+
+use crate::commands;
 
 const EDITING: [&str; 3] = ["edit_file", "write_file", "apply_patch"];
-const RUNNING: [&str; 2] = ["run", "run_checks"];
+const RUNNING: [&str; 3] = ["run", "job", "run_checks"];
+/// What other agents call their general sub-agent, or the one that only reads.
+const GENERAL_AGENTS: [&str; 3] = ["general", "general-purpose", "explore"];
 
 /// The tools that work in `mode`.
 pub fn definitions(mode: RunMode) -> Vec<Tool> {
@@ -26,21 +30,81 @@ pub fn definitions(mode: RunMode) -> Vec<Tool> {
     tools
 }
 
-pub fn call(call: &ToolCall) -> Result<(String, Effect), String> {
-    let arguments = Arguments::of(call)?;
-    let (text, path) = (|name| arguments.text(name), || arguments.required("path"));
+/// Carries out `call`. A `task` runs together with those that directly follow it.
+pub fn call(call: &ToolCall, following: &[ToolCall]) -> Vec<Outcome> {
+    let outcome = match call.name.as_str() {
+        "task" => match task(call) {
+            Ok(first) => return delegate(first, following),
+            Err(why) => Err(why),
+        },
+        _ => call_alone(call),
+    };
+    vec![outcome.map_or_else(
+        |why| (Err(why), Effect::None),
+        |(text, effect)| (Ok(text), effect),
+    )]
+}
+
+fn call_alone(call: &ToolCall) -> Result<(String, Effect), String> {
+    let taking = |names| Arguments::of(call, names);
     match call.name.as_str() {
-        "edit_file" => write(edits::replace(path()?, text("old")?, text("new")?)),
-        "write_file" => write(edits::write(path()?, text("content")?)),
-        "apply_patch" => write(patches::prepare(arguments.required("patch")?)),
-        "run" => run(arguments.required("command")?),
+        "edit_file" => {
+            let given = taking(&["path", "old", "new", "replace_all"])?;
+            let replace = if given.flag("replace_all")? {
+                bulk_edits::replace_all
+            } else {
+                edits::replace
+            };
+            write(replace(
+                given.required("path")?,
+                given.text("old")?,
+                given.text("new")?,
+            ))
+        }
+        "write_file" => {
+            let given = taking(&["path", "content"])?;
+            write(edits::write(
+                given.required("path")?,
+                given.text("content")?,
+            ))
+        }
+        "apply_patch" => write(patches::prepare(taking(&["patch"])?.required("patch")?)),
+        "run" => commands::run(call),
+        "job" => commands::job(call),
+        // Models add a `prompt` that says what they look for. They get the whole page.
+        "fetch" => Ok((
+            pages::fetch(taking(&["url", "prompt"])?.required("url")?)?,
+            Effect::None,
+        )),
         "give_up" => {
-            review::give_up(arguments.required("reason")?);
-            let text = "The work has ended, and your changes are taken back.";
-            Ok((text.to_owned(), Effect::Ended))
+            review::give_up(taking(&["reason"])?.required("reason")?);
+            Ok(("The work has ended.".to_owned(), Effect::Ended))
         }
         _ => Ok((lookup::run(call)?, Effect::None)),
     }
+}
+
+fn task(call: &ToolCall) -> Result<agents::Request, String> {
+    let given = Arguments::of(call, &["prompt", "agent"])?;
+    let agent = given
+        .optional("agent")?
+        .filter(|it| !GENERAL_AGENTS.contains(&it.to_ascii_lowercase().as_str()));
+    Ok(agents::Request {
+        prompt: given.required("prompt")?.to_owned(),
+        agent: agent.map(String::from),
+    })
+}
+
+fn delegate(first: agents::Request, following: &[ToolCall]) -> Vec<Outcome> {
+    let others = following
+        .iter()
+        .take_while(|it| it.name == "task")
+        .map_while(|it| task(it).ok());
+    let answers = agents::run(&Vec::from_iter([first].into_iter().chain(others)));
+    answers
+        .into_iter()
+        .map(|answer| (answer.map_err(String::from), Effect::None))
+        .collect()
 }
 
 fn write(patch: Result<Patch, PrepareError>) -> Result<(String, Effect), String> {
@@ -55,17 +119,5 @@ fn write(patch: Result<Patch, PrepareError>) -> Result<(String, Effect), String>
     Ok((
         format!("Changed {}.", patch.paths().join(", ")),
         Effect::Edited,
-    ))
-}
-
-fn run(command: &str) -> Result<(String, Effect), String> {
-    let ran = shell::run(command).map_err(|refusal| format!("Not run: {}", refusal.text()))?;
-    let output = match ran.output.trim_end().trim_start_matches('\n') {
-        "" => "(no output)",
-        output => output,
-    };
-    Ok((
-        format!("Exit code {}\n{output}", ran.exit_code),
-        Effect::Ran,
     ))
 }

@@ -4,6 +4,7 @@
 //! configurations of it. `pipeline` serves models without tools, and shares only the prompt text:
 //! [`render`] turns the host's data into that text.
 
+mod arguments;
 pub mod lookup;
 mod prompt;
 pub mod render;
@@ -12,6 +13,7 @@ mod tests;
 pub mod tool_loop;
 mod written_call;
 
+pub use arguments::Arguments;
 pub use prompt::{
     READ_ONLY_PROMPT, REPAIR_CODE_BYTES, REPAIR_PROMPT, describe_project, patch_system_prompt,
     relevant_code,

@@ -1,11 +1,13 @@
 //! The read-only tools, and code shared by all tools. Each tool is a request to the host, whose
 //! refusal becomes the tool's error.
 
-use brass_agent_sdk::planner::{Refusal, Tool, ToolCall, ToolResult, commands, files};
+use brass_agent_sdk::planner::files::Excerpt;
+use brass_agent_sdk::planner::lookup::{self, Content, Matches, Query, Range};
+use brass_agent_sdk::planner::{Tool, ToolCall, ToolResult, commands, files};
 use brass_agent_sdk::provider::wire::{items, json_object, text};
 use serde_json::Value;
 
-use crate::render;
+use crate::{Arguments, render};
 
 /// This note is appended to the result of a call that the model has made before.
 pub const REPEATED: &str = include_str!("../prompts/repeated.md");
@@ -17,7 +19,6 @@ const DEFAULT_LINES: u32 = 500;
 const MATCHES: usize = 60;
 /// Matches beyond those shown are only counted per file, up to this limit.
 const COUNTED_MATCHES: u32 = 500;
-const MATCH_BYTES: usize = 240;
 const PATHS: u32 = 300;
 
 /// `read_file`, `search` and `list_files`. Each planner describes `run_checks` in its own words.
@@ -36,49 +37,29 @@ pub fn read_definitions(json: &str) -> Vec<Tool> {
     items(&tools).iter().map(definition).collect()
 }
 
-/// The arguments of a call. Each error tells the model what was wrong with them.
-pub struct Arguments(Value);
-
-impl Arguments {
-    /// Fails unless the call's arguments are a JSON object.
-    pub fn of(call: &ToolCall) -> Result<Self, String> {
-        match serde_json::from_slice(call.arguments.as_bytes()) {
-            Ok(arguments @ Value::Object(_)) => Ok(Self(arguments)),
-            _ => Err("The arguments must be a JSON object.".to_owned()),
-        }
-    }
-
-    /// A string argument that may be empty.
-    pub fn text(&self, name: &str) -> Result<&str, String> {
-        let text = self.0[name].as_str();
-        text.ok_or_else(|| format!("The argument `{name}` must be a string."))
-    }
-
-    /// A string argument that must not be empty.
-    pub fn required(&self, name: &str) -> Result<&str, String> {
-        match self.text(name)? {
-            "" => Err(format!("The argument `{name}` must not be empty.")),
-            text => Ok(text),
-        }
-    }
-}
-
 /// Runs a call. The error is written for the model.
 pub fn run(call: &ToolCall) -> Result<String, String> {
-    let arguments = Arguments::of(call)?;
-    let glob = arguments.required("glob").ok();
-    let result = match call.name.as_str() {
-        "read_file" => read_file(
-            arguments.required("path")?,
-            line(&arguments.0["start_line"]),
-            line(&arguments.0["end_line"]),
-        ),
-        "search" => search(arguments.required("pattern")?, glob),
-        "list_files" => list_files(glob.unwrap_or("**")),
-        "run_checks" => Ok(run_checks()),
-        name => return Err(format!("There is no tool `{name}`.")),
-    };
-    result.map_err(|refusal| refusal.text().to_owned())
+    let taking = |names| Arguments::of(call, names);
+    match call.name.as_str() {
+        "read_file" => read_file(&taking(&[
+            "path",
+            "start_line",
+            "end_line",
+            "limit",
+            "column",
+        ])?),
+        "search" => search(&taking(&[
+            "pattern",
+            "glob",
+            "path",
+            "context",
+            "files_only",
+            "ignore_case",
+        ])?),
+        "list_files" => list_files(&taking(&["glob", "path"])?),
+        "run_checks" => taking(&[]).map(|_| run_checks()),
+        name => Err(format!("There is no tool `{name}`.")),
+    }
 }
 
 /// Pairs a call with its outcome.
@@ -106,41 +87,81 @@ pub fn repeating(call: &ToolCall) -> String {
     )
 }
 
-/// Small models write numbers as strings.
-fn line(value: &Value) -> Option<u32> {
-    let number = value.as_u64().or_else(|| text(value).parse().ok())?;
-    u32::try_from(number).ok()
+fn read_file(arguments: &Arguments) -> Result<String, String> {
+    let path = arguments.required("path")?;
+    let first_line = arguments.number("start_line")?.unwrap_or(1).max(1);
+    let span = arguments
+        .number("end_line")?
+        .and_then(|end| end.checked_sub(first_line - 1));
+    let range = Range {
+        first_line,
+        max_lines: span
+            .or(arguments.number("limit")?)
+            .filter(|it| *it > 0)
+            .unwrap_or(DEFAULT_LINES),
+        first_column: arguments.number("column")?.unwrap_or(1),
+    };
+    Ok(match lookup::read(path, range)? {
+        Content::Picture(reference) => reference,
+        Content::Folder(names) if names.is_empty() => format!("{path} is an empty folder."),
+        Content::Folder(names) => listing(names, false),
+        Content::Text(excerpt) if first_line > excerpt.total_lines => {
+            format!("{path} has {} lines.", excerpt.total_lines)
+        }
+        Content::Text(excerpt) => render::numbered(&excerpt),
+    })
 }
 
-fn read_file(path: &str, start: Option<u32>, end: Option<u32>) -> Result<String, Refusal> {
-    let first = start.unwrap_or(1).max(1);
-    let lines = end
-        .and_then(|end| end.checked_sub(first))
-        .map_or(DEFAULT_LINES, |span| span + 1);
-    let excerpt = files::read(path, first, lines)?;
-    if first > excerpt.total_lines {
-        return Ok(format!("{path} has {} lines.", excerpt.total_lines));
-    }
-    let shown = render::excerpt(&excerpt, RESULT_BYTES);
-    Ok(shown.unwrap_or_else(|| format!("Line {first} is too long to show.")))
+/// The files that `path` and `glob` name together.
+fn glob(arguments: &Arguments) -> Result<Option<String>, String> {
+    let folder = arguments.optional("path")?.filter(|it| *it != ".");
+    Ok(match (folder, arguments.optional("glob")?) {
+        (Some(folder), Some(glob)) => Some(format!("{folder}/**/{glob}")),
+        (folder, glob) => folder.or(glob).map(String::from),
+    })
 }
 
-fn search(pattern: &str, glob: Option<&str>) -> Result<String, Refusal> {
-    let matches = files::search(pattern, glob, COUNTED_MATCHES)?;
+fn search(arguments: &Arguments) -> Result<String, String> {
+    let case = if arguments.flag("ignore_case")? {
+        "(?i)"
+    } else {
+        ""
+    };
+    let query = Query {
+        pattern: [case, arguments.required("pattern")?].concat(),
+        glob: glob(arguments)?,
+        context_lines: arguments.number("context")?.unwrap_or(0),
+        is_one_per_file: arguments.flag("files_only")?,
+        limit: COUNTED_MATCHES,
+    };
+    let Matches { excerpts, skipped } = lookup::search(&query)?;
+    let is_cut = excerpts.len() >= COUNTED_MATCHES as usize;
+    let lines = if query.is_one_per_file {
+        excerpts.into_iter().map(|found| found.path).collect()
+    } else {
+        matching_lines(&excerpts, query.context_lines > 0)
+    };
+    Ok([vec![listing(lines, is_cut)], skipped].concat().join("\n"))
+}
+
+fn matching_lines(matches: &[Excerpt], has_context: bool) -> Vec<String> {
     let (shown, more) = matches.split_at(matches.len().min(MATCHES));
-    let lines = shown.iter().map(|found| {
-        let line = found.text.trim_end();
-        let line = &line[..line.floor_char_boundary(MATCH_BYTES)];
-        format!("{}:{}: {line}", found.path, found.first_line)
-    });
+    let mut lines = Vec::new();
+    for found in shown {
+        lines.extend((has_context && !lines.is_empty()).then(|| "--".to_owned()));
+        let text = found.text.strip_suffix('\n').unwrap_or(&found.text);
+        let numbered = (found.first_line..).zip(text.split('\n'));
+        lines.extend(
+            numbered.map(|(number, line)| format!("{}:{number}: {}", found.path, line.trim_end())),
+        );
+    }
     let counts = more.chunk_by(|one, next| one.path == next.path);
-    let counts = counts.map(|same| format!("{}: {} more, not shown", same[0].path, same.len()));
-    let is_cut = matches.len() >= COUNTED_MATCHES as usize;
-    Ok(listing(lines.chain(counts).collect(), is_cut))
+    lines.extend(counts.map(|same| format!("{}: {} more, not shown", same[0].path, same.len())));
+    lines
 }
 
-fn list_files(glob: &str) -> Result<String, Refusal> {
-    let paths = files::paths(glob, PATHS)?;
+fn list_files(arguments: &Arguments) -> Result<String, String> {
+    let paths = files::paths(glob(arguments)?.as_deref().unwrap_or("**"), PATHS)?;
     let is_cut = paths.len() >= PATHS as usize;
     Ok(listing(paths, is_cut))
 }

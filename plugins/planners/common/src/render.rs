@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use brass_agent_sdk::planner::commands::Check;
+use brass_agent_sdk::planner::environment::Facts;
 use brass_agent_sdk::planner::files::{Excerpt, Selection};
 use brass_agent_sdk::planner::situation::{Attachment, MissingInstall};
 use brass_agent_sdk::planner::{Command, Profile};
@@ -104,6 +105,45 @@ pub fn excerpt(excerpt: &Excerpt, room: usize) -> Option<String> {
         lines => first_line.saturating_add(lines - 1),
     };
     Some(heading(last_line) + &fenced(text))
+}
+
+/// An excerpt under its path and line range, with a number and a tab before each line.
+pub fn numbered(excerpt: &Excerpt) -> String {
+    let Excerpt {
+        path,
+        first_line,
+        last_line,
+        total_lines,
+        reason,
+        text,
+    } = excerpt;
+    let separator = if reason.is_empty() { "" } else { ", " };
+    let mut shown =
+        format!("{path}, lines {first_line}-{last_line} of {total_lines}{separator}{reason}\n");
+    shown.extend(
+        (*first_line..)
+            .zip(text.lines())
+            .map(|(number, line)| format!("{number}\t{line}\n")),
+    );
+    shown
+}
+
+/// A line on the day, the machine and the branch.
+pub fn facts(facts: &Facts) -> String {
+    let Facts {
+        date,
+        system,
+        shell,
+        ..
+    } = facts;
+    let branch = facts
+        .branch
+        .as_ref()
+        .map(|it| format!(" Git branch: {it}."));
+    format!(
+        "Date: {date}. System: {system}, with {shell}.{}\n",
+        branch.unwrap_or_default()
+    )
 }
 
 /// Describes how each check ended, with its output.

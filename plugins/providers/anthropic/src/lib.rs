@@ -9,7 +9,7 @@ use brass_agent_sdk::provider::wire::{
     Draft, Format, Streamed, Value, count, items, json_object, stopped_early, text,
 };
 use brass_agent_sdk::provider::{
-    Auth, Conversation, Failure, HttpRequest, Service, Settings, StopReason, Usage,
+    Auth, Conversation, Failure, FailureKind, HttpRequest, Service, Settings, StopReason, Usage,
 };
 
 #[derive(Default)]
@@ -118,7 +118,13 @@ impl Messages {
     fn end(&mut self, draft: &mut Draft) -> Result<(), Failure> {
         draft.stop = Some(match self.stop_reason.as_str() {
             "end_turn" | "tool_use" | "stop_sequence" => StopReason::Complete,
-            "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
+            "max_tokens" => StopReason::Length,
+            "model_context_window_exceeded" => {
+                return Err(Failure::new(
+                    FailureKind::ContextTooLong,
+                    "the context window filled up during the reply",
+                ));
+            }
             "refusal" => StopReason::Refusal,
             "" => return Err(stopped_early("it gave no reason")),
             reason => return Err(stopped_early(reason)),

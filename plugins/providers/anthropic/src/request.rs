@@ -1,7 +1,7 @@
 //! Builds the request, which always asks for prompt caching.
 
 use brass_agent_sdk::provider::wire::{
-    Format, Value, json, json_object, object, portable, saved_state,
+    Content, Format, STALE_STATE, Value, json, json_object, object, portable, saved_state,
 };
 use brass_agent_sdk::provider::{
     AssistantTurn, Conversation, Failure, HttpRequest, Message, Settings, Tool, ToolResult,
@@ -13,9 +13,22 @@ const VERSION: &str = "2026-10-21";
 /// The last version that takes sampling settings.
 const SAMPLING_VERSION: &str = "2023-06-01";
 /// The API demands a limit, and thinking counts against it.
-const DEFAULT_MAX_TOKENS: u32 = 32_000;
+const DEFAULT_MAX_TOKENS: u32 = 64_000;
+const OLDER_MAX_TOKENS: u32 = 32_000;
+/// These models decide for themselves how much to think. Some think only when they are asked to.
+const ADAPTIVE_MODELS: [&str; 6] = [
+    "opus-4-6",
+    "opus-4-7",
+    "opus-4-8",
+    "sonnet-4-6",
+    "opus-5",
+    "sonnet-5",
+];
 
-const NO_THINKING: &str = "without earlier thinking";
+const FEWER_TOKENS: &str = "with fewer output tokens";
+const NO_EAGER_INPUT: &str = "without eager_input_streaming";
+const NO_THINKING: &str = "without thinking";
+const NO_DEFAULT_EFFORT: &str = "without a default effort";
 /// Gateways and cloud platforms may accept the cache mark only on a block.
 const MARK_IN_BLOCK: &str = "with cache_control in the last block";
 const NO_CACHING: &str = "without cache_control";
@@ -45,31 +58,35 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
             ("cache_control", mark.into()),
         ])]
     });
+    let most_tokens = if settings.has_hint(FEWER_TOKENS) {
+        OLDER_MAX_TOKENS
+    } else {
+        DEFAULT_MAX_TOKENS
+    };
+    let (top_p, top_k) = (settings.number("topP"), settings.number("topK"));
+    let sampled = settings.temperature.is_some() || top_p.is_number() || top_k.is_number();
+    let tools = conversation.tools.iter().map(|it| tool(settings, it));
     let body = object([
         ("model", settings.model.as_str().into()),
         ("stream", true.into()),
         (
             "max_tokens",
-            settings
-                .max_output_tokens
-                .unwrap_or(DEFAULT_MAX_TOKENS)
-                .into(),
+            settings.max_output_tokens.unwrap_or(most_tokens).into(),
         ),
         ("cache_control", top_mark.into()),
         ("system", system.into()),
         ("messages", messages.into()),
-        ("tools", conversation.tools.iter().map(tool).collect()),
+        ("tools", tools.collect()),
         ("temperature", settings.temperature.into()),
-        ("top_p", settings.number("topP")),
-        ("top_k", settings.number("topK")),
+        ("top_p", top_p),
+        ("top_k", top_k),
+        // The API refuses thinking together with sampling settings.
+        ("thinking", thinking(settings).filter(|_| !sampled).into()),
         (
             "output_config",
-            object([("effort", settings.option("reasoningEffort").into())]),
+            object([("effort", effort(settings).into())]),
         ),
     ]);
-    let sampled = ["temperature", "top_p", "top_k"]
-        .iter()
-        .any(|name| body.get(name).is_some());
     let version = settings.option("anthropicVersion").unwrap_or(if sampled {
         SAMPLING_VERSION
     } else {
@@ -89,24 +106,47 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
 }
 
 pub fn retry_hints(body: &str) -> Vec<&'static str> {
-    let mut hints = Vec::new();
-    if body.contains("bound to a different conversation") || body.contains("signature") {
-        hints.push(NO_THINKING);
-    }
-    if body.contains("cache_control") {
-        hints.extend([MARK_IN_BLOCK, NO_CACHING]);
-    }
-    hints
+    let says = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
+    [
+        (
+            says(&["bound to a different conversation", "signature"]),
+            STALE_STATE,
+        ),
+        (says(&["cache_control"]), MARK_IN_BLOCK),
+        (says(&["cache_control"]), NO_CACHING),
+        (says(&["max_tokens"]), FEWER_TOKENS),
+        (says(&["eager_input_streaming"]), NO_EAGER_INPUT),
+        (says(&["thinking"]), NO_THINKING),
+        (says(&["effort", "output_config"]), NO_DEFAULT_EFFORT),
+    ]
+    .into_iter()
+    .filter_map(|(applies, hint)| applies.then_some(hint))
+    .collect()
+}
+
+fn thinking(settings: &Settings) -> Option<Value> {
+    let is_adaptive = ADAPTIVE_MODELS.iter().any(|it| settings.model.contains(it));
+    let display = settings.shows_reasoning().then_some("summarized");
+    (is_adaptive && !settings.has_hint(NO_THINKING))
+        .then(|| object([("type", "adaptive".into()), ("display", display.into())]))
+}
+
+/// The default is Claude Code's.
+fn effort(settings: &Settings) -> Option<&str> {
+    let has_default = settings.model.contains("opus-5") && !settings.has_hint(NO_DEFAULT_EFFORT);
+    settings
+        .option("reasoningEffort")
+        .or(has_default.then_some("medium"))
 }
 
 fn saved(settings: &Settings, turn: &AssistantTurn) -> Option<Vec<Value>> {
-    saved_state(turn, Messages::NAME, &settings.model).filter(|_| !settings.has_hint(NO_THINKING))
+    saved_state(turn, Messages::NAME, &settings.model)
 }
 
 /// Returns `None` for an empty turn, which the API refuses.
 fn message(settings: &Settings, message: &Message) -> Option<Value> {
     let (role, mut blocks) = match message {
-        Message::User(text) => ("user", vec![text_block(text)]),
+        Message::User(text) => ("user", content_blocks(&Content::of(text))),
         Message::ToolResults(results) => ("user", results.iter().map(result_block).collect()),
         Message::Assistant(turn) => (
             "assistant",
@@ -132,13 +172,33 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
-fn result_block(result: &ToolResult) -> Value {
-    json!({
-        "type": "tool_result", "tool_use_id": result.call_id,
-        "content": result.content, "is_error": result.is_error,
-    })
+fn content_blocks(content: &Content) -> Vec<Value> {
+    let pictures = content.pictures.iter().map(|it| {
+        json!({"type": "image", "source": {"type": "base64", "media_type": it.media_type, "data": it.base64}})
+    });
+    [text_block(&content.text)]
+        .into_iter()
+        .chain(pictures)
+        .collect()
 }
 
-fn tool(tool: &Tool) -> Value {
-    json!({"name": tool.name, "description": tool.description, "input_schema": json_object(&tool.schema)})
+fn result_block(result: &ToolResult) -> Value {
+    let content = Content::of(&result.content);
+    let mut block =
+        json!({"type": "tool_result", "tool_use_id": result.call_id, "is_error": result.is_error});
+    block["content"] = if content.pictures.is_empty() {
+        content.text.into()
+    } else {
+        content_blocks(&content).into()
+    };
+    block
+}
+
+/// Without eager streaming, a long input comes after minutes of silence.
+fn tool(settings: &Settings, tool: &Tool) -> Value {
+    let mut tool = json!({"name": tool.name, "description": tool.description, "input_schema": json_object(&tool.schema)});
+    if !settings.has_hint(NO_EAGER_INPUT) {
+        tool["eager_input_streaming"] = true.into();
+    }
+    tool
 }

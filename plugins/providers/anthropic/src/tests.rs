@@ -47,10 +47,10 @@ fn a_stream_cut_anywhere_gives_the_same_reply() {
 fn a_tool_exchange_takes_two_turns() {
     let conversation = after_tools(decode::<Messages>(200, STREAM).unwrap());
     let expected = json!({
-        "model": "m", "stream": true, "max_tokens": 32000,
+        "model": "m", "stream": true, "max_tokens": 64000,
         "system": [{"type": "text", "text": "S", "cache_control": {"type": "ephemeral"}}],
         "cache_control": {"type": "ephemeral"},
-        "tools": [{"name": "read", "description": "D", "input_schema": {"type": "object"}}],
+        "tools": [{"name": "read", "description": "D", "input_schema": {"type": "object"}, "eager_input_streaming": true}],
         "messages": [
             {"role": "user", "content": [{"type": "text", "text": "U"}]},
             {"role": "assistant", "content": [
@@ -71,16 +71,17 @@ fn a_tool_exchange_takes_two_turns() {
     let hint = decode::<Messages>(400, "bound to a different conversation")
         .unwrap_err()
         .retry_hint;
-    let plain = request::<Messages>(&Settings { hint, ..settings() }, &conversation).1;
-    let unsigned = &items(&expected["messages"][1]["content"])[2..];
-    assert_eq!(items(&plain["messages"][1]["content"]), unsigned);
+    assert_eq!(hint.unwrap(), brass_agent_sdk::provider::wire::STALE_STATE);
 }
 
 #[test]
 fn a_reply_that_is_not_whole_says_so() {
     for (reason, expected) in [
         ("max_tokens", Ok(StopReason::Length)),
-        ("model_context_window_exceeded", Ok(StopReason::Length)),
+        (
+            "model_context_window_exceeded",
+            Err(FailureKind::ContextTooLong),
+        ),
         ("refusal", Ok(StopReason::Refusal)),
         ("pause_turn", Err(FailureKind::Unavailable)),
     ] {

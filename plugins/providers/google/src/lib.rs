@@ -52,6 +52,13 @@ impl Format for Gemini {
         }
         Ok(())
     }
+
+    fn retry_hints(body: &str) -> Vec<&'static str> {
+        Vec::from_iter(
+            body.contains("thinking")
+                .then_some(request::NO_DEFAULT_THINKING),
+        )
+    }
 }
 
 fn read_part(part: &Value, draft: &mut Draft) {
@@ -60,6 +67,10 @@ fn read_part(part: &Value, draft: &mut Draft) {
         draft.call(&call["id"], &call["name"], &call["args"]);
     } else if part["thought"] == true {
         draft.think(words);
+        // A summary of the thoughts need not go back, unless it carries their signature.
+        if part["thoughtSignature"].is_null() {
+            return;
+        }
     } else {
         draft.say(words);
     }

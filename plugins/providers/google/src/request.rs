@@ -1,7 +1,7 @@
 //! Builds the request, whose path names the API version and the model.
 
 use brass_agent_sdk::provider::wire::{
-    Draft, Format, Value, json, json_object, object, portable, saved_state,
+    Content, Draft, Format, Value, json, json_object, object, portable, saved_state,
 };
 use brass_agent_sdk::provider::{
     AssistantTurn, Conversation, Failure, FailureKind, HttpRequest, Message, Settings, Tool,
@@ -12,6 +12,8 @@ use crate::Gemini;
 
 /// Gemini 3 refuses a call without a signature, but takes this one for a call that it did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub const NO_DEFAULT_THINKING: &str = "without default thinking settings";
 
 pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure> {
     let is_own = |turn: &_| saved_state(turn, Gemini::NAME, &settings.model).is_some();
@@ -27,10 +29,7 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
         ("temperature", settings.temperature.into()),
         ("topP", settings.number("topP")),
         ("topK", settings.number("topK")),
-        (
-            "thinkingConfig",
-            object([("thinkingLevel", settings.option("reasoningEffort").into())]),
-        ),
+        ("thinkingConfig", thinking(settings)),
     ]);
     let messages = conversation.messages.iter();
     let body = object([
@@ -45,6 +44,20 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
         ("generationConfig", generation),
     ]);
     HttpRequest::json(&path(settings)?, body, settings)
+}
+
+/// The default level is Gemini CLI's.
+fn thinking(settings: &Settings) -> Value {
+    let has_defaults =
+        settings.model.contains("gemini-3") && !settings.has_hint(NO_DEFAULT_THINKING);
+    let level = settings
+        .option("reasoningEffort")
+        .or(has_defaults.then_some("high"));
+    let shows = (has_defaults && settings.shows_reasoning()).then_some(true);
+    object([
+        ("thinkingLevel", level.into()),
+        ("includeThoughts", shows.into()),
+    ])
 }
 
 fn path(settings: &Settings) -> Result<String, Failure> {
@@ -69,8 +82,17 @@ fn path(settings: &Settings) -> Result<String, Failure> {
 /// Returns `None` for an empty turn, which the API refuses.
 fn content(settings: &Settings, message: &Message) -> Option<Value> {
     let (role, parts): (_, Vec<Value>) = match message {
-        Message::User(text) => ("user", text_part(text).into_iter().collect()),
-        Message::ToolResults(results) => ("user", results.iter().map(result_part).collect()),
+        Message::User(text) => {
+            let content = Content::of(text);
+            (
+                "user",
+                text_part(&content.text)
+                    .into_iter()
+                    .chain(picture_parts(&content))
+                    .collect(),
+            )
+        }
+        Message::ToolResults(results) => ("user", result_parts(settings, results)),
         Message::Assistant(turn) => {
             let saved = saved_state(turn, Gemini::NAME, &settings.model);
             ("model", saved.unwrap_or_else(|| plain_parts(turn)))
@@ -98,14 +120,36 @@ fn text_part(text: &str) -> Option<Value> {
     (!text.is_empty()).then(|| json!({"text": text}))
 }
 
-fn result_part(result: &ToolResult) -> Value {
-    let field = if result.is_error { "error" } else { "output" };
-    let response = object([
-        ("id", given_id(&result.call_id)),
-        ("name", result.name.as_str().into()),
-        ("response", json!({field: result.content})),
-    ]);
-    object([("functionResponse", response)])
+fn picture_parts(content: &Content) -> Vec<Value> {
+    let pictures = content.pictures.iter();
+    pictures
+        .map(|it| json!({"inlineData": {"mimeType": it.media_type, "data": it.base64}}))
+        .collect()
+}
+
+/// Models before Gemini 3 take a picture only beside the responses, and not within one.
+fn result_parts(settings: &Settings, results: &[ToolResult]) -> Vec<Value> {
+    let is_older = ["gemini-1", "gemini-2"]
+        .iter()
+        .any(|it| settings.model.contains(it));
+    let (mut parts, mut beside) = (Vec::new(), Vec::new());
+    for result in results {
+        let content = Content::of(&result.content);
+        let mut within = picture_parts(&content);
+        if is_older {
+            beside.append(&mut within);
+        }
+        let field = if result.is_error { "error" } else { "output" };
+        let response = object([
+            ("id", given_id(&result.call_id)),
+            ("name", result.name.as_str().into()),
+            ("response", json!({field: content.text})),
+            ("parts", within.into()),
+        ]);
+        parts.push(object([("functionResponse", response)]));
+    }
+    parts.append(&mut beside);
+    parts
 }
 
 fn given_id(id: &str) -> Value {

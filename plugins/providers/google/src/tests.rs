@@ -33,7 +33,6 @@ fn a_tool_exchange_takes_two_turns() {
         "contents": [
             {"role": "user", "parts": [{"text": "U"}]},
             {"role": "model", "parts": [
-                {"text": "hm", "thought": true},
                 {"text": "né 🎉"},
                 {"functionCall": {"id": "a", "name": "read", "args": {"p": 1}}, "thoughtSignature": "signed"},
                 {"functionCall": {"name": "read"}},

@@ -4,8 +4,8 @@
 mod tests;
 
 use brass_agent_sdk::provider::wire::{
-    Draft, Format, Streamed, Value, count, items, json, json_object, object, portable, saved_state,
-    stopped_early, text,
+    Content, Draft, Format, Streamed, Value, count, items, json, json_object, object, portable,
+    saved_state, stopped_early, text,
 };
 use brass_agent_sdk::provider::{
     AssistantTurn, Auth, Conversation, Failure, FailureKind, HttpRequest, Message, Service,
@@ -14,6 +14,8 @@ use brass_agent_sdk::provider::{
 
 /// Code takes three to four bytes a token. Guessing too many tokens only costs memory.
 const BYTES_PER_TOKEN: u64 = 3;
+/// A picture takes about as many tokens as a text of this size.
+const PICTURE_BYTES: usize = 6000;
 const DEFAULT_ROOM_TO_ANSWER: u32 = 8192;
 /// Ollama reloads the model whenever the size changes, so it grows in large steps.
 const CONTEXT_STEP: u64 = 16_384;
@@ -54,7 +56,7 @@ impl Format for Ollama {
         body["options"] = object([
             (
                 "num_ctx",
-                context_size(settings, body.to_string().len()).into(),
+                context_size(settings, prompt_bytes(&body)).into(),
             ),
             ("num_predict", settings.max_output_tokens.into()),
             ("temperature", settings.temperature.into()),
@@ -113,6 +115,15 @@ fn think(settings: &Settings) -> Value {
     }
 }
 
+fn prompt_bytes(body: &Value) -> usize {
+    let pictures = items(&body["messages"])
+        .iter()
+        .flat_map(|it| items(&it["images"]));
+    pictures.fold(body.to_string().len(), |bytes, it| {
+        bytes - text(it).len() + PICTURE_BYTES
+    })
+}
+
 fn context_size(settings: &Settings, prompt_bytes: usize) -> u64 {
     let answer = settings.max_output_tokens.unwrap_or(DEFAULT_ROOM_TO_ANSWER);
     let needed = prompt_bytes as u64 / BYTES_PER_TOKEN + u64::from(answer);
@@ -127,14 +138,23 @@ fn messages(settings: &Settings, conversation: &Conversation) -> Vec<Value> {
     }
     for message in &portable(conversation, &|_| false, false).messages {
         match message {
-            Message::User(text) => messages.push(json!({"role": "user", "content": text})),
+            Message::User(text) => messages.push(with_content(json!({"role": "user"}), text)),
             Message::Assistant(turn) => messages.push(assistant(settings, turn)),
             Message::ToolResults(results) => messages.extend(results.iter().map(|result| {
-                json!({"role": "tool", "tool_name": result.name, "tool_call_id": result.call_id, "content": result.content})
+                with_content(json!({"role": "tool", "tool_name": result.name, "tool_call_id": result.call_id}), &result.content)
             })),
         }
     }
     messages
+}
+
+fn with_content(mut message: Value, text: &str) -> Value {
+    let Content { text, pictures } = Content::of(text);
+    message["content"] = text.into();
+    if !pictures.is_empty() {
+        message["images"] = pictures.into_iter().map(|it| it.base64).collect();
+    }
+    message
 }
 
 fn assistant(settings: &Settings, turn: &AssistantTurn) -> Value {

@@ -1,10 +1,10 @@
 //! Builds the request, allowing for the differences between servers of this format.
 
 use brass_agent_sdk::provider::wire::{
-    Format, Value, json, json_object, object, portable, saved_state,
+    Content, Format, Value, json, json_object, object, portable, saved_state,
 };
 use brass_agent_sdk::provider::{
-    AssistantTurn, Conversation, Failure, HttpRequest, Message, Settings, Tool,
+    AssistantTurn, Conversation, Failure, HttpRequest, Message, Settings, Tool, ToolResult,
 };
 
 use crate::Chat;
@@ -45,6 +45,13 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
         (
             "reasoning_effort",
             settings.option("reasoningEffort").into(),
+        ),
+        (
+            "prompt_cache_key",
+            settings
+                .option("cacheKey")
+                .filter(|_| host == "api.openai.com")
+                .into(),
         ),
         (
             "cache_control",
@@ -93,12 +100,44 @@ fn messages(settings: &Settings, conversation: &Conversation) -> Vec<Value> {
     let is_own = |turn: &_| saved(settings, turn).is_some();
     for message in &portable(conversation, &is_own, settings.has_hint(SHORT_IDS)).messages {
         match message {
-            Message::User(text) => messages.push(json!({"role": "user", "content": text})),
+            Message::User(text) => messages.push(user(Content::of(text))),
             Message::Assistant(turn) => messages.push(assistant(settings, turn)),
-            Message::ToolResults(results) => messages.extend(results.iter().map(|result| {
-                json!({"role": "tool", "tool_call_id": result.call_id, "content": result.content})
-            })),
+            Message::ToolResults(results) => messages.extend(tool_messages(results)),
         }
+    }
+    messages
+}
+
+fn user(Content { text, pictures }: Content) -> Value {
+    let mut message = json!({"role": "user"});
+    message["content"] = if pictures.is_empty() {
+        text.into()
+    } else {
+        let pictures = pictures
+            .iter()
+            .map(|it| json!({"type": "image_url", "image_url": {"url": it.url()}}));
+        [json!({"type": "text", "text": text})]
+            .into_iter()
+            .chain(pictures)
+            .collect()
+    };
+    message
+}
+
+/// A tool's message takes only text, so the pictures follow in a message from the user.
+fn tool_messages(results: &[ToolResult]) -> Vec<Value> {
+    let (mut messages, mut pictures) = (Vec::new(), Vec::new());
+    for result in results {
+        let content = Content::of(&result.content);
+        messages
+            .push(json!({"role": "tool", "tool_call_id": result.call_id, "content": content.text}));
+        pictures.extend(content.pictures);
+    }
+    if !pictures.is_empty() {
+        messages.push(user(Content {
+            text: "The pictures of the results above, in order:".into(),
+            pictures,
+        }));
     }
     messages
 }
@@ -129,9 +168,10 @@ fn assistant(settings: &Settings, turn: &AssistantTurn) -> Value {
         ("tool_calls", calls.collect()),
         ("reasoning_details", details.clone()),
     ]);
-    // The details hold the text too, and some servers refuse it on a turn without calls.
-    if details.is_null() && !turn.tool_calls.is_empty() {
-        if settings.has_hint(BLANK_REASONING) {
+    // The details hold the text too. Some servers refuse it on a turn without calls, and others demand it.
+    let is_demanded = settings.has_hint(BLANK_REASONING);
+    if details.is_null() && (is_demanded || !turn.tool_calls.is_empty()) {
+        if is_demanded {
             message["reasoning_content"] = " ".into();
         }
         for field in REASONING_FIELDS

@@ -1,18 +1,15 @@
 //! OpenAI's Responses API, used without storage: a turn's output items come back as input.
 
+mod request;
 #[cfg(test)]
 mod tests;
 
 use brass_agent_sdk::provider::wire::{
-    Draft, Format, Streamed, Value, count, items, json, json_object, object, portable, saved_state,
-    stopped_early, text,
+    Draft, Format, Streamed, Value, count, items, stopped_early, text,
 };
 use brass_agent_sdk::provider::{
-    AssistantTurn, Auth, Conversation, Failure, HttpRequest, Message, Service, Settings,
-    StopReason, Tool, Usage,
+    Auth, Conversation, Failure, HttpRequest, Service, Settings, StopReason, Usage,
 };
-
-const NO_REASONING: &str = "without encrypted reasoning";
 
 #[derive(Default)]
 struct Responses {
@@ -36,32 +33,7 @@ impl Format for Responses {
     }
 
     fn request(settings: &Settings, conversation: &Conversation) -> Result<HttpRequest, Failure> {
-        let reasoning = settings.hint.as_deref() != Some(NO_REASONING);
-        let body = object([
-            ("model", settings.model.as_str().into()),
-            ("stream", true.into()),
-            ("store", false.into()),
-            (
-                "include",
-                reasoning
-                    .then(|| json!(["reasoning.encrypted_content"]))
-                    .into(),
-            ),
-            ("instructions", conversation.system.as_str().into()),
-            ("input", input(settings, conversation, reasoning).into()),
-            ("tools", conversation.tools.iter().map(tool).collect()),
-            ("max_output_tokens", settings.max_output_tokens.into()),
-            ("temperature", settings.temperature.into()),
-            ("top_p", settings.number("topP")),
-            (
-                "reasoning",
-                object([("effort", settings.option("reasoningEffort").into())]),
-            ),
-        ]);
-        Ok(HttpRequest {
-            auth: settings.api_key_header(),
-            ..HttpRequest::json("/responses", body, settings)?
-        })
+        request::build(settings, conversation)
     }
 
     fn event(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
@@ -89,8 +61,8 @@ impl Format for Responses {
         Ok(())
     }
 
-    fn retry_hint(body: &str) -> Option<&'static str> {
-        body.contains("encrypted").then_some(NO_REASONING)
+    fn retry_hints(body: &str) -> Vec<&'static str> {
+        request::retry_hints(body)
     }
 }
 
@@ -127,6 +99,19 @@ fn end(
     };
     if draft.state.is_empty() {
         draft.state = items(&response["output"]).to_vec();
+    }
+    // Azure may encrypt the reasoning only in the last event.
+    for item in draft
+        .state
+        .iter_mut()
+        .filter(|item| request::is_unencrypted_reasoning(item))
+    {
+        if let Some(last) = items(&response["output"])
+            .iter()
+            .find(|it| it["id"] == item["id"] && it["type"] == "reasoning")
+        {
+            *item = last.clone();
+        }
     }
     // Commentary that was labelled only at its end has been taken for the answer.
     if !announced_commentary && draft.state.iter().any(is_commentary) {
@@ -181,43 +166,6 @@ fn usage(usage: &Value) -> Usage {
         cache_write_tokens: count(&details["cache_write_tokens"]),
         output_tokens: count(&usage["output_tokens"]),
     }
-}
-
-fn input(settings: &Settings, conversation: &Conversation, replay: bool) -> Vec<Value> {
-    let mut input = Vec::new();
-    let saved = |turn: &_| saved_state(turn, Responses::NAME, &settings.model).filter(|_| replay);
-    for message in &portable(conversation, &|turn| saved(turn).is_some(), false).messages {
-        match message {
-            Message::User(text) => input.push(json!({"role": "user", "content": text})),
-            Message::Assistant(turn) => {
-                input.extend(saved(turn).unwrap_or_else(|| plain_items(turn)));
-            }
-            Message::ToolResults(results) => input.extend(results.iter().map(|result| {
-                json!({"type": "function_call_output", "call_id": result.call_id, "output": result.content})
-            })),
-        }
-    }
-    input
-}
-
-/// Builds input items for a turn that has no output items to replay.
-fn plain_items(turn: &AssistantTurn) -> Vec<Value> {
-    // An output message would need the id and status that only the server gives.
-    let message =
-        (!turn.text.is_empty()).then(|| json!({"role": "assistant", "content": turn.text}));
-    let calls = turn.tool_calls.iter().map(|call| {
-        let arguments = json_object(&call.arguments).to_string();
-        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})
-    });
-    message.into_iter().chain(calls).collect()
-}
-
-/// Without `strict: false`, optional arguments can become required.
-fn tool(tool: &Tool) -> Value {
-    json!({
-        "type": "function", "name": tool.name, "description": tool.description,
-        "parameters": json_object(&tool.schema), "strict": false,
-    })
 }
 
 brass_agent_sdk::export_provider!(Streamed<Responses>);

@@ -1,3 +1,4 @@
+use brass_agent_sdk::provider::wire::json;
 use brass_agent_sdk::provider::{FailureKind, Provider};
 use wire_testkit::{self as kit, after_tools, decode, decode_any_way, question, request, settings};
 

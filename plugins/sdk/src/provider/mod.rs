@@ -31,6 +31,7 @@ use crate::bindings::provider::exports::brass::agent::provider as exports;
 pub use crate::bindings::provider::brass::agent::chat::{
     AssistantTurn, Conversation, Message, Reply, StopReason, Tool, ToolCall, ToolResult, Usage,
 };
+pub use crate::bindings::provider::brass::agent::pictures;
 pub use exports::{Auth, Delta, Failure, FailureKind, HttpRequest, Service, Settings};
 
 /// A provider; a value of it is one attempt at one request. Export it with

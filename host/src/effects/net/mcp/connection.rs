@@ -98,6 +98,7 @@ impl Connection {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let answer = self.client.call_tool(request);
         let refusal = |text| ToolOutput {
+            pictures: Vec::new(),
             text,
             is_error: true,
         };

@@ -1,20 +1,31 @@
-//! A tool's result as text. Binary content is named, and never passed on.
+//! A tool's result as text and pictures. Other binary content is named, and never passed on.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 
 use super::ToolOutput;
+use crate::effects::pictures::Picture;
 
 pub(super) fn output(result: CallToolResult) -> ToolOutput {
     let has_text = (result.content.iter()).any(|block| matches!(block, ContentBlock::Text(_)));
     // A server that has structured content is asked to repeat it as text.
     let mut structured = result.structured_content.filter(|_| !has_text);
     structured.iter_mut().for_each(without_binary);
-    let parts: Vec<_> = (result.content.into_iter().map(text))
+    let mut pictures = Vec::new();
+    let without_picture = |block: &ContentBlock| {
+        let ContentBlock::Image(image) = block else {
+            return true;
+        };
+        Picture::from_base64(&image.data)
+            .map(|it| pictures.push(it))
+            .is_err()
+    };
+    let parts: Vec<_> = (result.content.into_iter().filter(without_picture).map(text))
         .chain(structured.map(|value| value.to_string()))
         .collect();
     ToolOutput {
         text: parts.join("\n"),
+        pictures,
         is_error: result.is_error.unwrap_or(false),
     }
 }

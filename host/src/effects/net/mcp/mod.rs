@@ -20,6 +20,7 @@ pub use connection::ServerTools;
 
 use crate::base::Cancel;
 use crate::config::McpServer;
+use crate::effects::pictures::Picture;
 use connection::Connection;
 
 pub struct Servers {
@@ -42,6 +43,7 @@ pub struct ServerOptions {
 
 /// A tool's output, as text that is not yet masked or limited.
 pub struct ToolOutput {
+    pub pictures: Vec<Picture>,
     pub text: String,
     pub is_error: bool,
 }

@@ -127,6 +127,7 @@ impl Fixture {
             hidden_secrets: secrets.as_deref().unwrap_or_default(),
             ask_about_host: None,
             on_secrets: &|_| {},
+            job: None,
         };
         self.surroundings().run(&command, progress, None)
     }

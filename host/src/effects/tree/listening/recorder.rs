@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -34,8 +35,10 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(5);
 pub struct Recorder {
     checkout: PathBuf,
     command: Mutex<Option<HeardCommand>>,
-    /// The files that tool servers have opened. A server may write to one again without a further call.
+    /// The files that tool servers or a job have opened. They may write to one again without a further call.
     opened_by_servers: Mutex<BTreeSet<RawPath>>,
+    /// Whether the job that it listens to has ended.
+    has_ended: AtomicBool,
 }
 
 pub struct HeardCommand {
@@ -93,6 +96,7 @@ impl Recorder {
             checkout: checkout.to_owned(),
             command: Mutex::default(),
             opened_by_servers: Mutex::default(),
+            has_ended: AtomicBool::new(false),
         })
     }
 
@@ -122,6 +126,35 @@ impl Recorder {
 
     pub fn end(&self) -> Option<HeardCommand> {
         lock(&self.command).take()
+    }
+
+    /// Returns what was heard so far, and goes on listening without a gap.
+    pub fn renew(&self, root: Root, options: RecordingOptions) -> Option<HeardCommand> {
+        lock(&self.command).replace(HeardCommand::new(root, options))
+    }
+
+    pub fn note_end(&self) {
+        self.has_ended.store(true, Ordering::SeqCst);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(Ordering::SeqCst)
+    }
+
+    /// Whether a file was written that is no longer open.
+    pub fn has_finished_write(&self) -> bool {
+        let (has_ended, command) = (self.has_ended(), &mut *lock(&self.command));
+        command.as_mut().is_some_and(|command| {
+            command.note_closed_files();
+            let is_open = |path: &RawPath| {
+                !has_ended
+                    && command
+                        .root
+                        .open_file(&path.0)
+                        .is_ok_and(|file| !has_no_writer(&file))
+            };
+            command.files.keys().any(|path| !is_open(path))
+        })
     }
 
     fn inside(&self, path: &Path) -> Option<RawPath> {

@@ -18,6 +18,18 @@ pub fn changes_git(text: &str, scope: &ShellScope) -> bool {
     acting(&Script::read(text), scope).any(|command| command.readings().iter().any(is_git))
 }
 
+/// Whether the text starts something with `&` and does not wait for it.
+pub fn leaves_something_running(text: &str) -> bool {
+    let is_wait = |command: &SimpleCommand| {
+        command
+            .argv()
+            .first()
+            .is_some_and(|it| it == "wait" || it == "kill")
+    };
+    let script = text.contains('&').then(|| Script::read(text));
+    script.is_some_and(|script| script.has_background_job && !script.commands.iter().any(is_wait))
+}
+
 fn acting<'a>(
     script: &'a Script,
     scope: &'a ShellScope,

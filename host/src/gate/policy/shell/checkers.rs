@@ -14,7 +14,7 @@ const HARMLESS_OPTIONS: &[&str] = &[
     "--no-default-features", "--no-fail-fast", "--no-header", "--nocapture", "--offline",
     "--package", "--quiet", "--release", "--run", "--runInBand", "--show-output", "--silent", "--tb",
     "--test", "--test-name-pattern", "--test-threads", "--testNamePattern", "--testPathPattern",
-    "--tests", "--verbose", "--workspace",
+    "--tests", "--verbose", "--workspace", "--max-warnings", "--no-fix", "--noEmit", "--pretty", "--strict", "--lf", "--ff",
 ];
 /// In the name of a script, these words say that it changes files.
 const WRITING_WORDS: &[&str] = &["fix", "format", "record", "snap", "update", "write"];
@@ -51,7 +51,53 @@ pub fn judge(
             Err(why) => refusal = Some(Err(why)),
         }
     }
-    refusal
+    match judge_direct_call(argv, operands, may_write) {
+        Some(Err(_)) | None if refusal.is_some() => refusal,
+        direct => direct,
+    }
+}
+
+/// Judges a test runner, a type checker or a linter that is called by its name, or through a launcher.
+fn judge_direct_call(
+    argv: &[String],
+    operands: &Operands,
+    may_write: bool,
+) -> Option<Result<String, String>> {
+    let after = |words: &[String], start: &str| {
+        let start = Vec::from_iter(start.split(' '));
+        words
+            .get(..start.len())
+            .is_some_and(|it| it == &start[..])
+            .then_some(start.len())
+    };
+    let launcher = stacks::each(|it| it.tool_launchers)
+        .filter_map(|it| after(argv, it))
+        .max()
+        .unwrap_or(0);
+    let mut words = argv[launcher..].to_vec();
+    let program = words.first_mut()?;
+    if let Some(name) = ["node_modules/.bin/", ".venv/bin/", "venv/bin/"]
+        .iter()
+        .find_map(|it| program.trim_start_matches("./").strip_prefix(it))
+    {
+        *program = name.to_owned();
+    }
+    let find = |list| {
+        stacks::each(list)
+            .filter_map(|it: &&str| Some((after(&words, it)?, *it)))
+            .max()
+    };
+    let (is_linter, (length, tool)) = find(|it| it.linters)
+        .map(|it| (true, it))
+        .or(find(|it| it.test_runners).map(|it| (false, it)))?;
+    // Settings can make a linter rewrite files, and uv may install.
+    if !may_write && (is_linter || argv[0] == "uv") {
+        return Some(Err("it may change files".to_owned()));
+    }
+    Some(
+        check_added(&words[0], &words[length..], operands)
+            .map(|()| format!("`{tool}` only checks")),
+    )
 }
 
 fn check(
@@ -73,8 +119,17 @@ fn check(
     if !added.is_empty() && !stacks::lists(|stack| stack.test_launchers, program) {
         return Err("it takes no further argument".to_owned());
     }
+    head.iter()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .try_for_each(|path| operands.check(path))?;
+    check_added(program, added, operands)
+}
+
+fn check_added(program: &str, added: &[String], operands: &Operands) -> Result<(), String> {
     let is_harmless = |option: &str| {
-        HARMLESS_OPTIONS.contains(&option) || (program == "cargo" && ["-p", "-D"].contains(&option))
+        HARMLESS_OPTIONS.contains(&option)
+            || [("cargo", "-p"), ("cargo", "-D"), ("tsc", "-p")].contains(&(program, option))
     };
     for argument in added {
         if argument.starts_with(['-', '@', '+']) {
@@ -91,10 +146,6 @@ fn check(
             return Err(format!("{argument} lies outside the repository"));
         }
     }
-    let paths = head
-        .iter()
-        .skip(1)
-        .chain(added)
-        .filter(|word| !word.starts_with('-'));
+    let paths = added.iter().filter(|word| !word.starts_with('-'));
     paths.into_iter().try_for_each(|path| operands.check(path))
 }

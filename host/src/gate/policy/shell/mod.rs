@@ -19,7 +19,7 @@ mod tests;
 pub use acting::acting_commands;
 
 use super::evaluation::Evaluation;
-use super::pattern::{Star, matches};
+use super::pattern::{Star, catches, matches};
 use crate::config::{Decision, Mode, ShellRules};
 use crate::gate::protocol::action::ShellScope;
 use operands::Operands;
@@ -49,18 +49,30 @@ impl From<String> for NotCovered {
     }
 }
 
+pub fn denying_rule<'a>(text: &str, deny: &'a [String]) -> Option<&'a String> {
+    let readings = readings(text, &Script::read(text));
+    deny.iter()
+        .find(|pattern| readings.iter().any(|argv| catches(pattern, argv)))
+}
+
+/// All that a deny rule is tried on.
+fn readings(text: &str, script: &Script) -> Vec<Vec<String>> {
+    script
+        .commands
+        .iter()
+        .flat_map(SimpleCommand::readings)
+        .chain([vec![text.to_owned()]])
+        .collect()
+}
+
 impl Judge<'_> {
     pub fn judge(&self, text: &str) -> Evaluation {
         if self.mode == Mode::ReadOnly {
             return Evaluation::new(Decision::Deny, "read-only mode runs no command");
         }
         let script = Script::read(text);
-        let whole = [text.to_owned()];
-        let tails = script.commands.iter().flat_map(SimpleCommand::readings);
-        let readings: Vec<Vec<String>> = tails.chain([whole.to_vec()]).collect();
-        let catches = |pattern: &str| {
-            (readings.iter()).any(|argv| matches(pattern, argv, Star::AcrossArguments))
-        };
+        let readings = readings(text, &script);
+        let catches = |pattern: &str| readings.iter().any(|argv| catches(pattern, argv));
         if let Some(pattern) = self.rules.deny.iter().find(|pattern| catches(pattern)) {
             return Evaluation::denied_by(pattern);
         }

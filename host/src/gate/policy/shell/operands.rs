@@ -11,6 +11,7 @@ use crate::effects::tree::files::{FileError, Files};
 const MAX_FOLDERS: usize = 16;
 const MAX_MATCHES: usize = 2000;
 
+#[derive(Clone)]
 pub struct Operands<'a> {
     files: &'a Files,
     /// The folders that the next command may run in. A `cd` can fail or be in a subshell, so no

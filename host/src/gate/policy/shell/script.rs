@@ -38,6 +38,7 @@ pub struct Script {
     pub unread: Option<String>,
     /// The files that input comes from or output goes to.
     pub redirected: Vec<String>,
+    pub has_background_job: bool,
     depth: usize,
 }
 
@@ -99,7 +100,7 @@ impl Script {
             self.unread = Some(TOO_DEEP.to_owned());
             return;
         }
-        // Bash-only syntax fails in `sh`, but it may be the argument of a `bash -c`.
+        // No rule allows what only bash reads, but a deny rule must see into it.
         let parsed = parse(text, &posix()).or_else(|error| {
             self.note("syntax that is not POSIX");
             parse(text, &bash()).map_err(|_| error)
@@ -123,6 +124,7 @@ impl Script {
         for ast::CompoundListItem(chain, separator) in &list.0 {
             if matches!(separator, SeparatorOperator::Async) {
                 self.note("a background job");
+                self.has_background_job = true;
             }
             for (_, pipeline) in chain {
                 pipeline.seq.iter().for_each(|it| self.command(it));

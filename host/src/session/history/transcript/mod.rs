@@ -21,6 +21,8 @@ pub use store::{ConversationInfo, ConversationStore};
 pub use views::{DisplayItem, PastChange};
 
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
+use crate::effects::model::ModelContext;
+use crate::effects::pictures::{Picture, Pictures};
 use crate::effects::tree::journal::{PastRun, RunState};
 use crate::gate::{Masker, Usage};
 use crate::redact::Redactor;
@@ -49,6 +51,7 @@ pub struct Transcript {
     head: Head,
     /// The provider and the model of the current turn.
     model: String,
+    pictures: Arc<Pictures>,
 }
 
 /// The id of the entry that the next one will follow. `None` in an empty conversation.
@@ -83,6 +86,11 @@ impl Transcript {
             (transcript.id, transcript.file) = (id, FileState::Open(file));
             (transcript.head, transcript.entries) = (entries.last().map(|it| it.id), entries);
         }
+        for entry in &transcript.entries {
+            if let Record::Picture(picture) = &entry.record {
+                transcript.pictures.add(Arc::new(picture.clone()));
+            }
+        }
         if transcript.current_turn().is_some() {
             transcript.close_turn(TurnEnd::default());
             transcript.add_notice(notices::KILLED);
@@ -99,6 +107,7 @@ impl Transcript {
             entries: Vec::new(),
             head: None,
             model: String::new(),
+            pictures: Arc::default(),
         }
     }
 
@@ -109,8 +118,34 @@ impl Transcript {
             entries: self.entries.clone(),
             head: self.head,
             model: self.model.clone(),
+            pictures: Arc::clone(&self.pictures),
             ..Self::new(self.store.clone(), Arc::clone(&self.redactor))
         }
+    }
+
+    /// A conversation that is not stored, for a sub-agent.
+    pub fn empty_in_memory(&self) -> Self {
+        Self {
+            file: FileState::Lost(None),
+            ..Self::new(self.store.clone(), Arc::clone(&self.redactor))
+        }
+    }
+
+    pub fn model_context(&self, is_watched: bool) -> ModelContext {
+        ModelContext {
+            pictures: Arc::clone(&self.pictures),
+            cache_key: format!("brass-agent-{}", self.id),
+            is_watched,
+        }
+    }
+
+    /// Stores a picture, and returns the reference that stands for it in a message.
+    pub fn add_picture(&mut self, picture: Arc<Picture>) -> String {
+        let (reference, is_new) = self.pictures.add(Arc::clone(&picture));
+        if is_new {
+            self.add(Record::Picture(Arc::unwrap_or_clone(picture)));
+        }
+        reference
     }
 
     /// Goes on with what was added to a copy from [`Self::branch_in_memory`].
@@ -194,6 +229,7 @@ impl Transcript {
         if let Some(Record::Prompt(prompt)) = turn.first()
             && !has_messages
             && !reply.is_empty()
+            && !report.was_declined
         {
             self.append(Message::User(prompt.clone()));
             self.append(plain_reply(&reply));
@@ -239,8 +275,12 @@ impl Transcript {
 
     /// Adds a message from the host, which the model gets before the next prompt.
     pub fn add_notice(&mut self, text: &str) {
-        let text = format!("[From brass-agent, not the user: {text}]");
-        self.add(Record::Notice(self.masker().text(&text)));
+        self.add(Record::Notice(self.as_notice(text)));
+    }
+
+    pub fn as_notice(&self, text: &str) -> String {
+        self.masker()
+            .text(&format!("[From brass-agent, not the user: {text}]"))
     }
 
     /// Tells the model of each undo and redo since its last turn, wherever they were asked for.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Mode;
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
+use crate::effects::pictures::Picture;
 use crate::gate::{Masker, Usage};
 use crate::session::report::{Outcome, Unverified};
 
@@ -46,6 +47,8 @@ pub enum Record {
     /// A message from the host to the model.
     Notice(String),
     Message(StoredMessage),
+    /// A picture that later messages refer to.
+    Picture(Picture),
     /// These messages replace all earlier ones.
     Replaced(Vec<StoredMessage>),
     Ended(TurnEnd),

@@ -1,9 +1,11 @@
 //! Carries out the model's tool calls, and notices when the model repeats itself.
 
+use std::collections::VecDeque;
+
 use brass_agent_sdk::planner::{Tool, ToolCall, ToolResult, calls, inbox};
 
 use super::repeats::Repeats;
-use super::{Config, Effect};
+use super::{Config, Effect, Outcome};
 use crate::lookup;
 
 const CALLS_PER_REPLY: usize = 64;
@@ -14,6 +16,8 @@ pub struct Dispatcher<'a> {
     config: &'a dyn Config,
     tools: Vec<Tool>,
     repeats: Repeats,
+    /// The outcomes of the next calls, which ran together with an earlier one.
+    ready: VecDeque<Outcome>,
     /// How many edits were written.
     pub edits: u32,
     /// How many commands and user tools ran. Any of them may have changed files.
@@ -28,6 +32,7 @@ impl<'a> Dispatcher<'a> {
             config,
             tools: config.tools(),
             repeats: Repeats::default(),
+            ready: VecDeque::new(),
             edits: 0,
             commands: 0,
             end: None,
@@ -57,7 +62,11 @@ impl<'a> Dispatcher<'a> {
         let mut results = Vec::new();
         for (index, call) in batch.iter().enumerate() {
             calls::begin(call);
+            let following = batch
+                .get(index + 1..batch.len().min(CALLS_PER_REPLY))
+                .unwrap_or_default();
             let outcome = match index {
+                _ if !self.ready.is_empty() => self.call(call, following),
                 _ if self.end.is_some() => Err("Not run: the work has ended.".to_owned()),
                 _ if inbox::is_user_waiting() => {
                     Err("Not run: the user has sent a message. Read it first.".to_owned())
@@ -65,7 +74,7 @@ impl<'a> Dispatcher<'a> {
                 CALLS_PER_REPLY.. => Err(format!(
                     "Not run: make at most {CALLS_PER_REPLY} calls at a time."
                 )),
-                _ => self.call(call),
+                _ => self.call(call, following),
             };
             let result = lookup::result(call, outcome);
             calls::end(&result);
@@ -77,21 +86,26 @@ impl<'a> Dispatcher<'a> {
         results
     }
 
-    pub fn call(&mut self, call: &ToolCall) -> Result<String, String> {
-        let (mut outcome, effect) = if self.tools.iter().any(|tool| tool.name == call.name) {
-            self.config.call(call)
-        } else {
-            (Err(self.explain_unknown(&call.name)), Effect::None)
-        };
+    pub fn call(&mut self, call: &ToolCall, following: &[ToolCall]) -> Result<String, String> {
+        if self.ready.is_empty() && self.tools.iter().any(|tool| tool.name == call.name) {
+            self.ready = self.config.call(call, following).into();
+        }
+        let (mut outcome, effect) = (self.ready.pop_front())
+            .unwrap_or_else(|| (Err(self.explain_unknown(&call.name)), Effect::None));
         match effect {
             Effect::None => {}
             Effect::Edited => self.edits += 1,
             Effect::Ran => self.commands += 1,
+            Effect::Waited => {
+                self.commands += 1;
+                self.forget_repeats();
+                return outcome;
+            }
             Effect::Ended => self.end = Some(Ok(())),
         }
-        self.repeats.record(call, effect != Effect::None);
+        let (Ok(content) | Err(content)) = &mut outcome;
+        self.repeats.record(call, content, effect != Effect::None);
         if self.repeats.times_made(call) > WARN_AFTER_REPEATS {
-            let (Ok(content) | Err(content)) = &mut outcome;
             content.push_str(lookup::REPEATED);
         }
         outcome

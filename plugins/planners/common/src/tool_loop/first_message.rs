@@ -1,7 +1,7 @@
 //! The system prompt, and the message with which a turn begins.
 
 use brass_agent_sdk::planner::commands::{self, Check};
-use brass_agent_sdk::planner::{situation, task, turns};
+use brass_agent_sdk::planner::{Message, environment, situation, task, turns};
 
 use super::Config;
 use crate::render;
@@ -9,6 +9,7 @@ use crate::render;
 /// This is less than the pipeline sends, since the model can read more itself and pays for the code
 /// at every step.
 const CODE_BYTES: usize = 48 * 1024;
+const ENVIRONMENT_TITLE: &str = "Environment";
 
 /// The project's instructions go in the system prompt, which is never shortened.
 pub fn system_prompt(config: &dyn Config) -> String {
@@ -19,6 +20,9 @@ pub fn system_prompt(config: &dyn Config) -> String {
 pub struct FirstMessage {
     goal: String,
     project: String,
+    /// The date, the system and the branch, and then the status of the checkout.
+    environment: String,
+    knows_environment: bool,
     mode: &'static str,
     checks: Vec<Check>,
     attachments: String,
@@ -30,12 +34,14 @@ pub struct FirstMessage {
 }
 
 impl FirstMessage {
-    pub fn gather(config: &dyn Config) -> Self {
+    pub fn gather(config: &dyn Config, earlier: &[Message]) -> Self {
         let is_conversation = situation::is_conversation();
         let previous_mode = turns::previous_mode();
         let mut message = Self {
             goal: task::goal(),
             project: crate::describe_project(),
+            environment: String::new(),
+            knows_environment: false,
             mode: config.mode_prompt(),
             checks: if is_conversation {
                 Vec::new()
@@ -52,6 +58,8 @@ impl FirstMessage {
             budget => budget.max(CODE_BYTES),
         };
         message.choose_code(room);
+        // This comes last, since the host works out the status meanwhile.
+        message.describe_environment(earlier);
         message
     }
 
@@ -59,6 +67,14 @@ impl FirstMessage {
     pub fn text(&self) -> String {
         let context = render::sections(&[
             ("Project", if self.is_first { &self.project } else { "" }),
+            (
+                ENVIRONMENT_TITLE,
+                if self.knows_environment {
+                    ""
+                } else {
+                    &self.environment
+                },
+            ),
             ("Code", &self.code),
             ("Checks", &render::checks(&self.checks)),
             ("Sent along by the user", &self.attachments),
@@ -74,6 +90,7 @@ impl FirstMessage {
     pub fn after_summary(&self, summary: &str) -> String {
         render::sections(&[
             ("Project", &self.project),
+            (ENVIRONMENT_TITLE, &self.environment),
             (SUMMARY_TITLE, summary),
             ("Mode", self.mode),
             ("Goal", &self.goal),
@@ -82,7 +99,7 @@ impl FirstMessage {
 
     /// Makes the message self-contained, for use when the earlier messages have been removed.
     pub fn stand_alone(&mut self) {
-        (self.is_first, self.knows_mode) = (true, false);
+        (self.is_first, self.knows_mode, self.knows_environment) = (true, false, false);
     }
 
     /// Halves the code and all other long input. Returns false when nothing can be halved.
@@ -99,6 +116,22 @@ impl FirstMessage {
             halved |= render::halve(text);
         }
         halved
+    }
+
+    /// A later turn is told again only if the day or the branch has changed.
+    fn describe_environment(&mut self, earlier: &[Message]) {
+        let facts = environment::describe();
+        self.environment = render::facts(&facts);
+        let heading = format!("# {ENVIRONMENT_TITLE}\n\n");
+        let told = earlier.iter().rev().find_map(|message| match message {
+            Message::User(text) => Some(text.split_once(&heading)?.1),
+            _ => None,
+        });
+        self.knows_environment =
+            !self.is_first && told.is_some_and(|it| it.starts_with(&self.environment));
+        if !facts.status.is_empty() {
+            self.environment += &format!("Not committed when this turn began:\n{}", facts.status);
+        }
     }
 
     fn choose_code(&mut self, room: usize) {

@@ -3,7 +3,9 @@
 use crate::render;
 use brass_agent_sdk::note;
 use brass_agent_sdk::planner::model::{self, ModelError, Purpose};
-use brass_agent_sdk::planner::{AssistantTurn, Conversation, Message, Tool, situation, task};
+use brass_agent_sdk::planner::{
+    AssistantTurn, Conversation, Message, Tool, environment, situation, task,
+};
 
 use super::Config;
 use super::first_message::{FirstMessage, SUMMARY_TITLE, system_prompt};
@@ -16,6 +18,16 @@ const MAX_CUT_OFFS: u32 = 2;
 const BYTES_PER_TOKEN: f64 = 3.0;
 /// The rest of the context is for the reply.
 const USABLE_SHARE: f64 = 0.8;
+/// The most of the skills in use that outlives a summary that the user asked for.
+const SKILL_BYTES: usize = 32 * 1024;
+
+/// Why the conversation is to be shortened. The greater the need, the more may be lost.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    PastSetting,
+    NearlyFull,
+    Refused,
+}
 
 pub struct History<'a> {
     config: &'a dyn Config,
@@ -27,6 +39,8 @@ pub struct History<'a> {
     bytes_per_token: f64,
     /// The size of the smallest conversation that the model refused as too long.
     refused_bytes: Option<usize>,
+    /// The size at which a summary last failed.
+    failed_summary_bytes: usize,
 }
 
 impl<'a> History<'a> {
@@ -34,7 +48,7 @@ impl<'a> History<'a> {
         let messages = config.earlier_messages();
         let mut history = Self {
             config,
-            first_message: FirstMessage::gather(config),
+            first_message: FirstMessage::gather(config, &messages),
             first_message_at: Some(messages.len()),
             conversation: Conversation {
                 system: system_prompt(config),
@@ -44,6 +58,7 @@ impl<'a> History<'a> {
             requests_left: task::max_steps(),
             bytes_per_token: BYTES_PER_TOKEN,
             refused_bytes: None,
+            failed_summary_bytes: 0,
         };
         history.add(Message::User(history.first_message.text()));
         history
@@ -62,7 +77,9 @@ impl<'a> History<'a> {
     pub fn ask(&mut self, purpose: Purpose) -> Result<AssistantTurn, String> {
         let (mut shrinks, mut cut_offs) = (0, 0);
         if self.is_nearly_full() {
-            self.shrink()?;
+            self.shrink(Need::NearlyFull);
+        } else if self.is_past_setting() {
+            self.shrink(Need::PastSetting);
         }
         loop {
             self.requests_left = self.requests_left.saturating_sub(1);
@@ -82,7 +99,7 @@ impl<'a> History<'a> {
                 Err(ModelError::ContextTooLong(reason)) => {
                     self.refused_bytes = Some(self.bytes());
                     shrinks += 1;
-                    if shrinks > MAX_SHRINKS || !self.shrink()? {
+                    if shrinks > MAX_SHRINKS || !self.shrink(Need::Refused) {
                         return Err(format!(
                             "the request is too long for the model, even when shortened; \
                              use a model with a larger context: {reason}"
@@ -121,9 +138,14 @@ impl<'a> History<'a> {
         limits.any(|limit| self.bytes() as f64 > limit * USABLE_SHARE)
     }
 
+    fn is_past_setting(&self) -> bool {
+        environment::shorten_at_tokens()
+            .is_some_and(|it| self.bytes() as f64 > f64::from(it) * self.bytes_per_token)
+    }
+
     /// Shortens the conversation by a quarter in the cheapest way. Returns false if that is
     /// impossible.
-    fn shrink(&mut self) -> Result<bool, String> {
+    fn shrink(&mut self, need: Need) -> bool {
         let messages = &mut self.conversation.messages;
         let before = size(messages);
         let latest = shrinking::latest_exchange(messages);
@@ -132,36 +154,64 @@ impl<'a> History<'a> {
             shrinking::drop_output(&mut messages[..latest]);
             note("dropped old tool output to stay within the model's context");
         } else if is_worth(size(&messages[..latest])) {
-            self.summarise_before(latest, before / 2)?;
+            let Some(summary) = self.summary_before(latest, need) else {
+                return false;
+            };
+            self.replace_before(latest, &summary);
             note("summarised the conversation to stay within the model's context");
+        } else if need == Need::PastSetting {
+            return false;
         } else if self.first_message_at == Some(latest) {
             if !self.first_message.halve() {
-                return Ok(false);
+                return false;
             }
             messages[latest] = Message::User(self.first_message.text());
         } else if !shrinking::halve_input(&mut messages[latest..]) {
-            return Ok(false);
+            return false;
         }
         shrinking::drop_signatures(&mut self.conversation.messages);
         self.config.replace_stored(&self.conversation.messages);
-        Ok(true)
+        true
     }
 
-    fn summarise_before(&mut self, latest: usize, room: usize) -> Result<(), String> {
+    /// If the model gives none, the work goes on unshortened while it can, and then with the start and
+    /// the end of the record.
+    fn summary_before(&mut self, latest: usize, need: Need) -> Option<String> {
+        let (bytes, earlier) = (
+            size(&self.conversation.messages),
+            &self.conversation.messages[..latest],
+        );
+        if need != Need::Refused && bytes < self.failed_summary_bytes / 4 * 5 {
+            return None;
+        }
+        let summary = shrinking::summarise(earlier, bytes / 2, &mut self.requests_left);
+        self.failed_summary_bytes = if summary.is_err() && need != Need::Refused {
+            bytes
+        } else {
+            0
+        };
+        summary.inspect_err(|why| note(why)).ok().or_else(|| {
+            let can_go_on = need == Need::Refused && self.requests_left > 0;
+            can_go_on.then(|| {
+                render::shorten(&shrinking::record(earlier), size(earlier) / 4).into_owned()
+            })
+        })
+    }
+
+    fn replace_before(&mut self, latest: usize, summary: &str) {
         let messages = &mut self.conversation.messages;
-        let summary = shrinking::summarise(&messages[..latest], room, &mut self.requests_left)?;
-        let mut start = summary_exchange(&summary);
+        let skills = shrinking::skills(&messages[..latest], size(messages) / 3);
+        let mut start = summary_exchange(summary, skills);
         if self.first_message_at == Some(latest) {
             self.first_message.stand_alone();
             messages[latest] = Message::User(self.first_message.text());
             self.first_message_at = Some(start.len());
         } else {
-            start[0] = Message::User(self.first_message.after_summary(&summary));
+            start[0] = Message::User(self.first_message.after_summary(summary));
             start.pop_if(|_| matches!(messages[latest], Message::Assistant(_)));
             self.first_message_at = None;
         }
         messages.splice(..latest, start);
-        Ok(())
     }
 }
 
@@ -172,14 +222,19 @@ pub fn summarise_all(config: &dyn Config) -> Result<String, String> {
         return Ok("There is nothing to shorten yet.".to_owned());
     }
     let summary = shrinking::summarise(&messages, usize::MAX, &mut task::max_steps())?;
-    config.replace_stored(&summary_exchange(&summary));
+    config.replace_stored(&summary_exchange(
+        &summary,
+        shrinking::skills(&messages, SKILL_BYTES),
+    ));
     Ok(summary)
 }
 
 /// Some models require user and assistant messages to alternate.
-fn summary_exchange(summary: &str) -> Vec<Message> {
-    vec![
+fn summary_exchange(summary: &str, mut skills: Vec<Message>) -> Vec<Message> {
+    skills.insert(
+        0,
         Message::User(render::sections(&[(SUMMARY_TITLE, summary)])),
-        Message::Assistant(AssistantTurn::text("Noted.")),
-    ]
+    );
+    skills.push(Message::Assistant(AssistantTurn::text("Noted.")));
+    skills
 }

@@ -35,9 +35,10 @@ pub trait Config {
     /// The tools on offer, the same in every request.
     fn tools(&self) -> Vec<Tool>;
 
-    /// Carries out a call to one of [`Self::tools`].
-    fn call(&self, call: &ToolCall) -> (Result<String, String>, Effect) {
-        (crate::lookup::run(call), Effect::None)
+    /// Carries out `call`, which is to one of [`Self::tools`], and as many of the `following` as can run
+    /// at the same time. Returns the outcome of each.
+    fn call(&self, call: &ToolCall, _following: &[ToolCall]) -> Vec<Outcome> {
+        vec![(crate::lookup::run(call), Effect::None)]
     }
 
     /// The messages of earlier turns.
@@ -52,6 +53,9 @@ pub trait Config {
     fn replace_stored(&self, _messages: &[Message]) {}
 }
 
+/// A call's text or error for the model, and its effect.
+pub type Outcome = (Result<String, String>, Effect);
+
 /// What a tool call did besides giving its result.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
@@ -61,6 +65,8 @@ pub enum Effect {
     Edited,
     /// The call ran a command or one of the user's tools, which may have changed files.
     Ran,
+    /// The call waited for a job that still runs. Doing so again is no loop.
+    Waited,
     /// The call ended the turn.
     Ended,
 }

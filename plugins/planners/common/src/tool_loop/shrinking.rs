@@ -2,13 +2,15 @@
 
 use crate::render;
 use brass_agent_sdk::planner::model::{self, ModelError, Purpose};
-use brass_agent_sdk::planner::{Conversation, Message, ToolResult};
+use brass_agent_sdk::planner::{AssistantTurn, Conversation, Message, ToolResult};
 
 const DROPPED: &str = "[This output was dropped to save room. Make the call again if you need it.]";
 /// A result as short as this is kept, since it often says whether an edit was made.
 const KEPT_BYTES: usize = 300;
 /// The number of bytes of each call or result that a summary is made from.
 const RECORDED_BYTES: usize = 2 * 1024;
+/// A skill's instructions hold for the rest of the work.
+const SKILL_TOOL: &str = "read_skill";
 const MAX_HALVINGS: u32 = 6;
 
 pub fn size(messages: &[Message]) -> usize {
@@ -37,16 +39,50 @@ pub fn old_output_bytes(messages: &[Message]) -> usize {
         Message::ToolResults(results) => results.as_slice(),
         _ => &[],
     });
-    let sizes = results.map(|result| result.content.len());
-    sizes.filter(|&bytes| bytes > KEPT_BYTES).sum()
+    results
+        .filter(|it| may_drop(it))
+        .map(|it| it.content.len())
+        .sum()
+}
+
+fn may_drop(result: &ToolResult) -> bool {
+    result.content.len() > KEPT_BYTES && result.name != SKILL_TOOL
+}
+
+/// The latest calls that read a skill, with their results, in at most `room` bytes.
+pub fn skills(messages: &[Message], mut room: usize) -> Vec<Message> {
+    let (mut calls, mut kept) = (Vec::new(), Vec::<ToolResult>::new());
+    for pair in messages.windows(2).rev() {
+        let [Message::Assistant(turn), Message::ToolResults(results)] = pair else {
+            continue;
+        };
+        for (call, result) in turn.tool_calls.iter().zip(results) {
+            let is_new = call.name == SKILL_TOOL
+                && !result.is_error
+                && kept.iter().all(|it| it.content != result.content);
+            if is_new && let Some(left) = room.checked_sub(result.content.len()) {
+                room = left;
+                calls.push(call.clone());
+                kept.push(result.clone());
+            }
+        }
+    }
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    vec![
+        Message::Assistant(AssistantTurn {
+            tool_calls: calls,
+            ..AssistantTurn::text("")
+        }),
+        Message::ToolResults(kept),
+    ]
 }
 
 pub fn drop_output(messages: &mut [Message]) {
     for message in messages {
         if let Message::ToolResults(results) = message {
-            let long = results
-                .iter_mut()
-                .filter(|it| it.content.len() > KEPT_BYTES);
+            let long = results.iter_mut().filter(|it| may_drop(it));
             long.for_each(|result| DROPPED.clone_into(&mut result.content));
         }
     }

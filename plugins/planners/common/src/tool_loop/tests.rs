@@ -47,7 +47,7 @@ fn a_bad_call_is_explained_to_the_model() {
         ("search", "{\"pattern\": 1}", "`pattern`"),
     ] {
         let error = Dispatcher::new(&Reader)
-            .call(&call(name, arguments))
+            .call(&call(name, arguments), &[])
             .unwrap_err();
         assert!(error.contains(advice), "{error}");
     }
@@ -57,7 +57,7 @@ fn a_bad_call_is_explained_to_the_model() {
 fn a_repeated_call_is_warned_of_until_something_changes() {
     let mut dispatcher = Dispatcher::new(&Reader);
     let is_warned = |dispatcher: &mut Dispatcher, arguments| {
-        let error = dispatcher.call(&call("ping", arguments)).unwrap_err();
+        let error = dispatcher.call(&call("ping", arguments), &[]).unwrap_err();
         error.contains("made this call before")
     };
     let warnings =
@@ -80,9 +80,25 @@ fn only_a_new_action_makes_a_repeated_call_worth_while() {
         ("back", 3),
         ("on", 1),
     ] {
-        repeats.record(&call(edit, "{}"), true);
-        repeats.record(&test, false);
+        repeats.record(&call(edit, "{}"), "", true);
+        repeats.record(&test, "", false);
         assert_eq!(repeats.times_made(&test), times, "{edit}");
+    }
+}
+
+#[test]
+fn an_answer_that_differs_in_more_than_its_durations_is_no_repeat() {
+    let (mut repeats, poll) = (Repeats::default(), call("run", "{}"));
+    for (answer, times) in [
+        ("20% in 1.5s", 1),
+        ("55% in 1.5s", 1),
+        ("55% in 1.75s", 2),
+        ("55% in (12ms)", 3),
+        ("# duration_ms 41.2", 1),
+        ("# duration_ms 39.9", 2),
+    ] {
+        repeats.record(&poll, answer, false);
+        assert_eq!(repeats.times_made(&poll), times, "{answer}");
     }
 }
 

@@ -2,6 +2,7 @@
 //! a time into a [`Draft`]; [`Streamed`] makes a provider of it, adding the framing, the error
 //! classes, and the rule that a stream without its terminal event is no reply.
 
+mod content;
 mod draft;
 mod failures;
 mod frames;
@@ -18,10 +19,15 @@ use super::{
 use frames::{Frame, Frames};
 use request::HINT_SEPARATOR;
 
+pub use content::Content;
 pub use draft::{Draft, count, items, text};
 pub use failures::{reported_failure, stopped_early};
 pub use history::portable;
 pub use request::{json_object, object, saved_state};
+
+/// A hint that the host acts on itself: it drops the provider state of the turns so far, and keeps that of
+/// later ones.
+pub const STALE_STATE: &str = "without earlier provider state";
 
 /// The number of bytes of a body that are kept to explain a failure.
 const KEPT_BYTES: usize = 64 * 1024;

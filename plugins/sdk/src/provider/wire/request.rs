@@ -33,6 +33,11 @@ impl Settings {
         hints.split(HINT_SEPARATOR).any(|known| known == hint)
     }
 
+    /// Whether a person watches, so that the model's reasoning is worth asking for.
+    pub fn shows_reasoning(&self) -> bool {
+        self.option("showsReasoning") == Some("true")
+    }
+
     /// The host of the base URL.
     pub fn host(&self) -> &str {
         let url = self.base_url.as_str();
@@ -125,7 +130,7 @@ fn merge(target: &mut Value, patch: Value) {
         (Value::Object(fields), Value::Object(patch)) => {
             for (name, value) in patch {
                 if value.is_null() {
-                    fields.remove(&name);
+                    fields.shift_remove(&name);
                 } else {
                     merge(fields.entry(name).or_insert(Value::Null), value);
                 }

@@ -90,7 +90,11 @@ fn detector(access: Access, plugin: &Plugin, markers: &[String]) -> u8 {
 fn provider(project: &Project, access: &Access, plugin: &Plugin, service: &Service) -> Result<u8> {
     let failed = |failure: Failure| anyhow!("it reported {:?}: {}", failure.kind, failure.message);
     let component = plugin.component(&project.plugins.runtime)?;
-    let mut provider = PluginProvider::new(component, plugin.called_from(&access.gate));
+    let mut provider = PluginProvider::new(
+        component,
+        plugin.called_from(&access.gate),
+        Default::default(),
+    );
     let settings = provider::Settings {
         base_url: service.base_url.clone().unwrap_or_default(),
         hint: None,

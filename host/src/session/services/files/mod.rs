@@ -1,13 +1,18 @@
 //! The repository's files as a planner or a tool plugin reads them: in excerpts, and masked.
 
+mod lookup;
+
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use crate::base::lock;
 use crate::context;
 use crate::contract::files::{Excerpt, Selection};
 use crate::contract::gate::Refusal;
+use crate::contract::lookup::Query;
 use crate::gate::{Gate, ReadAccess};
 use crate::plugin::FileServices;
+use crate::session::memory::Memory;
 use crate::session::turn::Turn;
 
 const MAX_RESULTS: u32 = 1000;
@@ -16,6 +21,8 @@ pub struct Excerpts {
     turn: Arc<Mutex<Turn>>,
     gate: Arc<Gate>,
     reading: Arc<ReadAccess>,
+    /// It is present where the model gets what is read.
+    memory: Option<Arc<Memory>>,
 }
 
 impl FileServices for Excerpts {
@@ -31,6 +38,7 @@ impl FileServices for Excerpts {
         .map_err(|error| Refusal::Failed(self.reading.explain(path, &error)))?;
         let first = first_line.max(1);
         let last = first.saturating_add(max_lines.max(1) - 1);
+        self.note_seen(path, &text, first as usize - 1..last as usize);
         Ok(excerpt(path, &self.mask_file(&text), first, last))
     }
 
@@ -40,17 +48,44 @@ impl FileServices for Excerpts {
         glob: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Excerpt>, Refusal> {
-        let limit = limit.min(MAX_RESULTS) as usize;
-        let found = self
-            .gate
-            .for_planner(|| self.reading.search(pattern, glob, limit));
-        Ok(self.masked_excerpts(found?))
+        let query = Query {
+            pattern: pattern.to_owned(),
+            glob: glob.map(str::to_owned),
+            context_lines: 0,
+            is_one_per_file: false,
+            limit,
+        };
+        Ok(self.look_for(&query)?.excerpts)
     }
 
     fn relevant(&self, goal: &str, failures: &str, budget: u32) -> Result<Selection, Refusal> {
         let turn = lock(&self.turn);
+        if !turn.wants_code() {
+            return Ok(Selection {
+                excerpts: Vec::new(),
+                outline: String::new(),
+            });
+        }
         let (goal, named) = (turn.in_context(goal), &turn.prompt.named_files);
         let selection = (self.reading).relevant(&goal, failures, named, budget as usize)?;
+        // A later turn's planner may not pass these on, so what the model has read by itself stays as it is.
+        for same in selection
+            .excerpts
+            .chunk_by(|one, other| one.path == other.path)
+            .filter(|_| {
+                turn.earlier_goals.is_empty()
+                    && turn.planner.as_ref().is_some_and(|it| it.has_powers())
+            })
+        {
+            let text = self.text_now(&same[0].path).unwrap_or_default();
+            same.iter().for_each(|it| {
+                self.note_seen(
+                    &it.path,
+                    &text,
+                    it.first_line as usize - 1..it.last_line as usize,
+                )
+            });
+        }
         Ok(Selection {
             excerpts: self.masked_excerpts(selection.excerpts),
             outline: self.mask_file(&selection.outline),
@@ -65,7 +100,32 @@ impl Excerpts {
             turn: Arc::clone(turn),
             gate: Arc::clone(reading.gate()),
             reading,
+            memory: None,
         }
+    }
+
+    pub fn for_planner(turn: &Arc<Mutex<Turn>>) -> Self {
+        let memory = Some(Arc::clone(&lock(turn).memory));
+        Self {
+            memory,
+            ..Self::new(turn)
+        }
+    }
+
+    fn note_seen(&self, path: &str, text: &str, lines: Range<usize>) {
+        if let Some((memory, path)) = self
+            .memory
+            .as_ref()
+            .zip(self.reading.workspace().locate(&path.into()))
+        {
+            memory.seen.note(path, text, lines);
+        }
+    }
+
+    /// The text of a file for the host's own use.
+    pub fn text_now(&self, path: &str) -> Option<String> {
+        let files = &self.reading.scope().files;
+        files.read_text(&files.resolve(&path.into()).ok()?).ok()
     }
 
     fn mask_file(&self, text: &str) -> String {
