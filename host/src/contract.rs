@@ -5,13 +5,13 @@ pub const VERSION: (u64, u64) = (1, 2);
 
 pub use detector_world::brass::agent::{log, project, repository};
 pub use detector_world::exports::brass::agent::detector;
+pub use optional_exports::exports::brass::agent::{catalogue, stack, testing, toolchain};
 pub use planner_world::brass::agent::{
     agents, bulk_edits, calls, commands, edits, environment, files, gate, inbox, jobs, lookup,
     model, pages, patches, review, shell, situation, task, tools, transcript, turns,
 };
 pub use provider_world::brass::agent::{chat, pictures};
 pub use provider_world::exports::brass::agent::provider;
-pub use stack_world::exports::brass::agent::{stack, testing, toolchain};
 pub use tool_world::brass::agent::{programs, proposals, web};
 
 pub mod detector_world {
@@ -23,12 +23,12 @@ pub mod detector_world {
     });
 }
 
-/// These exports are optional for a detector, so each is looked up separately.
-pub mod stack_world {
+/// These exports are optional for a detector or a provider, so each is looked up separately.
+pub mod optional_exports {
     wasmtime::component::bindgen!({
         path: "wit",
         inline: "package brass:host; world optional { export brass:agent/stack@1.2.0; export brass:agent/toolchain@1.2.0; \
-            export brass:agent/testing@1.2.0; }",
+            export brass:agent/testing@1.2.0; export brass:agent/catalogue@1.2.0; }",
         world: "brass:host/optional",
         with: { "brass:agent/project": super::project },
     });

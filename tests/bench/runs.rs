@@ -11,12 +11,14 @@
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+mod chat;
+
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use support::{Model, Project, Terminal, change_note, script, swap};
+use support::{Model, Project, change_note, script, swap};
 
 const ROUNDS: usize = 15;
 const LONG_ROUNDS: usize = 5;
@@ -256,13 +258,7 @@ fn checkout(tree: &str) {
         shell(&project, "exec git status --porcelain")
     });
     step("one step of the agent there", &mut project);
-    let waits = (0..ROUNDS).map(|_| {
-        let began = Instant::now();
-        let mut terminal = Terminal::start(&project, 80, &["chat"]);
-        terminal.wait_for_ending("›");
-        began.elapsed()
-    });
-    println!("{:44} {:>10.1?}", "a chat's prompt there", median(waits));
+    chat::measure(&mut project);
 }
 
 fn question(tree: &str) {

@@ -1,8 +1,12 @@
 //! Conversations under a real pseudo-terminal, with a scripted model.
 
 mod between_turns;
+mod first_start;
+mod keys;
 mod questions;
 mod resuming;
+mod rewinding;
+mod screens;
 mod turns;
 mod typing;
 mod verdicts;
@@ -22,22 +26,32 @@ struct Chat(Terminal);
 impl Chat {
     fn start(project: &Project, args: &[&str]) -> Self {
         let mut terminal = Terminal::start(project, 80, args);
-        terminal.wait_for_ending(PROMPT);
+        terminal.wait_for_typed(PROMPT);
         Self(terminal)
     }
 
     fn enter(&mut self, line: &str) {
         self.0.type_keys(line);
-        self.0.wait_for_ending(line);
+        self.0.wait_for_typed(line);
         self.0.type_keys("\r");
     }
 
     /// Returns what was printed between `line` and `ending`.
     fn exchange(&mut self, line: &str, ending: &str) -> String {
+        let before = self.0.before_cursor();
         self.enter(line);
-        let screen = self.0.wait_for_ending(ending);
-        let typed = screen.rfind(&format!(" {line}\n")).unwrap_or(0);
-        screen[typed + line.len() + 2..].to_owned()
+        self.0.wait_for_ending(ending);
+        let after = self.0.before_cursor();
+        let kept = before
+            .lines()
+            .zip(after.lines())
+            .take_while(|(old, new)| old == new)
+            .count();
+        let printed = Vec::from_iter(after.lines().skip(kept)).join("\n");
+        printed
+            .strip_prefix(&format!("{PROMPT} {line}"))
+            .unwrap_or(&printed)
+            .to_owned()
     }
 
     fn say(&mut self, line: &str) -> String {
@@ -47,7 +61,7 @@ impl Chat {
     fn leave(mut self) -> String {
         self.0.type_keys("\x04");
         let (code, screen) = self.0.finish();
-        assert_eq!(code, 0, "{screen}");
+        assert_eq!((code, self.0.is_sound()), (0, true), "{screen}");
         screen
     }
 }

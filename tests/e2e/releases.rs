@@ -114,8 +114,8 @@ fn a_component_gains_no_interface_that_its_version_lacked_or_that_is_a_preview()
             "may import only its world",
         ),
         (
-            "brass:agent/situation@1.1.0",
-            "brass:agent/catalogue@1.2.0",
+            "brass:agent/edits@1.1.0",
+            "brass:agent/tool-search",
             "a preview interface",
         ),
     ] {

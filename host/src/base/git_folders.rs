@@ -28,6 +28,17 @@ impl GitFolders {
         }
     }
 
+    /// The branch that HEAD names, read without starting git.
+    pub fn branch(&self) -> Option<String> {
+        let head = super::decoding::read_bytes(&self.own.join("HEAD"), 4096).ok()?;
+        let name = str::from_utf8(&head)
+            .ok()?
+            .trim()
+            .strip_prefix("ref: refs/heads/")?;
+        // A repository with reftables keeps a placeholder here.
+        (name != ".invalid").then(|| name.to_owned())
+    }
+
     /// Whether the checkout says that `git worktree add` made it.
     pub fn is_linked_worktree(&self) -> bool {
         self.own != self.dot_git

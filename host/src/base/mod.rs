@@ -16,7 +16,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use cancel::Cancel;
 pub use git_folders::GitFolders;
 pub use paths::{RepoPath, WorkspacePath, normalized};
-pub use wording::first_few;
+pub use wording::{counted, duration, first_few};
 pub use workspace::{CONFIG_NAMES, Workspace};
 
 /// Poisoning is ignored: a release build aborts on a panic, so no lock outlives one.

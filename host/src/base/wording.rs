@@ -1,5 +1,7 @@
 //! Phrases that many messages share.
 
+use std::time::Duration;
+
 /// Lists names in the form "a, b and 3 more".
 pub fn first_few<T: ToString>(names: impl IntoIterator<Item = T>, limit: usize) -> String {
     let mut names = names.into_iter();
@@ -8,6 +10,18 @@ pub fn first_few<T: ToString>(names: impl IntoIterator<Item = T>, limit: usize) 
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+pub fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        0 => format!("{} ms", duration.as_millis()),
+        1..60 => format!("{:.1} s", duration.as_secs_f64()),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

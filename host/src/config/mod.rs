@@ -29,7 +29,9 @@ pub use file::schema as json_schema;
 pub use folders::Folders;
 pub use item::Restrictions;
 pub use mcp::{McpServer, McpTransport};
-pub use model::{ModelChoice, ModelSettings, ServiceDefaults};
+pub use model::{
+    KnownModel, Login, Logins, ModelChoice, ModelSettings, NoKey, PRICES_AS_OF, ServiceDefaults,
+};
 pub use permissions::{
     Answer, ApprovalText, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules,
 };
@@ -98,6 +100,7 @@ pub struct Settings {
     pub config_path: Option<PathBuf>,
     pub env_files: Vec<PathBuf>,
     pub trust: Trust,
+    pub logins: Logins,
     pub warnings: Vec<String>,
     /// Warnings about MCP servers, which only a run that starts them shows.
     server_warnings: Vec<String>,
@@ -240,8 +243,13 @@ impl Settings {
         }
         merge(&mut user_json, &for_models);
         let config = Config::deserialize(&json)?;
+        let logins = Logins::load(&folders).unwrap_or_else(|error| {
+            warnings.push(format!("no login is used: {error:#}"));
+            Logins::default()
+        });
         Ok(Self {
             config,
+            logins,
             for_models: Config::deserialize(&user_json)?.into(),
             json,
             workspace,

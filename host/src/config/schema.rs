@@ -103,7 +103,7 @@ pub struct ProviderSection {
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Prices {
-    /// The price of a million input tokens. A run shows its cost only when prices are set.
+    /// The price of a million input tokens.
     pub input: f64,
     /// The price of a million cached input tokens; `input` when unset.
     pub cached_input: Option<f64>,

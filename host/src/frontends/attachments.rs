@@ -12,6 +12,7 @@ use crate::contract::situation::Attachment;
 use crate::edit::{Change, File, Patch};
 use crate::effects::git::Git;
 use crate::effects::pictures::{self, Picture};
+use crate::effects::platform;
 use crate::effects::tree::files::Files;
 
 /// The value of `--file` that means standard input.
@@ -24,19 +25,14 @@ pub fn read(flags: &TaskFlags, files: &Files) -> Result<Vec<Attachment>> {
         attachments.push(diff(files, reference.as_deref()).context("cannot send --diff")?);
     }
     if flags.files.iter().any(|path| path.as_os_str() == PIPE) {
-        attachments.push(piped().context("cannot send --file -")?);
+        attachments.push(demanded_pipe().context("cannot send --file -")?);
     }
     Ok(attachments)
 }
 
 /// Returns `None` unless `path` is named like a picture. Since the person named it, it may lie anywhere.
 pub fn picture(path: &Path, files: &Files) -> Result<Option<(String, Arc<Picture>)>> {
-    let is_picture = path.extension().is_some_and(|it| {
-        ["png", "jpg", "jpeg", "gif", "webp"]
-            .iter()
-            .any(|known| it.eq_ignore_ascii_case(known))
-    });
-    if !is_picture || !path.is_file() {
+    if !is_picture(path) {
         return Ok(None);
     }
     let picture = Picture::new(&decoding::read_bytes(path, pictures::MAX_FILE_BYTES)?)?;
@@ -44,21 +40,36 @@ pub fn picture(path: &Path, files: &Files) -> Result<Option<(String, Arc<Picture
     Ok(Some((name.display().to_string(), Arc::new(picture))))
 }
 
-fn piped() -> Result<Attachment> {
+pub fn is_picture(path: &Path) -> bool {
+    let is_named_so = |extension: &std::ffi::OsStr| {
+        ["png", "jpg", "jpeg", "gif", "webp"]
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    path.extension().is_some_and(is_named_so) && path.is_file()
+}
+
+/// What a pipe or a redirection has for a goal, unless that is nothing.
+pub fn offered_pipe() -> Result<Option<Attachment>> {
+    let read = platform::has_piped_input().then(piped).transpose();
+    Ok(read.context("cannot send the piped input")?.flatten())
+}
+
+fn demanded_pipe() -> Result<Attachment> {
     ensure!(
         !stdin().is_terminal(),
         "nothing is piped in. Put a command and `|` before this one."
     );
+    piped()?.context("the pipe was empty. To send errors too, add 2>&1.")
+}
+
+fn piped() -> Result<Option<Attachment>> {
     let mut bytes = Vec::new();
     stdin().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     check_size(bytes.len())?;
     let text = decoding::decode(&bytes).context("it is not text")?;
-    ensure!(
-        !text.trim().is_empty(),
-        "the pipe was empty. To send errors too, add 2>&1."
-    );
     let title = "Piped text".to_owned();
-    Ok(Attachment { title, text })
+    Ok((!text.trim().is_empty()).then_some(Attachment { title, text }))
 }
 
 /// The diff of the workspace against a commit, with new files and without secret ones.

@@ -15,7 +15,8 @@ use crate::context::{Scope, describe_error};
 use crate::gate::Jobs;
 use crate::gate::{Limits, SharedBudget};
 use crate::session::{
-    CommitRequest, Host, PatchSource, Project, ProjectOptions, Prompt, TurnPolicy, Worktrees,
+    CommitRequest, Declined, Extras, Host, PatchSource, Project, ProjectOptions, Prompt,
+    TurnPolicy, Worktrees,
 };
 
 pub struct Cli {
@@ -123,8 +124,10 @@ impl Cli {
             source: PatchSource::Planner,
             if_failing: self.args.batch.if_failing,
             named_files,
-            pictures,
-            attachments: attachments::read(&self.args.task, &project.files)?,
+            extras: Extras {
+                pictures,
+                attachments: attachments::read(&self.args.task, &project.files)?,
+            },
             planner: self.args.model.planner.clone(),
             language: self.args.model.language,
             requirement: self.args.output.require,
@@ -201,7 +204,7 @@ impl Cli {
         match self.settled_approval(self.approval_flag().unwrap_or_default()) {
             Approval::Approve => Ok(()),
             Approval::Interactive if view::confirm(question, false, &signals::cancel()) => Ok(()),
-            Approval::Interactive => bail!("nothing was changed."),
+            Approval::Interactive => bail!(Declined),
             Approval::Auto | Approval::Deny => {
                 bail!("nothing was changed: this needs approval. Pass --yes to give it.")
             }
@@ -226,7 +229,7 @@ impl Cli {
         })
     }
 
-    fn approval_flag(&self) -> Option<Approval> {
+    pub fn approval_flag(&self) -> Option<Approval> {
         let flags = &self.args.approval;
         flags
             .approval

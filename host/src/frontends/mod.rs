@@ -11,6 +11,7 @@ mod cli;
 mod invocation;
 mod legacy_json;
 mod mentions;
+mod models;
 mod signals;
 mod slash;
 mod view;

@@ -2,28 +2,23 @@
 //! restore its files before the process exits.
 
 use std::mem::MaybeUninit;
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::flag;
+use signal_hook::low_level::pipe;
 
 use crate::base::Cancel;
 
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 static CANCELLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From here on a signal does not end the process, and sets the returned flag instead.
 pub fn defer() -> Result<Cancel> {
-    // `nohup` works by starting us with SIGHUP ignored.
-    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-    for number in [SIGINT, SIGTERM].into_iter().chain(hangup) {
-        if number != SIGINT {
-            flag::register_conditional_default(number, Arc::clone(&IS_IDLE))
-                .context("cannot watch for signals")?;
-        }
+    for number in stopping() {
         flag::register_usize(number, Arc::clone(&RECEIVED), number as usize)
             .and_then(|_| flag::register(number, Arc::clone(&CANCELLED)))
             .context("cannot watch for signals")?;
@@ -43,12 +38,14 @@ pub fn forget_interrupt() -> bool {
     received().is_none()
 }
 
-/// During `wait` there is nothing to finish, so SIGTERM and SIGHUP end the process at once.
-pub fn while_idle<T>(wait: impl FnOnce() -> T) -> T {
-    IS_IDLE.store(true, Ordering::SeqCst);
-    let result = wait();
-    IS_IDLE.store(false, Ordering::SeqCst);
-    result
+/// A socket that becomes readable with each signal that a waiting chat has to look at. Call it after
+/// [`defer`].
+pub fn alarm() -> Result<UnixStream> {
+    let (reader, writer) = UnixStream::pair()?;
+    for number in stopping().chain([SIGWINCH, SIGCONT]) {
+        pipe::register(number, writer.try_clone()?).context("cannot watch for signals")?;
+    }
+    Ok(reader)
 }
 
 /// The number of the signal that asked us to stop, once one has.
@@ -61,6 +58,13 @@ pub fn received() -> Option<u8> {
 /// The exit code that a shell reports for a process which the signal ended.
 pub fn exit_code() -> Option<u8> {
     received().map(|number| 128 + number)
+}
+
+fn stopping() -> impl Iterator<Item = libc::c_int> {
+    // `nohup` works by starting us with SIGHUP ignored.
+    [SIGINT, SIGTERM]
+        .into_iter()
+        .chain((!is_ignored(SIGHUP)).then_some(SIGHUP))
 }
 
 fn is_ignored(number: libc::c_int) -> bool {

@@ -13,6 +13,11 @@ pub enum Slash {
     Undo,
     /// Bring back what /undo took
     Redo,
+    /// Go back some turns, with their files
+    #[strum(message = "[N]")]
+    Rewind,
+    /// Keep or drop each part of the change
+    Review,
     /// Show this chat's changes
     Diff,
     /// Run the checks
@@ -26,9 +31,15 @@ pub enum Slash {
     /// Show or set the mode
     #[strum(message = "[MODE]")]
     Mode,
-    /// Show or set the model
+    /// List the models, or set one
     #[strum(message = "[PROVIDER] [NAME]")]
     Model,
+    /// Show or stop the jobs
+    #[strum(message = "[stop] [N]")]
+    Jobs,
+    /// List or remove what you allowed
+    #[strum(message = "[remove] [N]")]
+    Permissions,
     /// Shorten what the model is sent
     Compact,
     /// Start a new conversation
@@ -79,12 +90,18 @@ impl Slash {
                 "too many words. Type: {}",
                 command.usage()
             );
-            let is_known = words.iter().all(|word| ["off", "on", "now"].contains(word));
-            ensure!(
-                command != Self::Checks || is_known,
-                "type: {}",
-                command.usage()
-            );
+            let is_number = |word: &str| word.parse::<usize>().is_ok();
+            let fits = match (command, &words[..]) {
+                (Self::Checks, [word]) => ["off", "on", "now"].contains(word),
+                (Self::Rewind, [count]) => is_number(count),
+                (Self::Jobs, ["stop", number]) | (Self::Permissions, ["remove", number]) => {
+                    is_number(number)
+                }
+                (Self::Jobs, ["stop"]) => true,
+                (Self::Jobs | Self::Permissions, [_, ..]) => false,
+                _ => true,
+            };
+            ensure!(fits, "type: {}", command.usage());
             Ok((command, words))
         }))
     }
@@ -115,7 +132,17 @@ impl Slash {
             }
             Self::Compact => SessionCommand::Compact(Box::new(template.clone())),
             Self::Clear => SessionCommand::Clear,
-            Self::Mode | Self::Model | Self::Cost | Self::Help | Self::Exit => return None,
+            Self::Review => SessionCommand::Review,
+            Self::Permissions => {
+                SessionCommand::Permissions(words.get(1).and_then(|it| it.parse().ok()))
+            }
+            Self::Rewind
+            | Self::Jobs
+            | Self::Mode
+            | Self::Model
+            | Self::Cost
+            | Self::Help
+            | Self::Exit => return None,
         })
     }
 

@@ -49,10 +49,15 @@ impl Gate {
             always: always.as_ref().map(|(_, consent)| consent.clone()),
             switches_to: switch.map(|switch| switch.policy().mode()),
         };
-        if self.seek_approval(action, question)? == Choice::Always
-            && let Some((consents, consent)) = always
-        {
-            consents.add(&consent, &ask_rule);
+        match (self.seek_approval(action, question)?, always) {
+            (Choice::Always, Some((consents, consent))) => consents.add(&consent, &ask_rule),
+            (Choice::Keep, Some((consents, consent))) => {
+                if let Err(error) = consents.keep(&consent, &ask_rule) {
+                    self.warn(format!("that holds only for this conversation: {error:#}"));
+                    consents.add(&consent, &ask_rule);
+                }
+            }
+            _ => {}
         }
         switch.map_or(Ok(()), |switch| self.switch_mode(switch))
     }
@@ -69,7 +74,7 @@ impl Gate {
                 Choice::Reject(Some(words)) => {
                     Err(format!("it was not approved. The user said: {words}"))
                 }
-                choice @ (Choice::Once | Choice::Always) => Ok(choice),
+                choice @ (Choice::Once | Choice::Always | Choice::Keep) => Ok(choice),
             },
             (Approval::Auto | Approval::Deny, None) => Err(NOBODY_ASKED.to_owned()),
             (Approval::Auto | Approval::Deny, Some(_)) => Err(NOBODY_TO_SWITCH.to_owned()),

@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub use access::budget::SharedBudget;
+pub use access::job::JobHandle;
 pub use access::jobs::{JobProgress, Jobs, Wait};
 pub use access::model::{Limits, ModelAccess, Usage};
 pub use access::read::{PathContent, ReadAccess};
@@ -27,7 +28,7 @@ pub use access::tree::TreeAccess;
 pub use access::write::{SuppliedPatch, WriteAccess};
 pub use masking::{Mask, Masker};
 pub use policy::Policy;
-pub use policy::consent::Consents;
+pub use policy::consent::{Consents, GivenConsent};
 pub use policy::mode_switch::ModeSwitch;
 pub use policy::pattern::allows;
 pub use policy::shell::acting::leaves_something_running;

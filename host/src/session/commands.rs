@@ -8,19 +8,22 @@ use super::history::commit::{MessageSource, TurnChange, commits_of_runs, message
 use super::history::transcript::PastChange;
 use super::history::undo::{UndoDirection, UndoReport, undo};
 use super::prompt::Prompt;
-use super::report::Outcome;
+use super::report::{Outcome, Report};
+use super::review::Review;
+use super::rewind::{RewindPreview, Rewound};
 use super::setup::Project;
 use super::turn::conclusion::judge_earlier_turns;
 use super::turn::shell::without_secret_diffs;
 use super::updates::Relay;
 use super::worker::Worker;
-use crate::base::{RepoPath, lock};
+use crate::base::escapes::reveal_line;
+use crate::base::lock;
 use crate::config::Mode;
+use crate::contract::catalogue;
 use crate::contract::chat::{Conversation, Message};
 use crate::contract::model::Purpose;
-use crate::edit::{self, Change, Patch};
-use crate::effects::tree::{Content, FileHistory};
-use crate::gate::{Gate, Limits, ModelAccess, ShownPatch};
+use crate::edit::{self, Patch};
+use crate::gate::{Consent, Gate, GivenConsent, Limits, ModelAccess, ShownPatch};
 use crate::verify::CheckSummary;
 
 /// The planner that summarises for those that cannot.
@@ -49,6 +52,17 @@ pub enum SessionCommand {
     Compact(Box<Prompt>),
     /// Starts a new conversation in the same mode. The old one stays stored.
     Clear,
+    /// Says what going back this many turns would do.
+    PreviewRewind(usize),
+    Rewind(usize),
+    /// Gives the conversation's changes that are in the files, in hunks.
+    Review,
+    /// Takes the dropped hunks out of the files, and judges the rest with this prompt's choices.
+    Drop(Review, Box<Prompt>),
+    /// Lists what the person has allowed, after removing the entry with this number, if any.
+    Permissions(Option<usize>),
+    /// Asks the server which models it offers.
+    Models,
 }
 
 /// The result of a command, masked.
@@ -57,6 +71,11 @@ pub enum CommandOutput {
     Patch(ShownPatch),
     Checks(Vec<CheckSummary>),
     Undo(Box<UndoReport>),
+    Verdict(Box<Report>),
+    RewindPreview(RewindPreview),
+    Rewound(Rewound),
+    Review(Review),
+    Models(Vec<catalogue::Model>),
 }
 
 impl Worker {
@@ -73,10 +92,27 @@ impl Worker {
                 let report = undo(folders, workspace, direction, |it| relay.confirm_undo(it))?;
                 CommandOutput::Undo(Box::new(report))
             }
-            SessionCommand::Diff => self.net_patch(project)?.map_or_else(
-                || text("This conversation has no change in the files."),
-                CommandOutput::Patch,
-            ),
+            SessionCommand::Diff | SessionCommand::Review => {
+                let changes = project.net_changes(&self.changing_runs())?;
+                match command {
+                    _ if changes.is_empty() => {
+                        text("This conversation has no change in the files.")
+                    }
+                    SessionCommand::Review => CommandOutput::Review(Review::of(project, changes)),
+                    _ => CommandOutput::Patch(shown(project, Patch::from_changes(changes))),
+                }
+            }
+            SessionCommand::Drop(review, prompt) => {
+                self.drop_hunks(project, &review, *prompt, relay)?
+            }
+            SessionCommand::PreviewRewind(count) => {
+                CommandOutput::RewindPreview(self.preview_rewind(project, count)?)
+            }
+            SessionCommand::Rewind(count) => CommandOutput::Rewound(self.rewind(project, count)?),
+            SessionCommand::Permissions(removed) => {
+                text(&project.masker().text(&self.permissions(removed)?))
+            }
+            SessionCommand::Models => CommandOutput::Models(project.offered_models(&relay.cancel)?),
             SessionCommand::Check => CommandOutput::Checks(self.check(project, relay)?),
             SessionCommand::SetChecks(are_on) => {
                 self.are_checks_off = are_on.map_or(self.are_checks_off, |are_on| !are_on);
@@ -86,7 +122,9 @@ impl Worker {
                     "The checks run at the end of each turn that changes files."
                 })
             }
-            SessionCommand::Judge(prompt) => self.judge(project, *prompt, relay)?,
+            SessionCommand::Judge(prompt) => {
+                self.judge(project, *prompt, self.state.mode(), relay)?
+            }
             SessionCommand::Commit {
                 new_branch,
                 message,
@@ -94,10 +132,50 @@ impl Worker {
             SessionCommand::Compact(prompt) => text(&self.compact(project, *prompt, relay)?),
             SessionCommand::Clear => {
                 self.end_conversation();
-                self.consents = Arc::default();
+                self.consents = project.consents();
                 text("This is a new conversation. The files are as they were.")
             }
         })
+    }
+
+    fn permissions(&self, removed: Option<usize>) -> Result<String> {
+        if let Some(number) = removed {
+            let all = self.consents.list()?;
+            let (unwanted, _) = (all.get(number.wrapping_sub(1)))
+                .with_context(|| format!("there is no rule {number}. /permissions lists them."))?;
+            self.consents.remove(unwanted)?;
+        }
+        let line = |(number, (given, is_kept)): (usize, (GivenConsent, bool))| {
+            let what = match given.consent {
+                Consent::Text(text) => format!("`{}`", reveal_line(&text)),
+                other => other.to_string(),
+            };
+            format!(
+                "{number}. {what}, in this {}\n",
+                if is_kept {
+                    "repository"
+                } else {
+                    "conversation"
+                }
+            )
+        };
+        Ok(
+            match String::from_iter((1..).zip(self.consents.list()?).map(line)) {
+                lines if lines.is_empty() => {
+                    "No answer of yours allows anything without a question.".to_owned()
+                }
+                lines => format!(
+                    "Allowed without a question:\n{lines}/permissions remove N removes one."
+                ),
+            },
+        )
+    }
+
+    pub(super) fn changing_runs(&self) -> Vec<String> {
+        self.changing_turns()
+            .into_iter()
+            .map(|turn| turn.run)
+            .collect()
     }
 
     /// The turns that changed files, oldest first.
@@ -187,39 +265,6 @@ impl Worker {
         Some(edit::without_thinking(&reply.ok()?.turn.text))
     }
 
-    fn net_patch(&self, project: &Project) -> Result<Option<ShownPatch>> {
-        let runs = Vec::from_iter(self.changing_turns().into_iter().map(|turn| turn.run));
-        let file = |content: Option<&Option<Content>>| {
-            let content = content?.as_ref()?;
-            Some(edit::File {
-                bytes: content.bytes.clone()?,
-                executable: content.version.mode.is_executable(),
-            })
-        };
-        let change = |history: FileHistory| {
-            let path = project
-                .settings
-                .workspace
-                .seen_from_root(&RepoPath::new(&history.path.to_string())?);
-            let is_small = history
-                .versions
-                .iter()
-                .flatten()
-                .all(|it| it.version.size <= edit::MERGE_LIMIT as u64);
-            let (before, after) = (
-                file(history.versions.last()),
-                file(history.versions.first()),
-            );
-            (is_small && before != after).then(|| Change {
-                path: path.to_string(),
-                before,
-                after,
-            })
-        };
-        let changes = Vec::from_iter(project.history_of(&runs)?.0.into_iter().filter_map(change));
-        Ok((!changes.is_empty()).then(|| shown(project, Patch::from_changes(changes))))
-    }
-
     /// The turn is read-only, so a planner that takes it for an ordinary one can change nothing.
     fn compact(&self, project: &Project, mut prompt: Prompt, relay: &Arc<Relay>) -> Result<String> {
         let planner_of =
@@ -254,13 +299,13 @@ impl Worker {
         ))
     }
 
-    fn judge(
+    pub(super) fn judge(
         &self,
         project: &Project,
         mut prompt: Prompt,
+        mode: Mode,
         relay: &Arc<Relay>,
     ) -> Result<CommandOutput> {
-        let mode = self.state.mode();
         lock(&self.state.transcript).note_undos(|| project.past_runs());
         prompt.goal = lock(&self.state.transcript)
             .last_prompts(self.policy.recalled_prompts)
@@ -283,7 +328,7 @@ impl Worker {
             .masked(turn.writing.end("checked").and(report)?);
         ensure!(!relay.cancel.is_set(), "interrupted.");
         lock(&self.state.transcript).add_verdict(&report);
-        Ok(CommandOutput::Text(report.summary()))
+        Ok(CommandOutput::Verdict(Box::new(report)))
     }
 
     fn check(&self, project: &Project, relay: &Arc<Relay>) -> Result<Vec<CheckSummary>> {
@@ -315,6 +360,6 @@ impl Worker {
     }
 }
 
-fn shown(project: &Project, patch: Patch) -> ShownPatch {
+pub(super) fn shown(project: &Project, patch: Patch) -> ShownPatch {
     project.masker().masked(ShownPatch::of(&Arc::new(patch)))
 }

@@ -11,9 +11,12 @@ mod memory;
 mod parallel_attempts;
 mod prompt;
 mod report;
+mod review;
+mod rewind;
 mod services;
 mod setup;
 mod state;
+pub mod step;
 mod sub_agents;
 #[cfg(test)]
 mod tests;
@@ -31,29 +34,31 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result};
 
 pub use commands::{CommandOutput, SessionCommand};
-pub use history::transcript::{ConversationInfo, ConversationStore, DisplayItem, Resume};
+pub use history::transcript::{ConversationInfo, ConversationStore, DisplayItem, PastTurn, Resume};
 pub use history::undo::{UndoDirection, UndoPreview, UndoReport, undo};
-pub use prompt::{CommitRequest, PatchSource, Prompt};
+pub use prompt::{CommitRequest, Extras, PatchSource, Prompt};
 pub use report::{Note, Outcome, Report};
+pub use review::Review;
+pub use rewind::{RewindPreview, Rewound};
 pub use setup::host::Host;
 pub use setup::{Access, NO_MODEL, Project, ProjectOptions};
 pub use turn::policy::TurnPolicy;
-pub use updates::{Client, Declined, Running};
+pub use updates::{Client, Declined, Running, Update};
 pub use worktrees::{WorktreeInfo, Worktrees};
 
 use crate::base::{Cancel, lock};
 use crate::config::{McpServer, Mode, ModelChoice};
-use crate::gate::Usage;
+use crate::gate::{JobHandle, Usage};
 use history::transcript::Transcript;
 use state::SharedState;
-use updates::Relay;
+use updates::{Audience, Relay};
 use worker::Worker;
 
 /// One conversation. No verb waits for the worker, so each can be used while a turn runs.
 /// Dropping the session cancels its work, and waits until its commands and servers have ended.
 pub struct Session {
     state: Arc<SharedState>,
-    shows_whole_files: bool,
+    audience: Audience,
     /// The worker's queue and thread. It is `None` only while the session is dropped.
     worker: Option<(Sender<Request>, JoinHandle<()>)>,
 }
@@ -118,7 +123,10 @@ impl Session {
             .context("cannot start a thread for the conversation")?;
         Ok(Self {
             state,
-            shows_whole_files: options.shows_whole_files,
+            audience: Audience {
+                shows_whole_files: options.shows_whole_files,
+                is_person: options.policy.is_interactive,
+            },
             worker: Some((requests, thread)),
         })
     }
@@ -138,14 +146,24 @@ impl Session {
     }
 
     /// Adds a message to the running turn. The model gets it before its next step.
-    pub fn add_message(&self, text: String) {
-        self.state.inbox.add(text);
+    pub fn add_message(&self, text: String, extras: Extras) {
+        self.state.inbox.add(text, extras);
+    }
+
+    /// How many of the added messages no planner has read.
+    pub fn unread_messages(&self) -> usize {
+        self.state.inbox.len()
     }
 
     /// Takes back the messages that no planner has read. Call it when a turn ends, since a message
     /// can come too late, and not every planner reads them.
     pub fn take_back_messages(&self) -> Vec<String> {
-        self.state.inbox.take()
+        self.state
+            .inbox
+            .take()
+            .into_iter()
+            .map(|(text, _)| text)
+            .collect()
     }
 
     /// Cancels the running request and those that wait behind it.
@@ -184,16 +202,28 @@ impl Session {
         lock(&self.state.transcript).display_items()
     }
 
+    /// The turns so far, oldest first.
+    pub fn turns(&self) -> Vec<PastTurn> {
+        lock(&self.state.transcript).turns()
+    }
+
+    /// The bytes of the conversation that the model is sent.
+    pub fn size(&self) -> usize {
+        lock(&self.state.transcript).size()
+    }
+
+    pub fn running_jobs(&self) -> Vec<JobHandle> {
+        let jobs = lock(&self.state.jobs).upgrade();
+        jobs.map(|jobs| jobs.running()).unwrap_or_default()
+    }
+
     fn submit<T: Send + 'static>(
         &self,
         cancel: Cancel,
         work: impl FnOnce(&mut Worker, &Arc<Relay>) -> T + Send + 'static,
     ) -> Running<T> {
-        let (relay, result, running) = updates::channel(
-            Arc::clone(&self.state),
-            cancel.clone(),
-            self.shows_whole_files,
-        );
+        let (relay, result, running) =
+            updates::channel(Arc::clone(&self.state), cancel.clone(), self.audience);
         // The lock is held until the request is queued, so that both lists have the same order.
         let mut unfinished = lock(&self.state.unfinished);
         unfinished.push_back(cancel);

@@ -16,10 +16,7 @@ pub struct Prompt {
     /// Whether passing checks end the turn before the model is asked.
     pub if_failing: bool,
     pub named_files: Vec<WorkspacePath>,
-    /// Text that the user sent along, not yet masked.
-    pub attachments: Vec<Attachment>,
-    /// Pictures that the user sent along, each with its name.
-    pub pictures: Vec<(String, Arc<Picture>)>,
+    pub extras: Extras,
     pub planner: Option<String>,
     pub language: Option<Language>,
     pub limits: Limits,
@@ -30,6 +27,15 @@ pub struct Prompt {
     pub requirement: Option<Requirement>,
     /// The commit to make if the change holds.
     pub commit: Option<CommitRequest>,
+}
+
+/// What the user sent along with a message.
+#[derive(Clone, Default)]
+pub struct Extras {
+    /// Text, not yet masked.
+    pub attachments: Vec<Attachment>,
+    /// Pictures, each with its name.
+    pub pictures: Vec<(String, Arc<Picture>)>,
 }
 
 #[derive(Clone)]

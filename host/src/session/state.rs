@@ -1,13 +1,14 @@
 //! What a session's verbs and its worker share.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Mutex, Weak};
 
 use super::history::transcript::Transcript;
 use super::inbox::Inbox;
 use super::setup::Project;
 use crate::base::{Cancel, lock};
 use crate::config::Mode;
+use crate::gate::Jobs;
 
 /// No lock here is held while a command, a model or a person is waited for.
 pub struct SharedState {
@@ -15,6 +16,8 @@ pub struct SharedState {
     pub mode: Mutex<Mode>,
     pub transcript: Mutex<Transcript>,
     pub inbox: Inbox,
+    /// The worker owns the jobs.
+    pub jobs: Mutex<Weak<Jobs>>,
     /// The flags that cancel the running request and the queued ones, in their order.
     pub unfinished: Mutex<VecDeque<Cancel>>,
     /// This flag is set when the session is dropped.
@@ -28,6 +31,7 @@ impl SharedState {
             mode: Mutex::new(mode),
             transcript: Mutex::new(transcript),
             inbox: Inbox::default(),
+            jobs: Mutex::default(),
             unfinished: Mutex::default(),
             is_closing: Cancel::default(),
         }

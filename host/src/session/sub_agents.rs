@@ -113,7 +113,7 @@ impl SubAgents {
         let prompt = Prompt {
             goal: request.prompt.clone(),
             named_files: Vec::new(),
-            attachments: Vec::new(),
+            extras: Default::default(),
             ..lock(&self.turn).prompt.clone()
         };
         let access = project.access(

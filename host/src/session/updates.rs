@@ -1,13 +1,14 @@
 //! Carries one request's events, questions and result from the worker to the front end's thread.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender, TrySendError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::history::undo::UndoPreview;
 use super::state::SharedState;
+use super::step::FinishedStep;
 use crate::base::{Cancel, lock};
 use crate::gate::{Choice, Event, EventKind, Frontend, Question};
 
@@ -31,38 +32,50 @@ pub trait Client: Frontend {
 /// A request that the worker is carrying out, or has queued.
 #[must_use = "the worker stalls unless its updates are read"]
 pub struct Running<T> {
-    updates: Receiver<Update>,
+    updates: Receiver<Update<()>>,
     result: Receiver<T>,
     cancel: Cancel,
 }
 
 /// The worker's end of a [`Running`] request.
 pub struct Relay {
-    updates: SyncSender<Update>,
+    updates: SyncSender<Update<()>>,
     pub cancel: Cancel,
-    shows_whole_files: bool,
+    audience: Audience,
     session: Arc<SharedState>,
+    /// As much of a reply as has come, until it is whole.
+    reply: Mutex<String>,
 }
 
-enum Update {
+/// What a session's front end wants besides the events.
+#[derive(Clone, Copy)]
+pub struct Audience {
+    pub shows_whole_files: bool,
+    /// Whether a person watches. What they saw is then stored with the conversation.
+    pub is_person: bool,
+}
+
+/// News of a request. Dropping a sender answers no.
+pub enum Update<T> {
     Event(Event),
     Question(Question, Sender<Choice>),
     ConfirmUndo(Box<UndoPreview>, Sender<Result<()>>),
-    Finished,
+    Finished(T),
 }
 
 pub fn channel<T>(
     session: Arc<SharedState>,
     cancel: Cancel,
-    shows_whole_files: bool,
+    audience: Audience,
 ) -> (Relay, Sender<T>, Running<T>) {
     let (sender, updates) = mpsc::sync_channel(QUEUED_UPDATES);
     let (result_sender, result) = mpsc::channel();
     let relay = Relay {
         updates: sender,
         cancel: cancel.clone(),
-        shows_whole_files,
+        audience,
         session,
+        reply: Mutex::default(),
     };
     (
         relay,
@@ -79,33 +92,33 @@ impl<T> Running<T> {
     /// Passes every update to `client`, and returns the request's result.
     pub fn wait(self, client: &dyn Client) -> T {
         loop {
-            if let Some(result) = self.poll(client, Duration::MAX) {
-                return result;
+            match self.next(Duration::MAX) {
+                Some(Update::Event(event)) => client.event(event),
+                Some(Update::Question(question, answer)) => {
+                    drop(answer.send(client.ask(question, &self.cancel)));
+                }
+                Some(Update::ConfirmUndo(preview, answer)) => {
+                    drop(answer.send(client.confirm_undo(&preview, &self.cancel)));
+                }
+                Some(Update::Finished(result)) => return result,
+                None => {}
             }
         }
     }
 
-    /// Passes at most one update to `client`, waiting up to `timeout` for it. A front end that has
-    /// other input to watch calls this until it returns the result.
-    pub fn poll(&self, client: &dyn Client, timeout: Duration) -> Option<T> {
-        match self.updates.recv_timeout(timeout) {
-            Ok(Update::Event(event)) => client.event(event),
-            Ok(Update::Question(question, answer)) => {
-                drop(answer.send(client.ask(question, &self.cancel)));
-            }
-            Ok(Update::ConfirmUndo(preview, answer)) => {
-                drop(answer.send(client.confirm_undo(&preview, &self.cancel)));
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Ok(Update::Finished) | Err(RecvTimeoutError::Disconnected) => {
-                return Some(
-                    self.result
-                        .recv()
-                        .expect("the worker finishes every request"),
-                );
-            }
-        }
-        None
+    /// Waits up to `timeout` for an update, for a front end that has other input to watch.
+    pub fn next(&self, timeout: Duration) -> Option<Update<T>> {
+        Some(match self.updates.recv_timeout(timeout) {
+            Err(RecvTimeoutError::Timeout) => return None,
+            Ok(Update::Event(event)) => Update::Event(event),
+            Ok(Update::Question(question, answer)) => Update::Question(question, answer),
+            Ok(Update::ConfirmUndo(preview, answer)) => Update::ConfirmUndo(preview, answer),
+            Ok(Update::Finished(())) | Err(RecvTimeoutError::Disconnected) => Update::Finished(
+                self.result
+                    .recv()
+                    .expect("the worker finishes every request"),
+            ),
+        })
     }
 }
 
@@ -113,7 +126,25 @@ impl Relay {
     pub fn finish<T>(&self, result: &Sender<T>, value: T) {
         lock(&self.session.unfinished).pop_front();
         let _ = result.send(value);
-        self.send(Update::Finished);
+        self.send(Update::Finished(()));
+    }
+
+    /// What a person has read of a reply that never ended.
+    pub fn unfinished_reply(&self) -> String {
+        std::mem::take(&mut lock(&self.reply))
+    }
+
+    fn remember(&self, event: &Event) {
+        match &event.kind {
+            EventKind::Reply(text) => lock(&self.reply).push_str(text),
+            EventKind::Spent { .. } | EventKind::Retrying { .. } => lock(&self.reply).clear(),
+            kind if event.source.turn > 0 => {
+                if let Some(step) = FinishedStep::of(kind) {
+                    lock(&self.session.transcript).add_step(step.for_storing());
+                }
+            }
+            _ => {}
+        }
     }
 
     pub fn confirm_undo(&self, preview: &UndoPreview) -> Result<()> {
@@ -122,7 +153,7 @@ impl Relay {
     }
 
     /// Once the session is closing, an update that finds the queue full is dropped.
-    fn send(&self, mut update: Update) {
+    fn send(&self, mut update: Update<()>) {
         while let Err(TrySendError::Full(unsent)) = self.updates.try_send(update) {
             if self.session.is_closing.is_set() {
                 return;
@@ -133,7 +164,7 @@ impl Relay {
     }
 
     /// Returns `None` if the request is cancelled, or the front end has stopped listening.
-    fn ask_for<A>(&self, question: impl FnOnce(Sender<A>) -> Update) -> Option<A> {
+    fn ask_for<A>(&self, question: impl FnOnce(Sender<A>) -> Update<()>) -> Option<A> {
         let (sender, answer) = mpsc::channel();
         self.send(question(sender));
         loop {
@@ -151,6 +182,9 @@ impl Frontend for Relay {
         if let EventKind::ModeChanged(mode) = event.kind {
             *lock(&self.session.mode) = mode;
         }
+        if self.audience.is_person {
+            self.remember(&event);
+        }
         self.send(Update::Event(event));
     }
 
@@ -159,6 +193,6 @@ impl Frontend for Relay {
     }
 
     fn shows_whole_files(&self) -> bool {
-        self.shows_whole_files
+        self.audience.shows_whole_files
     }
 }

@@ -26,8 +26,7 @@ use super::turn::{Turn, attempts};
 use super::updates::Relay;
 use crate::base::lock;
 use crate::config::{McpServer, Mode};
-use crate::contract::situation::Attachment;
-use crate::gate::{Consents, ModelAccess};
+use crate::gate::{Consents, Jobs, ModelAccess};
 use crate::plugin::PlannerContext;
 use crate::verify::EarlierResults;
 
@@ -47,15 +46,15 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(state: Arc<SharedState>, policy: TurnPolicy, servers: Vec<McpServer>) -> Self {
-        let jobs = state.project().options.kept_jobs.unwrap_or_default();
+        let project = state.project();
         Self {
-            memory: Arc::new(Memory {
-                jobs,
-                ..Memory::default()
-            }),
+            memory: new_memory(
+                &state,
+                project.options.kept_jobs.clone().unwrap_or_default(),
+            ),
+            consents: project.consents(),
             state,
             policy,
-            consents: Arc::default(),
             servers,
             are_checks_off: false,
             results: Mutex::default(),
@@ -86,15 +85,8 @@ impl Worker {
             };
             transcript.note_undos(|| project.past_runs());
             gate.set_turn(transcript.begin_turn(&prompt.goal));
-            let attach = |(title, picture)| Attachment {
-                title,
-                text: transcript.add_picture(picture),
-            };
-            turn.prompt.attachments.extend(
-                std::mem::take(&mut turn.prompt.pictures)
-                    .into_iter()
-                    .map(attach),
-            );
+            let extras = std::mem::take(&mut turn.prompt.extras);
+            turn.prompt.extras.attachments = transcript.attach(extras);
         }
         let start = lock(&self.state.transcript).head();
         turn.are_checks_off = self.are_checks_off;
@@ -108,7 +100,7 @@ impl Worker {
             if report.was_declined {
                 transcript.set_head(start);
             }
-            transcript.end_turn(&report);
+            transcript.end_turn(&report, &relay.unfinished_reply());
             (transcript.id().to_owned(), transcript.take_failure())
         };
         if let Some(error) = failure {
@@ -131,7 +123,7 @@ impl Worker {
 
     /// Ends the jobs, unless they are to be kept, and lets another process have the conversation.
     pub fn end_conversation(&mut self) {
-        self.memory = Arc::default();
+        self.memory = new_memory(&self.state, Arc::default());
         self.state.project().record_jobs_between_turns();
         lock(&self.state.transcript).start_anew();
     }
@@ -317,4 +309,12 @@ impl Worker {
             answer
         })
     }
+}
+
+fn new_memory(state: &SharedState, jobs: Arc<Jobs>) -> Arc<Memory> {
+    *lock(&state.jobs) = Arc::downgrade(&jobs);
+    Arc::new(Memory {
+        jobs,
+        ..Memory::default()
+    })
 }

@@ -135,8 +135,7 @@ pub mod catalogue {
         }",
         generate_all,
         pub_export_macro: true,
-        export_macro_name: "export_catalogue",
-        default_bindings_module: "brass_agent_sdk::bindings::catalogue",
+        export_macro_name: "export_catalogue_world",
     });
 }
 

@@ -34,7 +34,10 @@ fn diff_sums_up_the_turns() {
     let mut chat = Chat::start(&project, UNASKED);
     chat.say("first");
     chat.say("second");
-    assert_has(&chat.say("/diff"), "-old\n+new\n+more\n\nnote.txt +2 -1");
+    assert_has(
+        &chat.say("/diff"),
+        "1 - old\n  1 + new\n  2 + more\n\nnote.txt +2 -1",
+    );
 }
 
 #[test]
@@ -55,9 +58,12 @@ fn check_mode_model_and_cost_ask_no_model() {
     ] {
         assert_has(&chat.say(line), shown);
     }
-    assert!(model.requests().is_empty());
+    assert_eq!(
+        Vec::from_iter(model.requests().into_iter().map(|it| it.path)),
+        ["/v1/models"]
+    );
     chat.say("/etc/hosts is odd");
-    assert_eq!(model.requests()[0].body["model"], "small");
+    assert_eq!(model.requests()[1].body["model"], "small");
     assert_has(&model.sent(), "The user ran the checks.");
     chat.say("go on");
     assert_has(&chat.say("/cost"), "2 requests, 200 tokens in, 40 out");

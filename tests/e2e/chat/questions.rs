@@ -7,7 +7,7 @@ use crate::support::{assert_has, assert_lacks, wait_for};
 fn yes_alone_writes_nothing_and_a_person_switches_the_mode() {
     let (project, _model) = project(&[edit("old", "new"), run("touch made"), text("Done.")]);
     let mut chat = Chat::start(&project, &["chat", "--yes"]);
-    assert_has(&chat.exchange("fix it", QUESTION), "+new");
+    assert_has(&chat.exchange("fix it", QUESTION), "+ new");
     assert_eq!(project.read("note.txt"), "old\n");
     assert_has(&chat.say("y"), "verified");
     assert!(project.has("made"));
@@ -92,4 +92,24 @@ fn the_writers_lock_is_held_from_the_yes_to_the_end_of_the_turn() {
     project.write("go", "");
     chat.0.wait_for_ending(PROMPT);
     assert!(!is_locked());
+}
+
+#[test]
+fn a_kept_answer_holds_in_later_chats_until_it_is_removed() {
+    let answers = ["a", "b", "c"].map(|name| [run(&format!("touch x {name}")), text("Done.")]);
+    let (project, _model) = project(&answers.concat());
+    let mut chat = Chat::start(&project, WRITING);
+    chat.exchange("one", QUESTION);
+    chat.say("k");
+    chat.leave();
+    let mut chat = Chat::start(&project, WRITING);
+    chat.say("two");
+    assert!(project.has("b"));
+    assert_has(
+        &chat.say("/permissions"),
+        "1. `touch x *`, in this repository",
+    );
+    assert_has(&chat.say("/permissions remove 2"), "no rule 2");
+    assert_lacks(&chat.say("/permissions remove 1"), "touch");
+    chat.exchange("three", QUESTION);
 }

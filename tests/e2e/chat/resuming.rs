@@ -46,7 +46,7 @@ fn conversations_are_listed_and_resumed_by_id_with_their_changes() {
         &["chat", "--resume", listed[1]["id"].as_str().unwrap()],
     );
     assert_has(&chat.0.wait_for("verified"), "› fix the note");
-    assert_has(&chat.say("/diff"), "-old\n+new");
+    assert_has(&chat.say("/diff"), "1 - old\n  1 + new");
     chat.0.type_keys("\x1b[A\x1b[A");
     chat.0.wait_for("› my key is [REDACTED");
 }
@@ -76,4 +76,23 @@ fn a_chat_goes_on_with_a_run_and_a_run_with_that_chat() {
         "user assistant user assistant user"
     );
     assert_has(&model.requests()[3].text(), "Damson.");
+}
+
+#[test]
+fn a_conversation_of_another_folder_is_picked_from_a_list_and_looks_as_it_did() {
+    let (project, _model) = project(&[text("Hello."), run("seq 9"), text("Counted.")]);
+    project.write("shop/package.json", "{}");
+    let mut chat = Chat::start(&project, &["chat"]);
+    chat.say("greet me");
+    let mut chat = Chat::start(&project, &[UNASKED, &["--cwd", "shop"]].concat());
+    let shown = chat.say("count the pears");
+    assert_has(&shown, "│ 9");
+    chat.leave();
+
+    let mut terminal = Terminal::start(&project, 80, &["chat", "--resume"]);
+    assert_has(&terminal.wait_for("greet me"), "just now, in shop");
+    terminal.type_keys("pears\r");
+    let screen = terminal.wait_for_ending(PROMPT);
+    assert_has(&screen, &shown);
+    assert_has(&screen, "goes on in");
 }

@@ -1,30 +1,9 @@
 //! What is typed, what is shown, and how a turn ends.
 
-use insta::assert_snapshot;
-use regex::Regex;
 use rustix::process::Signal;
 
 use super::*;
 use crate::support::{assert_has, assert_lacks, wait_for};
-
-#[test]
-fn a_conversation_as_a_person_sees_it() {
-    let (mut project, _model) = project(&[
-        call("read_file", json!({ "path": "note.txt" })),
-        call("search", json!({ "pattern": "qx" })),
-        call("shout", json!({})),
-        text("## Cause\n\nThe check wants **new**, and:\n\n- `note.txt` says old\x1b[2J\n"),
-        edit("old", "new"),
-        text("Done."),
-    ]);
-    let parent = project.dir.parent().unwrap().display().to_string();
-    let mut chat = Chat::start(project.set("HOME", &parent), &[]);
-    chat.say("why does the check fail?");
-    chat.exchange("fix it", QUESTION);
-    chat.say("y");
-    let unsteady = Regex::new(r"\d+ ms|\d+\.\d s|\b[0-9a-f]{8}\b| +(?m:$)").unwrap();
-    assert_snapshot!(unsteady.replace_all(&chat.leave(), ""));
-}
 
 #[test]
 fn each_turn_only_adds_and_a_question_runs_no_check() {
@@ -81,7 +60,7 @@ fn a_failing_turn_stays_in_place() {
 
 #[test]
 fn ctrl_c_ends_the_turn_and_keeps_its_files() {
-    let waiting = run("touch waiting; sleep 600");
+    let waiting = run("echo fruit-$((6*7)); touch waiting; sleep 600");
     let (project, model) = project(&[edit("old", "half"), waiting, text("Still here.")]);
     let mut chat = Chat::start(&project, UNASKED);
     chat.enter("begin");
@@ -97,6 +76,7 @@ fn ctrl_c_ends_the_turn_and_keeps_its_files() {
     let expected = "user assistant tool assistant tool assistant user";
     assert_eq!(roles(&model.requests()[2]), expected);
     assert_has(&last_message(&model), "interrupted");
+    assert_has(&last_message(&model), "fruit-42");
 }
 
 #[test]
@@ -105,9 +85,9 @@ fn sigterm_ends_the_chat_whether_or_not_a_turn_runs() {
     let mut busy = Chat::start(&project, UNASKED);
     busy.enter("wait");
     wait_for("the command", || project.has("waiting"));
-    for (mut chat, code) in [(busy, 143), (Chat::start(&project, UNASKED), -1)] {
+    for mut chat in [busy, Chat::start(&project, UNASKED)] {
         chat.0.signal(Signal::TERM);
-        assert_eq!(chat.0.finish().0, code);
+        assert_eq!((chat.0.finish().0, chat.0.is_sound()), (143, true));
     }
 }
 
@@ -140,13 +120,13 @@ fn a_mention_is_completed_and_sends_its_file_unless_that_is_secret() {
     project.write(".env", "TOKEN=quince\n");
     let mut chat = Chat::start(&project, &["chat"]);
     chat.say("hello @types/node");
-    assert_has(&chat.say("read @.env"), "nothing was sent");
-    chat.0.type_keys("read @de\t");
-    chat.0.wait_for_ending("@deep/");
-    chat.0.type_keys("\t");
+    chat.enter("read @.env");
+    chat.0.wait_for("nothing was sent");
+    chat.0.type_keys("\x15read @dpl");
+    chat.0.wait_for("▸ deep/my plan.txt");
+    chat.0.type_keys("\r");
     chat.0.wait_for_ending("@deep/my\\ plan.txt");
-    chat.enter(", please");
-    chat.0.wait_for_ending(PROMPT);
+    chat.say("please");
     assert_has(&last_message(&model), "plant a medlar");
     assert_lacks(&model.sent(), "quince");
 }

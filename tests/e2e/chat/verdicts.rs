@@ -67,7 +67,7 @@ fn checks_can_be_put_off_and_then_judge_all_that_changed() {
     assert_has(&chat.say("/checks off"), "The checks are off");
     assert_has(&chat.say("change it"), "Not verified: the checks are off");
     assert_eq!(runs(), 0);
-    assert_has(&chat.say("/checks now"), "Outcome: verified");
+    assert_has(&chat.say("/checks now"), "✓ verified");
     assert_eq!(runs(), 2);
     chat.say("/checks on");
     assert_has(&chat.say("and again"), "verified");

@@ -8,6 +8,8 @@ use std::thread;
 
 use serde_json::{Value, json};
 
+const HALTS: &str = "x-halts";
+
 pub struct Model {
     /// The address, such as `http://127.0.0.1:4711`.
     pub url: String,
@@ -171,6 +173,16 @@ impl Answer {
         }
     }
 
+    /// The start of a reply, after which the server is silent until the client hangs up.
+    pub fn halting(deltas: &[Value]) -> Self {
+        let events = deltas
+            .iter()
+            .map(|delta| json!({ "choices": [{ "delta": delta }] }));
+        let mut answer = Self::events(&Vec::from_iter(events));
+        answer.headers.push((HALTS, "yes".to_owned()));
+        answer
+    }
+
     fn write(&self, stream: &mut TcpStream) -> io::Result<()> {
         let headers: String = self
             .headers
@@ -183,6 +195,10 @@ impl Answer {
                 self.status, self.body
             )
             .as_bytes(),
-        )
+        )?;
+        if self.headers.iter().any(|(name, _)| *name == HALTS) {
+            io::copy(stream, &mut io::sink())?;
+        }
+        Ok(())
     }
 }

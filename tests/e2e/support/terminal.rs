@@ -3,16 +3,24 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::Child;
-use std::time::Duration;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{Winsize, tcsetwinsize};
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
 use super::Project;
+
+const ROWS: u16 = 200;
+/// The limit only keeps a broken test from hanging.
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
+/// A chat shows this while it works.
+const BUSY: &str = "Esc stops";
 
 pub struct Terminal {
     keyboard: File,
@@ -24,28 +32,23 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn start(project: &Project, columns: u16, args: &[&str]) -> Self {
-        const ROWS: u16 = 200;
+        Self::running(project.command(args), columns)
+    }
+
+    pub fn running(mut command: Command, columns: u16) -> Self {
         let ours =
             pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         pty::grantpt(&ours)
             .and_then(|()| pty::unlockpt(&ours))
             .unwrap();
-        tcsetwinsize(
-            &ours,
-            Winsize {
-                ws_row: ROWS,
-                ws_col: columns,
-                ws_xpixel: 0,
-                ws_ypixel: 0,
-            },
-        )
-        .unwrap();
+        set_size(&ours, columns);
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let theirs =
             rustix::fs::open(pty::ptsname(&ours, []).unwrap(), flags, Mode::empty()).unwrap();
-        let mut command = project.command(args);
+        if command.get_envs().all(|(name, _)| name != "TERM") {
+            command.env("TERM", "xterm-256color");
+        }
         command
-            .env("TERM", "xterm-256color")
             .stdin(theirs.try_clone().unwrap())
             .stdout(theirs.try_clone().unwrap())
             .stderr(theirs);
@@ -68,23 +71,65 @@ impl Terminal {
 
     /// Returns the screen as it is once `text` is on it.
     pub fn wait_for(&mut self, text: &str) -> String {
-        self.wait_until(text, |screen| screen.contains(text))
+        self.wait_until(text, |it| it.contents().contains(text))
     }
 
-    /// Like [`Self::wait_for`], for text that is the last on the screen.
+    /// Like [`Self::wait_for`], for text that stands before the cursor while no work is under way.
     pub fn wait_for_ending(&mut self, text: &str) -> String {
-        self.wait_until(text, |screen| screen.trim_end().ends_with(text))
+        self.wait_until(text, |it| {
+            it.before_cursor().ends_with(text) && !it.contents().contains(BUSY)
+        })
+    }
+
+    /// Like [`Self::wait_for_ending`], whether or not work is under way.
+    pub fn wait_for_typed(&mut self, text: &str) -> String {
+        self.wait_until(text, |it| it.before_cursor().ends_with(text))
+    }
+
+    pub fn before_cursor(&self) -> String {
+        let (row, column) = self.screen.screen().cursor_position();
+        self.screen
+            .screen()
+            .contents_between(0, 0, row, column)
+            .trim_end()
+            .to_owned()
     }
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
-    fn wait_until(&mut self, text: &str, is_there: impl Fn(&str) -> bool) -> String {
-        while !is_there(&self.contents()) {
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn resize(&mut self, columns: u16) {
+        self.screen
+            .screen_mut()
+            .set_size(ROWS.try_into().unwrap(), columns.try_into().unwrap());
+        set_size(&self.keyboard, columns);
+    }
+
+    /// Whether the terminal is as a shell needs it: it echoes, and marks no paste.
+    pub fn is_sound(&self) -> bool {
+        let (modes, screen) = (
+            tcgetattr(&self.keyboard).unwrap().local_modes,
+            self.screen.screen(),
+        );
+        modes.contains(LocalModes::ECHO | LocalModes::ICANON)
+            && !screen.bracketed_paste()
+            && !screen.hide_cursor()
+    }
+
+    /// Like a terminal, it looks at no half of a synchronised update.
+    pub fn wait_until(&mut self, what: &str, is_there: impl Fn(&Self) -> bool) -> String {
+        let is_whole = |raw: &[u8]| raw.rfind("\x1b[?2026h") <= raw.rfind("\x1b[?2026l");
+        let began = Instant::now();
+        while !(is_whole(&self.raw) && is_there(self)) {
             assert!(
-                self.read(),
-                "{text:?} never appeared on:\n{}",
+                self.read() && began.elapsed() < LONGEST_WAIT,
+                "{what:?} never appeared on:\n{}",
                 self.contents()
             );
         }
@@ -104,14 +149,13 @@ impl Terminal {
         )
     }
 
-    fn contents(&self) -> String {
+    pub fn contents(&self) -> String {
         self.screen.screen().contents()
     }
 
     /// Reads more output. Returns false once the program has ended.
     fn read(&mut self) -> bool {
-        // The limit only keeps a broken test from hanging.
-        let timeout = Timespec::try_from(Duration::from_secs(120)).unwrap();
+        let timeout = Timespec::try_from(LONGEST_WAIT).unwrap();
         let ready = poll(
             &mut [PollFd::new(&self.keyboard, PollFlags::IN)],
             Some(&timeout),
@@ -130,4 +174,14 @@ impl Drop for Terminal {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+fn set_size(terminal: impl std::os::fd::AsFd, columns: u16) {
+    let size = Winsize {
+        ws_row: ROWS,
+        ws_col: columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
+    tcsetwinsize(terminal, size).unwrap();
 }

@@ -8,6 +8,11 @@ use super::vendors::Vendor;
 use super::{COMPATIBLE, GENERIC_KEY, GOOGLE, ProviderChoice, is_local};
 use crate::config::Settings;
 
+/// The error for a provider that lacks only its key.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoKey(String);
+
 pub(super) struct ApiKey {
     pub variable: String,
     pub value: Option<String>,
@@ -33,6 +38,16 @@ impl Destination<'_> {
         if let Some(found) = keys.iter().position(|key| key.value.is_some()) {
             return Ok(keys.swap_remove(found));
         }
+        let name = &self.choice.name;
+        if let Some(key) =
+            (self.settings.logins.at(name, self.address)).and_then(|it| it.key.clone())
+        {
+            return Ok(ApiKey {
+                variable: format!("your login, which `brass-agent login {name}` replaces"),
+                value: Some(key),
+                home: None,
+            });
+        }
         let mut wanted: Vec<_> = keys.iter().map(|key| key.variable.as_str()).collect();
         wanted.dedup();
         if wanted.is_empty() {
@@ -45,16 +60,16 @@ impl Destination<'_> {
                 home: None,
             });
         }
-        let (name, wanted) = (&self.choice.name, wanted.join(" or "));
+        let wanted = wanted.join(" or ");
         let withheld = foreign.iter().find(|key| key.value.is_some()).map(|key| {
             let (variable, server) = (&key.variable, self.address.origin().ascii_serialization());
             format!(" {variable} was set beside another address, so it is not sent to {server}.")
         });
-        bail!(
+        bail!(NoKey(format!(
             "the provider {name} needs a key.{} Set {wanted}, or name another variable in \
-             llm.providers.{name}.apiKeyEnv.",
+             llm.providers.{name}.apiKeyEnv, or run `brass-agent login {name}`.",
             withheld.unwrap_or_default()
-        )
+        )))
     }
 
     /// The keys for this provider at any address, best first.

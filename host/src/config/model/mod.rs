@@ -2,7 +2,9 @@
 //! that has it, and [`keys`] decides which key may go to the address.
 
 mod keys;
+mod known;
 mod layers;
+mod logins;
 mod vendors;
 
 use std::time::Duration;
@@ -10,7 +12,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use url::{Host, Url};
 
+pub use keys::NoKey;
+pub use known::{AS_OF as PRICES_AS_OF, KnownModel};
 pub(super) use layers::Layers;
+pub use logins::{Login, Logins};
 pub(super) use vendors::Vendor;
 
 use super::Settings;
@@ -65,7 +70,9 @@ pub struct ModelSettings {
     pub temperature: Option<f64>,
     pub max_output_tokens: Option<u32>,
     pub options: PluginOptions,
+    /// The prices that the user has set.
     pub prices: Option<Prices>,
+    pub known: Option<KnownModel>,
     pub silence: Duration,
     /// The number of retries. With `None`, it depends on the kind of failure.
     pub retries: Option<u32>,
@@ -90,8 +97,13 @@ impl Settings {
         })
     }
 
+    /// The plugin that a name or an alias stands for.
+    pub fn provider_called(&self, name: &str) -> String {
+        self.layers.canonical(name)
+    }
+
     /// The first provider that has what it needs, and why.
-    fn pick_provider(&self) -> Option<(&'static str, String)> {
+    fn pick_provider(&self) -> Option<(&str, String)> {
         let mut chat = self.layers.sections(COMPATIBLE, true);
         chat.retain(Section::is_ours);
         let address = chat.iter().find_map(Section::address);
@@ -111,10 +123,57 @@ impl Settings {
             let key = keys.iter().find(|key| self.variable(key).is_some())?;
             Some((name, format!("{key} is set")))
         });
-        by_key.or_else(|| {
+        let by_address = || {
             let is_local = is_local(&Url::parse(address?).ok()?);
             is_local.then(|| (COMPATIBLE, "a local address is set".to_owned()))
-        })
+        };
+        let by_login = || {
+            let latest = self.logins.all().first()?;
+            Some((&latest.provider[..], "it is your latest login".to_owned()))
+        };
+        by_key.or_else(by_address).or_else(by_login)
+    }
+
+    /// The address that a key for this provider is bound to.
+    pub fn login_address(
+        &self,
+        choice: &ProviderChoice,
+        service: &ServiceDefaults,
+    ) -> Result<String> {
+        let sections = self.layers.sections(&choice.name, false);
+        let (address, ..) = self.address(&choice.name, &sections, service)?;
+        Ok(without_credentials(
+            &address.with_context(|| no_address(&choice.name))?,
+        ))
+    }
+
+    /// Also says whether the address is an endpoint, and which setting changes it.
+    fn address(
+        &self,
+        name: &str,
+        sections: &[Section],
+        service: &ServiceDefaults,
+    ) -> Result<(Option<Url>, bool, &'static str)> {
+        let addressed = sections.iter().find(|section| section.address().is_some());
+        let is_endpoint = addressed.is_some_and(|section| section.values.endpoint.is_some());
+        let address_setting = match addressed.map(|section| section.source) {
+            Some(SettingSource::Vendor(variable)) => variable,
+            _ if is_endpoint => "BRASS_LLM_ENDPOINT or llm.endpoint",
+            _ => "BRASS_LLM_BASE_URL or llm.baseUrl",
+        };
+        let login = self.logins.all().iter().find(|it| it.provider == name);
+        let address = (addressed.and_then(Section::address).or(service.base_url))
+            .or(login.map(|it| &it.address[..]));
+        // Guides give the address of Ollama's OpenAI-compatible API, and its own API lies beside
+        // that.
+        let address = address.map(
+            |text| match text.trim_end_matches('/').strip_suffix("/v1") {
+                Some(root) if name == "ollama" && !is_endpoint => root,
+                _ => text,
+            },
+        );
+        let address = (address.map(|text| parse_address(text, address_setting))).transpose()?;
+        Ok((address, is_endpoint, address_setting))
     }
 
     pub fn model_settings(
@@ -125,23 +184,7 @@ impl Settings {
     ) -> Result<ModelSettings> {
         let name = &choice.name;
         let sections = self.layers.sections(name, choice.picked_because.is_some());
-        let addressed = sections.iter().find(|section| section.address().is_some());
-        let is_endpoint = addressed.is_some_and(|section| section.values.endpoint.is_some());
-        let address_setting = match addressed.map(|section| section.source) {
-            Some(SettingSource::Vendor(variable)) => variable,
-            _ if is_endpoint => "BRASS_LLM_ENDPOINT or llm.endpoint",
-            _ => "BRASS_LLM_BASE_URL or llm.baseUrl",
-        };
-        let address = addressed.and_then(Section::address).or(service.base_url);
-        // Guides give the address of Ollama's OpenAI-compatible API, and its own API lies beside
-        // that.
-        let address = address.map(
-            |text| match text.trim_end_matches('/').strip_suffix("/v1") {
-                Some(root) if name == "ollama" && !is_endpoint => root,
-                _ => text,
-            },
-        );
-        let address = (address.map(|text| parse_address(text, address_setting))).transpose()?;
+        let (address, is_endpoint, address_setting) = self.address(name, &sections, service)?;
         let (key, key_variable) = match &address {
             _ if !service.takes_key => (None, GENERIC_KEY.to_owned()),
             Some(address) => {
@@ -154,16 +197,16 @@ impl Settings {
                 let key = destination.key(service.key_variables)?;
                 (key.value, key.variable)
             }
-            None => bail!(
-                "the provider {name} has no default address. Set BRASS_LLM_BASE_URL (such as \
-                 http://127.0.0.1:8000/v1) or llm.providers.{name}.baseUrl."
-            ),
+            None => bail!(no_address(name)),
         };
 
         let values = || sections.iter().map(|section| &section.values);
+        let login = (address.as_ref()).and_then(|server| self.logins.at(name, server));
         let model = (flags.model.as_deref())
             .or(values().find_map(|it| it.model.as_deref()))
-            .or(service.model);
+            .or(login.and_then(|it| it.model.as_deref()))
+            .or(service.model)
+            .unwrap_or_default();
         // A header may be a credential too.
         let at_home = |it: &&Section| (address.iter()).any(|to| is_for(it.home.as_deref(), to));
         let headers = (sections.iter().rev().filter(at_home))
@@ -172,7 +215,8 @@ impl Settings {
             .collect();
         Ok(ModelSettings {
             provider: name.clone(),
-            model: model.unwrap_or_default().to_owned(),
+            model: model.to_owned(),
+            known: KnownModel::find(name, model),
             address,
             is_endpoint,
             address_setting,
@@ -209,8 +253,13 @@ impl Settings {
 impl ModelSettings {
     /// The address without its user, password and query, any of which may hold a credential.
     pub fn public_address(&self) -> Option<String> {
-        let address = self.address.as_ref()?;
-        Some(address.origin().ascii_serialization() + address.path().trim_end_matches('/'))
+        self.address.as_ref().map(without_credentials)
+    }
+
+    /// The prices of a request with this many input tokens: the user's, or else the built-in ones.
+    pub fn prices_at(&self, input_tokens: u64) -> Option<Prices> {
+        self.prices
+            .or(self.known.map(|known| known.prices(input_tokens)))
     }
 
     pub fn has_bearer_token(&self) -> bool {
@@ -222,6 +271,17 @@ pub(super) fn named_key_variables(llm: &Llm) -> Vec<String> {
     let sections = llm.providers.values().map(|section| &section.api_key_env);
     let names = sections.chain([&llm.api_key_env]).flatten();
     names.cloned().collect()
+}
+
+fn without_credentials(address: &Url) -> String {
+    address.origin().ascii_serialization() + address.path().trim_end_matches('/')
+}
+
+fn no_address(provider: &str) -> String {
+    format!(
+        "the provider {provider} has no default address. Set BRASS_LLM_BASE_URL (such as \
+         http://127.0.0.1:8000/v1) or llm.providers.{provider}.baseUrl."
+    )
 }
 
 fn parse_address(address: &str, setting: &str) -> Result<Url> {

@@ -1,5 +1,7 @@
 //! Fits the best blocks into a budget, merges those that touch, and outlines what was left out.
 
+use rustc_hash::FxHashMap;
+
 use super::candidate::{Candidate, ScoredBlock};
 use crate::context::{Excerpt, Scope, Selection};
 
@@ -15,6 +17,8 @@ const COMMENT_PENALTY: f32 = 0.7;
 const FLOOR: f32 = 0.15;
 /// The bytes of word-matched code that each word of the goal may bring.
 const BYTES_PER_WORD: usize = 8192;
+/// How many blocks that only match words are sent, of those that differ in nothing but numbers.
+const MAX_COPIES: u32 = 3;
 const SIZE_PENALTY: f32 = 0.1;
 /// Below about this size, being shorter is no advantage.
 const SMALL_BLOCK_BYTES: f32 = 500.0;
@@ -87,6 +91,7 @@ fn choose(
 
     let mut files_left = scope.max_files.unwrap_or(usize::MAX);
     let mut excerpts_left = scope.max_search_results.unwrap_or(usize::MAX);
+    let mut copies = FxHashMap::<String, u32>::default();
     for (is_named, _, file, at) in order {
         let (candidate, taken) = (&candidates[file], &mut taken[file]);
         let touching = [at.wrapping_sub(1), at + 1]
@@ -106,6 +111,16 @@ fn choose(
         if is_guess && (candidate.is_weak_match || scored.score < floor || cost > room_for_guesses)
         {
             continue;
+        }
+        if is_guess {
+            let text = &candidate.text[scored.block.bytes.clone()];
+            let sent = copies
+                .entry(text.replace(|it: char| it.is_ascii_digit(), ""))
+                .or_default();
+            *sent += 1;
+            if *sent > MAX_COPIES {
+                continue;
+            }
         }
         if touching == 0 && !is_named {
             let is_new_file = !taken.contains(&true);

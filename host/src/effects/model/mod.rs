@@ -6,6 +6,7 @@
 mod adapting;
 mod advice;
 mod attempt;
+mod catalogue;
 pub mod context_window;
 mod pause;
 mod request;
@@ -21,6 +22,7 @@ use super::net::http::Http;
 use super::pictures::Pictures;
 use crate::base::Cancel;
 use crate::config::ModelSettings;
+use crate::contract::catalogue::{Model as ListedModel, Request as ListRequest};
 use crate::contract::chat::{Conversation, Reply};
 use crate::contract::provider::{Auth, Delta, Failure, FailureKind, HttpRequest, Settings};
 use context_window::ContextWindow;
@@ -45,6 +47,9 @@ pub trait Provider: Send {
     fn head(&mut self, status: u16, headers: &[(String, String)]) -> Result<(), Failure>;
     fn feed(&mut self, bytes: &[u8]) -> Result<Delta, Failure>;
     fn finish(&mut self) -> Result<Reply, Failure>;
+    /// Where the server lists its models, if the provider knows.
+    fn locate_catalogue(&self, base_url: &str) -> Result<Option<ListRequest>, Failure>;
+    fn read_catalogue(&self, body: &[u8]) -> Result<Vec<ListedModel>, Failure>;
 }
 
 /// What a model is told of the conversation that it serves.
@@ -122,9 +127,13 @@ impl Model {
         }
     }
 
-    /// Returns `None` until the server has named the size of its context.
+    /// The size of the context that the server has named, or else the built-in one.
     pub fn context_tokens(&self) -> Option<u32> {
-        self.room.as_ref()?.tokens.try_into().ok()
+        let named = self
+            .room
+            .as_ref()
+            .and_then(|room| room.tokens.try_into().ok());
+        named.or(self.settings.known.map(|known| known.context_tokens))
     }
 
     /// Fails, without a request, when the server has named a limit that the conversation is far over.

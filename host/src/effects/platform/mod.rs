@@ -28,7 +28,7 @@ pub use background::Foreground;
 pub use connections::{Connections, Gateway, OwnSockets, Refusal, Refusals, Transport};
 pub use gaps::{Gap, GapKind};
 pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};
-pub use user::{create_private_dir, is_private, read_answer};
+pub use user::{create_private_dir, has_piped_input, is_private, read_answer};
 pub use writes::{FileWrite, Observer, WriteKind, WriteObserver};
 
 /// What a command may touch. Paths are canonical. What no field names may be read, not written.

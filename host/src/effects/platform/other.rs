@@ -111,3 +111,9 @@ pub fn hide_in_overlay(_path: &Path) -> io::Result<()> {
 impl Overlay {
     pub fn clear_work_folder(&self) {}
 }
+
+/// No other process can be looked into here. A person's pipeline ends at their terminal, and an
+/// editor's pipes do not.
+pub fn is_fed_by_pipeline(_inode: u64) -> bool {
+    std::io::IsTerminal::is_terminal(&std::io::stderr())
+}

@@ -7,6 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use crate::base::Cancel;
@@ -23,6 +24,32 @@ pub fn is_private(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| {
         metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
     })
+}
+
+/// Whether standard input has text for us, or will have. An editor or a harness leaves it open and
+/// silent, and must not be waited for.
+pub fn has_piped_input() -> bool {
+    let input = io::stdin();
+    let Ok(stat) = rustix::fs::fstat(&input) else {
+        return false;
+    };
+    let is_ready = || {
+        poll(
+            &mut [PollFd::new(&input, PollFlags::IN)],
+            Some(&Timespec::default()),
+        )
+        .is_ok_and(|count| count > 0)
+    };
+    match FileType::from_raw_mode(stat.st_mode) {
+        // A shell's `while read` loop has read the start of its file, and needs the rest.
+        FileType::RegularFile => rustix::fs::tell(&input) == Ok(0),
+        // The writer may end between the first two looks.
+        FileType::Fifo => {
+            is_ready() || super::system::is_fed_by_pipeline(stat.st_ino) || is_ready()
+        }
+        FileType::Socket => is_ready(),
+        _ => false,
+    }
 }
 
 /// A line from standard input without its ending, or `None` at the end of input or once cancelled.

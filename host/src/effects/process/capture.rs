@@ -50,16 +50,19 @@ impl Capture {
         }
     }
 
-    /// The last whole line that has any text. An unfinished one could end in half a secret.
-    pub(super) fn latest_line(&self) -> Option<String> {
+    /// The last few whole lines that have any text. An unfinished one could end in half a secret.
+    pub(super) fn latest_lines(&self) -> Option<String> {
+        const COUNT: usize = 5;
         let from = self.recent.len().saturating_sub(2 * LINE_BYTES);
         let window = &self.recent[from..];
         let start = if from == 0 { 0 } else { memchr(b'\n', window)? };
         let text = cut::to_text(&window[start..memrchr(b'\n', window)?], Cuts::default());
-        text.lines()
-            .map(str::trim)
-            .rfind(|line| !line.is_empty())
-            .map(str::to_owned)
+        let lines = Vec::from_iter(
+            text.lines()
+                .map(str::trim_end)
+                .filter(|line| !line.is_empty()),
+        );
+        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(COUNT)..].join("\n"))
     }
 
     pub fn finish(mut self) -> String {

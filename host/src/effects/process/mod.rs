@@ -43,6 +43,7 @@ pub use places::is_possible_cache;
 pub use sandbox::{Sandbox, SandboxMemory, SideView, ToolchainAccess};
 pub use secrets::{SecretFile, SecretFiles};
 pub use server::start_server;
+pub use variables::secret_variables;
 
 use super::gateway::{AskAboutHost, CommandGateway};
 use super::platform::{
@@ -236,7 +237,7 @@ impl Launcher {
         )
     }
 
-    /// Runs a command to its end. Several threads may do so at once. `progress` gets the latest whole
+    /// Runs a command to its end. Several threads may do so at once. `progress` gets the latest few whole
     /// line of output, at most ten times a second.
     pub fn run(
         &self,
@@ -369,7 +370,7 @@ fn watch(
         if reported.elapsed() >= PROGRESS_INTERVAL
             && let Some(line) = unreported
                 .take()
-                .and_then(|stream| captures[stream as usize].latest_line())
+                .and_then(|stream| captures[stream as usize].latest_lines())
         {
             progress(&line);
             reported = Instant::now();

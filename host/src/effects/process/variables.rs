@@ -50,6 +50,15 @@ pub(super) fn withhold(
     }
 }
 
+/// The names and values of this process's own secrets.
+pub fn secret_variables() -> Vec<(String, String)> {
+    let texts = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    texts
+        .filter(|(name, value)| is_secret(name, value))
+        .collect()
+}
+
 /// Whether one of the user's `patterns` names the variable.
 pub(super) fn is_named(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| {

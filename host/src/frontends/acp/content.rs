@@ -21,8 +21,11 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
             ContentBlock::Text(block) => block.text.clone(),
             ContentBlock::ResourceLink(link) => match path_of(&link.uri, files) {
                 Some(path) => {
-                    mentions::attach(path.clone(), &mut prompt, files)?;
-                    path.to_string()
+                    let selection = link.uri.find('#').map_or("", |at| &link.uri[at..]);
+                    let lines = mentions::lines_at_start(selection);
+                    mentions::attach(path.clone(), lines.clone(), &mut prompt, files)?;
+                    let lines = lines.map(|it| format!(":{}-{}", it.start(), it.end()));
+                    format!("{path}{}", lines.unwrap_or_default())
                 }
                 None => link.uri.clone(),
             },
@@ -30,7 +33,7 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
                 if let EmbeddedResourceResource::TextResourceContents(held) = &block.resource =>
             {
                 let title = title_of(&held.uri, files)?;
-                prompt.attachments.push(Attachment {
+                prompt.extras.attachments.push(Attachment {
                     title: title.clone(),
                     text: held.text.clone(),
                 });
@@ -58,7 +61,12 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
     }
     prompt.goal = prompt.goal.trim().replace("\r\n", "\n");
     ensure!(!prompt.goal.is_empty(), "the message is empty.");
-    let attached: usize = prompt.attachments.iter().map(|it| it.text.len()).sum();
+    let attached: usize = prompt
+        .extras
+        .attachments
+        .iter()
+        .map(|it| it.text.len())
+        .sum();
     check_size(prompt.goal.len() + attached)
         .map_err(|error| error.context("cannot send the message"))?;
     Ok(prompt)
@@ -66,8 +74,8 @@ pub fn prompt(blocks: Vec<ContentBlock>, template: &Prompt, files: &Files) -> Re
 
 /// Returns the words that stand for it in the goal.
 fn attach_picture(base64: &str, prompt: &mut Prompt) -> Result<String> {
-    let name = format!("picture {}", prompt.pictures.len() + 1);
-    prompt.pictures.push((
+    let name = format!("picture {}", prompt.extras.pictures.len() + 1);
+    prompt.extras.pictures.push((
         name.clone(),
         Picture::from_base64(base64)
             .context("nothing was sent")?

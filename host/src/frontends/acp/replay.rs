@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::steps;
 use crate::base::escapes::reveal;
 use crate::contract::chat::ToolCall;
-use crate::session::DisplayItem;
+use crate::session::{DisplayItem, step};
 
 pub fn updates(items: &[DisplayItem]) -> Vec<SessionUpdate> {
     let chunk = |text: String| acp::ContentChunk::new(text.into());
@@ -16,13 +16,13 @@ pub fn updates(items: &[DisplayItem]) -> Vec<SessionUpdate> {
             DisplayItem::Reply(text) => {
                 SessionUpdate::AgentMessageChunk(chunk(format!("{text}\n\n")))
             }
-            DisplayItem::Outcome(name) => {
+            DisplayItem::Outcome { outcome: name, .. } => {
                 SessionUpdate::AgentMessageChunk(chunk(format!("**{name}**")))
             }
             DisplayItem::Call(call) => {
                 SessionUpdate::ToolCall(past_call(index, call, &items[index..]))
             }
-            DisplayItem::Result(_) => return None,
+            DisplayItem::Result(_) | DisplayItem::Step(_) => return None,
         })
     };
     items.iter().enumerate().filter_map(update).collect()
@@ -31,12 +31,6 @@ pub fn updates(items: &[DisplayItem]) -> Vec<SessionUpdate> {
 /// A model may use an id twice, so the call gets a new id and the first result that matches.
 fn past_call(index: usize, call: &ToolCall, later: &[DisplayItem]) -> acp::ToolCall {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let subject = ["path", "command", "query", "glob"]
-        .iter()
-        .find_map(|key| arguments[key].as_str());
-    let subject = subject
-        .and_then(|text| text.lines().next())
-        .unwrap_or_default();
     let kind = match call.name.as_str() {
         "read_file" | "read_skill" => acp::ToolKind::Read,
         "search" | "list_files" => acp::ToolKind::Search,
@@ -44,7 +38,7 @@ fn past_call(index: usize, call: &ToolCall, later: &[DisplayItem]) -> acp::ToolC
         "run" | "run_checks" => acp::ToolKind::Execute,
         _ => acp::ToolKind::Other,
     };
-    let title = reveal(format!("{} {subject}", call.name).trim_end()).into_owned();
+    let title = reveal(&step::title_of_call(call)).into_owned();
     let mut shown = acp::ToolCall::new(format!("past-{index}"), title)
         .kind(kind)
         .raw_input(arguments);

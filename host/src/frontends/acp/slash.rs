@@ -44,6 +44,13 @@ pub fn parse(prompt: &Prompt) -> Option<SessionCommand> {
 pub fn render(output: CommandOutput) -> Result<String> {
     let text = match output {
         CommandOutput::Text(text) => text,
+        CommandOutput::Verdict(report) => report.summary(),
+        CommandOutput::RewindPreview(_)
+        | CommandOutput::Rewound(_)
+        | CommandOutput::Review(_)
+        | CommandOutput::Models(_) => {
+            anyhow::bail!("that command needs the chat at a terminal.")
+        }
         CommandOutput::Patch(patch) => patch.diff,
         CommandOutput::Checks(checks) => checks.iter().map(|check| format!("{check}\n")).collect(),
         CommandOutput::Undo(report) => {

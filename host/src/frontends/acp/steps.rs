@@ -6,8 +6,8 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::json;
 
 use crate::base::escapes::{reveal, strip_escapes};
-use crate::frontends::view::step::{self, Description, Mark, StepKind, StepResult};
 use crate::gate::{Action, Edit, Exception, Step, ToolUse};
+use crate::session::step::{self, Description, Mark, StepKind, StepResult};
 
 /// The number of bytes that are shown from the end of a command's output.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;

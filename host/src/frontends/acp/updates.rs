@@ -11,8 +11,9 @@ use super::steps::{self, fenced};
 use crate::base::escapes::{reveal, strip_escapes};
 use crate::base::{Cancel, lock};
 use crate::contract::chat::ToolResult;
-use crate::frontends::view::{self, step, undo};
+use crate::frontends::view::{self, undo};
 use crate::gate::{Action, Choice, Event, EventKind, Fault, FaultKind, Frontend, Question, Step};
+use crate::session::step;
 use crate::session::{Client, Declined, Outcome, Report, UndoPreview};
 
 const ONCE: &str = "once";

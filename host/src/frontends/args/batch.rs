@@ -30,7 +30,7 @@ pub struct BatchFlags {
     /// Send no further request once all items together have used this many tokens
     #[arg(long, value_name = "N")]
     pub batch_max_tokens: Option<u64>,
-    /// Send no further request once all items together have cost this much, by llm.prices
+    /// Send no further request once all items together have cost this much
     #[arg(long, value_name = "AMOUNT", value_parser = amount)]
     pub batch_max_cost: Option<f64>,
     /// Run the checks first, and ask no model if they pass; works for one goal too

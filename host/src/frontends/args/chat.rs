@@ -4,7 +4,10 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct ChatFlags {
-    /// Go on with this conversation, or with the latest
+    /// The first message
+    #[arg(value_name = "MESSAGE", conflicts_with = "list")]
+    pub message: Option<String>,
+    /// Go on with this conversation, or choose one from a list
     #[arg(long, value_name = "ID", conflicts_with = "list")]
     pub resume: Option<Option<String>>,
     /// Show this workspace's conversations

@@ -57,6 +57,20 @@ pub enum CliCommand {
         #[arg(long)]
         revoke: bool,
     },
+    /// Store a provider's key, from a hidden prompt or from stdin
+    Login {
+        /// The provider, such as anthropic, openai or google
+        #[arg(value_name = "PROVIDER")]
+        name: String,
+    },
+    /// Remove a provider's stored key, or all of them
+    Logout {
+        /// The provider
+        #[arg(value_name = "PROVIDER")]
+        name: Option<String>,
+    },
+    /// List the models that the provider's server offers
+    Models,
     /// Add, list, remove, create or try out plugins
     #[command(subcommand)]
     Plugin(PluginCommand),

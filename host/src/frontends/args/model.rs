@@ -25,7 +25,7 @@ pub struct ModelFlags {
     /// Send no further request once this many tokens are used
     #[arg(long, global = true, value_name = "N")]
     pub max_tokens: Option<u64>,
-    /// Send no further request once the run has cost this much, by llm.prices
+    /// Send no further request once the run has cost this much, in dollars or by llm.prices
     #[arg(long, global = true, value_name = "AMOUNT", value_parser = amount)]
     pub max_cost: Option<f64>,
     /// Start afresh up to this many times, until the checks prove a change

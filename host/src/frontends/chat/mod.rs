@@ -1,44 +1,67 @@
-//! `brass-agent chat`: reads a line, gives it to the session, and shows the turn.
+//! `brass-agent chat`: a conversation at the terminal.
+//!
+//! It stays inline. What has ended is printed once, into the terminal's own scrollback, and the
+//! `screen` redraws only a few live lines below that. One thread does it all: between turns it sleeps
+//! until a key comes, and during one it alternates between keys and the session's updates
+//! (`following`).
 
 mod commands;
-mod editor;
+mod completion;
+mod first_start;
+mod following;
+mod history;
+mod input;
+mod menu;
+mod programs;
+mod progress;
+mod resuming;
+mod rewinding;
 mod screen;
+mod status;
+mod steps;
+mod terminal;
 
-use std::collections::VecDeque;
 use std::io::{IsTerminal, stdin, stdout};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 
 use super::args::ChatFlags;
 use super::invocation::Cli;
 use super::slash::Slash;
-use super::view::keyboard::{Typed, read_typed};
+use super::view::console::from_home;
+use super::view::stream::Stream;
 use super::view::{self, Format};
-use super::{mentions, signals};
-use crate::base::Cancel;
-use crate::session::{
-    ConversationInfo, NO_MODEL, Project, Prompt, Resume, Session, SessionOptions, TurnPolicy,
-};
-use editor::LineEditor;
-use screen::ChatScreen;
+use super::{attachments, mentions, models, signals};
+use crate::base::{Cancel, GitFolders};
+use crate::session::{Declined, Project, Prompt, Resume, Session, SessionOptions, TurnPolicy};
+use input::Message;
+use progress::Progress;
+use screen::{Request, Screen};
+
+/// The end of a turn that took longer rings the bell.
+const LONG_TURN: Duration = Duration::from_secs(10);
+const JOB_WATCH: Duration = Duration::from_secs(1);
+const BYTES_PER_TOKEN: u64 = 4;
 
 struct Chat<'a> {
     cli: &'a Cli,
+    /// The screen comes before the session, so that the terminal is given back before jobs are waited for.
+    screen: Screen,
     project: Project,
     session: Session,
-    /// The flags' choices for every prompt. Their files and attachments go with the first prompt
-    /// alone.
+    /// The flags' choices for every prompt. Its files and attachments go with the next prompt alone.
     template: Prompt,
-    /// What was typed during a turn and is still to be acted on.
-    queue: VecDeque<String>,
+    cancel: Cancel,
+    /// Whether the request under way is a turn, which can take a message.
+    is_in_turn: bool,
+    is_leaving: bool,
 }
 
 pub fn run(cli: &Cli, flags: &ChatFlags) -> Result<u8> {
     let project = cli.project()?;
     if flags.list {
-        list(cli, &project.conversations(true).list());
+        resuming::list(cli, &project.conversations(true).list());
         return Ok(0);
     }
     ensure!(
@@ -46,162 +69,178 @@ pub fn run(cli: &Cli, flags: &ChatFlags) -> Result<u8> {
         "chat needs a terminal, and prints no JSON. In a script, give a goal and follow it up \
          with --continue."
     );
-    let resume = match &flags.resume {
-        Some(Some(id)) => Resume::Id(id.clone()),
-        Some(None) => Resume::Latest,
-        None => Resume::Nothing,
+    let (project, resume) = match &flags.resume {
+        Some(id) => match resuming::find(cli, project, id.as_deref())? {
+            Some(found) => found,
+            None => return Ok(signals::exit_code().unwrap_or(0)),
+        },
+        None => (project, Resume::Nothing),
     };
-    start(cli, project, resume)
+    start(cli, project, resume, flags.message.as_deref())
 }
 
 pub fn is_possible(cli: &Cli) -> bool {
     cli.format() == Format::Human && stdin().is_terminal() && stdout().is_terminal()
 }
 
-pub fn start(cli: &Cli, project: Project, resume: Resume) -> Result<u8> {
+pub fn start(cli: &Cli, project: Project, resume: Resume, first: Option<&str>) -> Result<u8> {
     cli.args.require_conversational()?;
     let template = cli.conversation_prompt(&project)?;
-    let mode = cli.mode(&project);
+    let (mode, cancel) = (cli.mode(&project), signals::defer()?);
+    let mut screen = Screen::open(&project)?;
+    let project = first_start::with_model(cli, project, &mut screen)?;
     let options = SessionOptions {
         resume,
         ..SessionOptions::new(TurnPolicy::INTERACTIVE, mode)
     };
+    let session = Session::open(&project, options)?;
     let mut chat = Chat {
         cli,
-        session: Session::open(&project, options)?,
+        screen,
         project,
+        session,
         template,
-        queue: VecDeque::new(),
+        cancel,
+        is_in_turn: false,
+        is_leaving: false,
     };
-    screen::greet(&chat.project.settings.workspace, &chat.model()?, mode);
-    screen::recall(&chat.session.history());
-    chat.listen()?;
+    let (place, model) = (
+        from_home(&chat.project.settings.workspace.root),
+        chat.describe_model()?,
+    );
+    view::note(&Stream::Out.wrapped(&format!("{mode} mode in {place}, with {model}"), ""));
+    view::note(&Stream::Out.wrapped(
+        "/help lists the commands and the keys, and Ctrl-D leaves.",
+        "",
+    ));
+    resuming::recall(&chat.session.history(), &mut chat.screen);
+    chat.estimate_context();
+    chat.refresh_status();
+    if let Some(text) = first.filter(|text| !text.trim().is_empty()) {
+        chat.act(Message::new(text));
+    }
+    chat.listen();
     let status = chat.session.status();
     if status.is_stored {
-        let id = status.id;
         view::note(&format!(
-            "`brass-agent chat --resume {id}` goes on from here."
+            "\n`brass-agent chat --resume {}` goes on from here.",
+            status.id
         ));
     }
     Ok(signals::exit_code().unwrap_or(0))
 }
 
 impl Chat<'_> {
-    /// Returns when the person leaves, or when a signal other than Ctrl-C has ended a turn.
-    fn listen(&mut self) -> Result<()> {
-        let cancel = signals::defer()?;
-        let mut editor = LineEditor::new(&self.project)?;
+    /// Returns when the person leaves, or when a signal other than Ctrl-C has come.
+    fn listen(&mut self) {
         while signals::forget_interrupt() {
-            let next = match self.queue.pop_front() {
-                Some(line) => {
-                    screen::show_prompt(&line);
-                    Some(line)
+            if let Some(waiting) = self.screen.waiting.pop_front() {
+                self.act(waiting.message);
+                continue;
+            } else if self.is_leaving {
+                return;
+            }
+            self.screen.status.jobs = self.session.running_jobs().len();
+            match self
+                .screen
+                .next((self.screen.status.jobs > 0).then_some(JOB_WATCH))
+            {
+                Some(Request::Send(message)) => {
+                    self.remember(&message);
+                    self.act(message);
                 }
-                None => signals::while_idle(|| editor.read())?,
-            };
-            let Some(line) = next else { break };
-            // A Ctrl-C can still arrive just before the line editor takes over the keyboard.
-            signals::forget_interrupt();
-            let result = match Slash::parse(&line) {
-                Some(Ok((Slash::Exit, _))) => break,
-                Some(Ok((command, words))) => self.run_command(command, &words, &cancel),
-                Some(Err(error)) => Err(error),
-                None => self.send(&line, &cancel),
-            };
-            if let Err(error) = result {
-                view::error(&self.project.masker().text(&format!("{error:#}")));
+                Some(Request::NextMode) => self.next_mode(),
+                Some(Request::Leave) => return,
+                _ => {}
             }
         }
-        Ok(())
     }
 
-    fn send(&mut self, text: &str, cancel: &Cancel) -> Result<()> {
-        let mut prompt = self.template.clone();
-        text.clone_into(&mut prompt.goal);
-        mentions::attach_all(&mut prompt, &self.project.files)?;
-        self.template.pictures.clear();
-        self.template.named_files.clear();
-        self.template.attachments.clear();
-        let screen = ChatScreen::new(self.cli);
-        let running = self.session.prompt(prompt, cancel.clone());
-        let mut has_input = true;
-        let report = loop {
-            if let Some(report) = running.poll(&screen, Cancel::POLL_INTERVAL) {
-                break report;
-            }
-            has_input = has_input && self.take_typed(&screen);
+    fn act(&mut self, message: Message) {
+        self.screen.show_sent(&message.shown);
+        let text = message.text();
+        let result = match Slash::parse(&text) {
+            _ if !is_command(&message) => self.send(message),
+            Some(parsed) => parsed.and_then(|(command, words)| self.run_command(command, &words)),
+            None => self.run_own_command(&text[1..]),
         };
-        screen.close(&report);
-        let unread = self.session.take_back_messages().join("\n");
-        if report.was_cancelled && !unread.is_empty() {
-            view::note("The waiting message was not sent.");
-        } else if !unread.is_empty() {
-            self.queue.push_front(unread);
+        if let Err(error) = result {
+            self.report(&error);
+        }
+        if self.screen.activity.is_none() {
+            self.refresh_status();
+        }
+    }
+
+    fn send(&mut self, message: Message) -> Result<()> {
+        let prompt = self
+            .prompt_for(&message)
+            .inspect_err(|_| self.screen.input.put_back(message))?;
+        let mut progress = Progress::new(self.cli.output_options().verbosity);
+        self.is_in_turn = true;
+        let report = self.follow(
+            self.session.prompt(prompt, self.cancel.clone()),
+            &mut progress,
+        );
+        self.is_in_turn = false;
+        progress.conclude(&report);
+        if progress.elapsed() > LONG_TURN && !report.was_cancelled {
+            self.screen.ring();
         }
         Ok(())
     }
 
-    /// Adds a typed message to the running turn, and keeps a slash command for after it. Returns
-    /// false at the end of input.
-    fn take_typed(&mut self, screen: &ChatScreen) -> bool {
-        let (mut text, mut has_input) = (String::new(), true);
-        // The lines of a paste arrive together, and are one message.
-        while has_input && let Some(typed) = read_typed() {
-            match typed {
-                Typed::Line(line) => text += &line,
-                Typed::EndOfInput => has_input = false,
-            }
-        }
-        let text = text.trim();
-        if Slash::parse(text).is_some() {
-            self.queue.extend(text.lines().map(str::to_owned));
-        } else if !text.is_empty() {
-            self.session.add_message(text.to_owned());
-            screen.show_typed(text);
-        }
-        self.queue
-            .extend((!has_input).then(|| Slash::Exit.to_string()));
-        has_input
+    fn prompt_for(&mut self, message: &Message) -> Result<Prompt> {
+        let mut prompt = Prompt {
+            goal: message.text(),
+            ..self.template.clone()
+        };
+        attachments::check_size(prompt.goal.len()).context("cannot send the message")?;
+        mentions::attach_all(&message.shown, &mut prompt, &self.project.files)?;
+        (self.template.extras, self.template.named_files) = Default::default();
+        Ok(prompt)
     }
 
-    /// Describes the model, as in "qwen3 at ollama".
-    fn model(&self) -> Result<String> {
-        let project = self
-            .project
-            .clone()
-            .with_model(self.session.status().model)?;
-        let chosen = project.chosen_model()?.context(NO_MODEL)?.settings;
+    fn remember(&mut self, message: &Message) {
+        self.screen
+            .history
+            .add(self.project.masker().text(&message.text()));
+    }
+
+    fn report(&self, error: &anyhow::Error) {
+        if error.is::<Declined>() {
+            view::failure(error);
+        } else {
+            view::error(&self.project.masker().text(&format!("{error:#}")));
+        }
+    }
+
+    fn refresh_status(&mut self) {
+        let (now, status) = (self.session.status(), &mut self.screen.status);
+        (status.mode, status.cost) = (Some(now.mode), now.usage.cost);
+        status.branch = GitFolders::of(&self.project.settings.workspace.checkout).branch();
+        self.screen.completion.forget_files();
+    }
+
+    /// This holds until the model's next reply gives the exact count.
+    fn estimate_context(&mut self) {
+        self.screen.status.used_tokens = self.session.size() as u64 / BYTES_PER_TOKEN;
+    }
+
+    /// Puts the model in the status line, and describes it, as in "qwen3 at ollama".
+    fn describe_model(&mut self) -> Result<String> {
+        let (chosen, status) = (models::in_use(&self.project)?, &mut self.screen.status);
+        status.model.clone_from(if chosen.model.is_empty() {
+            &chosen.provider
+        } else {
+            &chosen.model
+        });
+        status.context_tokens = chosen.known.map(|known| known.context_tokens);
+        status.has_own_prices = chosen.prices.is_some();
         Ok(format!("{} at {}", chosen.model, chosen.provider))
     }
 }
 
-fn list(cli: &Cli, stored: &[ConversationInfo]) {
-    if cli.args.output.json {
-        let as_json = |listed: &ConversationInfo| {
-            let updated = humantime::format_rfc3339_seconds(listed.updated).to_string();
-            json!({ "id": listed.id, "updated": updated, "title": listed.title })
-        };
-        return view::json(&stored.iter().map(as_json).collect());
-    }
-    if stored.is_empty() {
-        return view::say("This workspace has no conversation yet.");
-    }
-    let room = console::Term::stdout().size().1.saturating_sub(25).max(20);
-    let row = |listed: &ConversationInfo| {
-        let title = console::truncate_str(&listed.title, room.into(), "…");
-        vec![listed.id.clone(), age(listed.updated), title.into_owned()]
-    };
-    view::say(&view::table(
-        &["ID", "LAST USED", "FIRST MESSAGE"],
-        stored.iter().map(row),
-    ));
-}
-
-fn age(time: SystemTime) -> String {
-    match time.elapsed().unwrap_or(Duration::ZERO).as_secs() / 60 {
-        0 => "just now".to_owned(),
-        minutes @ 1..60 => format!("{minutes} min ago"),
-        minutes @ 60..2880 => format!("{} h ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
-    }
+fn is_command(message: &Message) -> bool {
+    message.shown.starts_with('!') || Slash::parse(&message.shown).is_some()
 }

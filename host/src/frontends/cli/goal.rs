@@ -9,11 +9,11 @@ use super::batch;
 use super::items::Items;
 use super::job::Job;
 use crate::base::decoding;
-use crate::config::{BatchFile, ItemFields, Mode, PatchFileMode};
+use crate::config::{Approval, BatchFile, ItemFields, Mode, PatchFileMode};
 use crate::frontends::args::Flags;
 use crate::frontends::invocation::Cli;
 use crate::frontends::view::{self, Sink};
-use crate::frontends::{chat, signals};
+use crate::frontends::{attachments, chat, signals};
 use crate::session::{Project, TurnPolicy};
 
 const MAX_GOAL_BYTES: u64 = 1 << 20;
@@ -39,11 +39,18 @@ pub fn run(cli: &Cli) -> Result<u8> {
             if let Some(flag) = flags.only_for_batches() {
                 bail!("{flag} is for a batch. Give it one with --batch-file.");
             }
-            let job = items.make(1, &ItemFields::default())?.job;
+            let mut job = items.make(1, &ItemFields::default())?.job;
+            // Standard input may hold the answers to questions instead.
+            if job.needs_model() && (project.options.approval != Approval::Interactive) {
+                job.prompt
+                    .extras
+                    .attachments
+                    .extend(attachments::offered_pipe()?);
+            }
             return run_alone(cli, project, &job);
         }
         None if config.goals.is_empty() && chat::is_possible(cli) => {
-            return chat::start(cli, project.clone(), template.resume.clone());
+            return chat::start(cli, project.clone(), template.resume.clone(), None);
         }
         None if config.goals.is_empty() => {
             view::say(Flags::command().render_help().to_string().trim_end());

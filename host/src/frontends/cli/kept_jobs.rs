@@ -30,7 +30,7 @@ impl KeptJobs {
         if signals::received().is_some() {
             self.jobs.stop_all();
         }
-        let running = Vec::from_iter(self.jobs.running().iter().map(u32::to_string));
+        let running = Vec::from_iter(self.jobs.running().iter().map(|job| job.number.to_string()));
         if !running.is_empty() {
             view::note(&format!(
                 "Still running: job {}. `kill {}` ends that.",

@@ -19,7 +19,9 @@ use super::args::{CliCommand, Flags};
 use super::invocation::Cli;
 use super::{acp, chat, signals, view};
 use crate::session::UndoDirection;
-use commands::{context, detect, doctor, explain, history, init, plugin, trust, undo, workspace};
+use commands::{
+    context, detect, doctor, explain, history, init, models, plugin, trust, undo, workspace,
+};
 use kept_jobs::KeptJobs;
 
 pub fn main() -> ExitCode {
@@ -32,7 +34,7 @@ pub fn main() -> ExitCode {
                 dispatch(&cli)
             });
             ran.unwrap_or_else(|error| {
-                view::error(&format!("{error:#}"));
+                view::failure(&error);
                 1
             })
         }
@@ -74,6 +76,9 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         Some(CliCommand::Context { goal, checks }) => context::run(cli, goal, *checks),
         Some(CliCommand::Explain { shell, argv }) => explain::run(cli, argv, *shell),
         Some(CliCommand::Trust { revoke }) => trust::run(cli, *revoke),
+        Some(CliCommand::Login { name }) => models::login(cli, name),
+        Some(CliCommand::Logout { name }) => models::logout(cli, name.as_deref()),
+        Some(CliCommand::Models) => models::list(cli),
         Some(CliCommand::Plugin(command)) => plugin::run(cli, command),
         Some(CliCommand::Init(flags)) => init::run(cli, flags),
         Some(CliCommand::Doctor) => doctor::run(cli),

@@ -33,6 +33,8 @@ const FLAGS_OF: &[(&str, &[&str])] = &[
     ("context", &["files", "json"]),
     ("explain", &["mode", "json"]),
     ("test", &["provider", "model"]),
+    ("login", &["model"]),
+    ("models", &["provider", "model", "json"]),
     ("history", &["json"]),
     ("detect", &["json"]),
     ("list", &["json"]),
@@ -87,6 +89,9 @@ pub fn parse(words: Vec<OsString>) -> Result<Flags, clap::Error> {
     {
         return Err(clap::Error::raw(ErrorKind::InvalidSubcommand, hint));
     }
+    if let Some(hint) = wrong_flag_hint(&flags, &goal).filter(|_| !is_marked) {
+        return Err(clap::Error::raw(ErrorKind::UnknownArgument, hint));
+    }
     let similar_subcommand = goal.first().and_then(|word| command.find_subcommand(word));
     let similar_subcommand = similar_subcommand.map(|command| command.get_name().to_owned());
     // No subcommand can follow `--`, and clap would copy every global flag into each.
@@ -128,6 +133,27 @@ fn mistyped_command_hint(command: &clap::Command, goal: &[OsString]) -> Option<S
          To run it as a goal: brass-agent -- {}\n",
         words.join(" ")
     ))
+}
+
+/// The hint for a flag that other agents have. Within a goal, a word such as `-x` is only text.
+fn wrong_flag_hint(flags: &[OsString], goal: &[OsString]) -> Option<String> {
+    let is_resume =
+        |word: &OsString| word == "--resume" || word.as_encoded_bytes().starts_with(b"--resume=");
+    if flags.iter().any(is_resume) {
+        return Some("--resume belongs to the chat: brass-agent chat --resume\n".to_owned());
+    }
+    let word = goal.first()?.to_str()?;
+    let letters = word.strip_prefix('-')?;
+    let meant = match letters {
+        "c" => " --continue goes on with the last conversation.",
+        "r" => " `brass-agent chat --resume` lists the conversations.",
+        "p" => " A goal needs no flag: brass-agent \"GOAL\".",
+        "m" => " --model chooses the model.",
+        _ => "",
+    };
+    (!letters.is_empty() && letters.bytes().all(|byte| byte.is_ascii_alphabetic())).then(|| {
+        format!("there is no flag {word}.{meant} To begin a goal with it, put -- before it.\n")
+    })
 }
 
 fn names_plugin(word: &str) -> bool {

@@ -6,14 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::live::LiveLine;
-use super::plain::{duration, error_line, warning_line};
+use super::plain::{error_line, warning_line};
 use super::question;
 use super::sink::Sink;
-use super::step::{self, Description, Mark, StepKind};
 use super::stream::Stream;
 use crate::base::error_lines::is_error_line;
 use crate::base::escapes::strip_escapes;
-use crate::base::{Cancel, Workspace, lock};
+use crate::base::{Cancel, Workspace, duration, lock};
 use crate::config::Mode;
 use crate::context::distinct_errors;
 use crate::edit::Patch;
@@ -21,6 +20,7 @@ use crate::gate::{
     Action, Choice, Event, EventKind, Fault, FaultKind, Frontend, Observation, PatchStage,
     Question, ShownPatch, Step,
 };
+use crate::session::step::{self, Description, Mark, StepKind};
 
 const LIVE_REPLY_LINES: usize = 6;
 const FAILURE_LINES: usize = 5;
@@ -173,7 +173,7 @@ impl Console {
             }
             EventKind::Output(line) => {
                 if let Some(live) = &lock(&self.screen).live {
-                    live.show(strip_escapes(&line).lines().take(1));
+                    live.show(strip_escapes(&line).lines().last());
                 }
             }
             EventKind::Reasoning(_) => {
@@ -258,7 +258,7 @@ impl Console {
         }
     }
 
-    pub fn end_step(&self) {
+    fn end_step(&self) {
         let mut screen = lock(&self.screen);
         let (was_live, unfinished) = (
             screen.live.take().is_some(),
@@ -293,7 +293,7 @@ impl Console {
     }
 
     /// Prints a step's line. At a terminal, `text` is cut so that the line does not wrap.
-    pub fn mark(&self, mark: Mark, text: &str, detail: &str) {
+    fn mark(&self, mark: Mark, text: &str, detail: &str) {
         let room = Stream::Err.width().map_or(usize::MAX, |width| {
             width.saturating_sub(detail.len() + 4).max(20)
         });
@@ -304,23 +304,8 @@ impl Console {
         );
     }
 
-    pub fn mark_whole(&self, mark: Mark, text: &str, detail: &str) {
-        let style = Stream::Err.style();
-        let (sign, colour) = match mark {
-            Mark::Done => ('✓', style.clone().green()),
-            Mark::Failed => ('✗', style.clone().red()),
-            Mark::NotDone => ('!', style.clone().yellow()),
-        };
-        let detail = if detail.is_empty() {
-            String::new()
-        } else {
-            format!("  {}", style.dim().apply_to(detail))
-        };
-        self.print_line(&format!(
-            "{} {}{detail}",
-            colour.apply_to(sign),
-            strip_escapes(text)
-        ));
+    fn mark_whole(&self, mark: Mark, text: &str, detail: &str) {
+        self.print_line(&marked_line(mark, &strip_escapes(text), detail));
     }
 
     /// Prints outside text, set off from the host's own lines.
@@ -337,8 +322,22 @@ impl Console {
     }
 }
 
+/// A step's line: its sign, `text`, and `detail` in a fainter colour.
+pub fn marked_line(mark: Mark, text: &str, detail: &str) -> String {
+    let style = Stream::Err.style();
+    let sign = match mark {
+        Mark::Done => style.clone().green().apply_to('✓'),
+        Mark::Failed => style.clone().red().apply_to('✗'),
+        Mark::NotDone => style.clone().yellow().apply_to('!'),
+    };
+    match detail {
+        "" => format!("{sign} {text}"),
+        _ => format!("{sign} {text}  {}", style.dim().apply_to(detail)),
+    }
+}
+
 /// The first errors, with the next line where one only leads up to it; else the end of the output.
-fn failure_lines(output: &str) -> String {
+pub fn failure_lines(output: &str) -> String {
     let lines: Vec<_> = output
         .lines()
         .map(str::trim_end)

@@ -7,25 +7,17 @@ use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::stream::Stream;
 
-const TEXT_BELOW: &str = "{spinner:.cyan} {prefix}  {clock:.dim}{msg}";
-const TEXT_ABOVE: &str = "{msg}{spinner:.cyan} {prefix:.dim}  {clock:.dim}";
+const TEMPLATE: &str = "{spinner:.cyan} {prefix}  {clock:.dim}{msg}";
+/// The last is for a line that has ended.
+pub const SPINNER: &str = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ";
 
-/// A progress bar and its template. It is erased when it is dropped.
-pub struct LiveLine(ProgressBar, &'static str);
+/// A progress bar. It is erased when it is dropped.
+pub struct LiveLine(ProgressBar);
 
 impl LiveLine {
     pub fn start(label: &str) -> Self {
-        Self::laid_out(label, TEXT_BELOW)
-    }
-
-    /// Creates a line for use with [`Self::show_above`].
-    pub fn under_text(label: &str) -> Self {
-        Self::laid_out(label, TEXT_ABOVE)
-    }
-
-    fn laid_out(label: &str, template: &'static str) -> Self {
         let bar = ProgressBar::new_spinner().with_prefix(fitted(label, 10));
-        let line = Self(bar, template);
+        let line = Self(bar);
         line.set_clock(seconds);
         line.0.enable_steady_tick(Duration::from_millis(100));
         line
@@ -41,12 +33,6 @@ impl LiveLine {
             )
         });
         self.0.set_message(lines.collect::<String>());
-    }
-
-    /// Shows rendered lines that may still change.
-    pub fn show_above(&self, lines: &[String]) {
-        let text = lines.iter().flat_map(|line| [line, "\n"]);
-        self.0.set_message(text.collect::<String>());
     }
 
     /// Shows the time left of `wait` in place of the time spent, until it has passed.
@@ -66,13 +52,13 @@ impl LiveLine {
     }
 
     fn set_clock(&self, clock: impl Fn(Duration) -> String + Clone + Send + Sync + 'static) {
-        let style = ProgressStyle::with_template(self.1)
+        let style = ProgressStyle::with_template(TEMPLATE)
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let write = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             out.write_str(&clock(state.elapsed())).unwrap_or_default()
         };
         self.0
-            .set_style(style.with_key("clock", write).tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "));
+            .set_style(style.with_key("clock", write).tick_chars(SPINNER));
     }
 }
 
@@ -82,7 +68,7 @@ impl Drop for LiveLine {
     }
 }
 
-fn seconds(elapsed: Duration) -> String {
+pub fn seconds(elapsed: Duration) -> String {
     humantime::format_duration(Duration::from_secs(elapsed.as_secs())).to_string()
 }
 

@@ -1,8 +1,9 @@
 //! Markdown for a terminal, rendered while it arrives. A line that was printed is never redrawn.
 
 use console::{Alignment, Style, measure_text_width, pad_str};
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
+use super::highlight::ColouredCode;
 use super::stream::{Stream, wrap};
 use crate::base::escapes::strip_escapes;
 
@@ -13,9 +14,14 @@ pub struct Markdown {
     source: String,
     /// The number of rendered lines of `source` that have been returned.
     settled: usize,
+    code: ColouredCode,
 }
 
 impl Markdown {
+    pub fn whole(text: &str, width: usize) -> Vec<String> {
+        Page::of(text, width, &mut ColouredCode::default()).lines
+    }
+
     /// Returns the lines that `text` completes. Each block begins with an empty line.
     pub fn push(&mut self, text: &str, width: usize) -> Vec<String> {
         self.source.push_str(text);
@@ -26,7 +32,7 @@ impl Markdown {
         let lines = self.source.split_inclusive('\n').rev();
         let open = lines.take_while(|line| !line.ends_with('\n') || line.contains('|'));
         let end = self.source.len() - open.map(str::len).sum::<usize>();
-        let page = Page::of(&self.source[..end], width);
+        let page = Page::of(&self.source[..end], width, &mut self.code);
         let (offset, first_line) = page.last_block;
         let settled = self.settled.max(page.lines.len());
         let fresh = page.lines.into_iter().skip(self.settled).collect();
@@ -36,8 +42,8 @@ impl Markdown {
     }
 
     /// The lines that may still change, or the last ones once the reply has ended.
-    pub fn rest(&self, width: usize) -> Vec<String> {
-        let lines = Page::of(&self.source, width).lines;
+    pub fn rest(&mut self, width: usize) -> Vec<String> {
+        let lines = Page::of(&self.source, width, &mut self.code).lines;
         lines.into_iter().skip(self.settled).collect()
     }
 }
@@ -57,7 +63,8 @@ struct Page {
     lists: Vec<Option<u64>>,
     links: Vec<String>,
     rows: Vec<Vec<String>>,
-    is_in_code: bool,
+    /// The language of the open code block, and its text so far.
+    code: Option<(String, String)>,
 }
 
 /// The prefix that a list item or a quotation puts before its lines.
@@ -67,7 +74,7 @@ struct Margin {
 }
 
 impl Page {
-    fn of(source: &str, width: usize) -> Self {
+    fn of(source: &str, width: usize, colours: &mut ColouredCode) -> Self {
         let mut page = Self {
             width,
             ..Self::default()
@@ -79,17 +86,22 @@ impl Page {
                 page.last_block = (line_start, page.lines.len());
                 page.lines.push(String::new());
             }
-            page.read(event);
+            page.read(event, colours);
         }
         page
     }
 
-    fn read(&mut self, event: Event) {
+    fn read(&mut self, event: Event, colours: &mut ColouredCode) {
         match event {
             Event::Start(tag) => self.open(tag),
-            Event::End(tag) => self.close(tag),
-            Event::Text(text) if self.is_in_code => self.add_code(&text),
-            Event::Html(text) => self.add_code(&text),
+            Event::End(tag) => {
+                if let Some((language, text)) = self.code.take() {
+                    self.add_code(colours.lines(&language, &strip_escapes(&text)));
+                }
+                self.close(tag);
+            }
+            Event::Text(text) if let Some((_, code)) = &mut self.code => code.push_str(&text),
+            Event::Html(text) => self.add_code(strip_escapes(&text).lines().map(str::to_owned)),
             // What the parser takes for HTML in a reply is mostly a type such as Vec<String>.
             Event::Text(text) | Event::InlineHtml(text) => self.add(&text, self.style()),
             Event::Code(text) if console::colors_enabled() => self.add(&text, self.style().cyan()),
@@ -125,7 +137,10 @@ impl Page {
             Tag::Heading { .. } | Tag::Strong => style = style.bold(),
             Tag::Emphasis => style = style.italic(),
             Tag::Strikethrough => style = style.strikethrough(),
-            Tag::CodeBlock(_) => self.is_in_code = true,
+            Tag::CodeBlock(CodeBlockKind::Fenced(language)) => {
+                self.code = Some((language.into_string(), String::new()));
+            }
+            Tag::CodeBlock(CodeBlockKind::Indented) => self.code = Some(Default::default()),
             Tag::List(first) => self.lists.push(first),
             Tag::Item => self.open_item(),
             Tag::BlockQuote(_) => self.margins.push(Margin {
@@ -160,7 +175,6 @@ impl Page {
         self.styles.pop();
         match tag {
             TagEnd::Paragraph | TagEnd::Heading(_) => self.end_line(),
-            TagEnd::CodeBlock => self.is_in_code = false,
             TagEnd::List(_) => drop(self.lists.pop()),
             TagEnd::Item | TagEnd::BlockQuote(_) => {
                 self.end_line();
@@ -199,8 +213,8 @@ impl Page {
     }
 
     /// Code is never wrapped, so that it can be copied.
-    fn add_code(&mut self, text: &str) {
-        for line in strip_escapes(text).lines() {
+    fn add_code(&mut self, lines: impl IntoIterator<Item = String>) {
+        for line in lines {
             let (margin, _) = self.take_margins();
             let line = format!("{margin}  {}", line.replace('\t', "    "));
             self.lines.push(line.trim_end().to_owned());

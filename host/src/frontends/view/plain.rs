@@ -1,7 +1,6 @@
 //! Prints a subcommand's own text, free of escapes.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 
@@ -12,6 +11,7 @@ use crate::base::Cancel;
 use crate::base::escapes::strip_escapes;
 use crate::effects::platform;
 use crate::gate::ShownPatch;
+use crate::session::Declined;
 
 pub fn say(text: &str) {
     Sink::Direct.line(Stream::Out, &strip_escapes(text));
@@ -58,6 +58,15 @@ pub fn error(text: &str) {
     Sink::Direct.line(Stream::Err, &error_line(&strip_escapes(text)));
 }
 
+/// Prints an error with its causes. A person's own no is nothing to be alarmed at.
+pub fn failure(cause: &anyhow::Error) {
+    if cause.is::<Declined>() {
+        note("Nothing was changed.");
+    } else {
+        error(&format!("{cause:#}"));
+    }
+}
+
 /// Asks on stderr and waits for as long as it takes. Cancelling or the end of input is a no.
 pub fn confirm(question: &str, default: bool, cancel: &Cancel) -> bool {
     let choices = if default { "[Y/n]" } else { "[y/N]" };
@@ -78,7 +87,7 @@ pub(super) fn ask(question: &str, choices: &str, cancel: &Cancel) -> Option<Stri
     answer.map(|answer| answer.trim().to_owned())
 }
 
-pub(super) fn is_yes(answer: &str) -> bool {
+pub fn is_yes(answer: &str) -> bool {
     ["y", "yes", "approve", "approved", "s", "si", "sí"].contains(&answer.to_lowercase().as_str())
 }
 
@@ -91,14 +100,6 @@ pub fn with_progress<T>(label: &str, work: impl FnOnce() -> T) -> T {
         note(label);
     }
     work()
-}
-
-pub fn duration(duration: Duration) -> String {
-    match duration.as_secs() {
-        0 => format!("{} ms", duration.as_millis()),
-        1..60 => format!("{:.1} s", duration.as_secs_f64()),
-        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
-    }
 }
 
 pub fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
@@ -128,8 +129,13 @@ pub fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Stri
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// A number of tokens in a few characters, such as "272k" or "1M".
+pub fn tokens(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..1_000_000 => format!("{}k", count / 1000),
+        _ => format!("{}M", (count / 100_000) as f64 / 10.0),
+    }
 }
 
 pub(super) fn warning_line(text: &str) -> String {

@@ -1,6 +1,6 @@
 //! Asks a person to approve a step: shows all that it would do, then the question.
 
-use super::plain::{self, confirm, is_yes, note};
+use super::plain::{self, is_yes, note};
 use super::stream::Stream;
 use super::{diff, keyboard};
 use crate::base::Cancel;
@@ -8,17 +8,34 @@ use crate::base::escapes::{reveal, reveal_line, strip_escapes};
 use crate::config::Answer;
 use crate::gate::{Action, Choice, Consent, Exception, Question, ToolUse};
 
+/// Asks at a terminal that no chat has taken over.
 pub fn ask(question: &Question, cancel: &Cancel) -> Choice {
+    let words = present(question);
+    hints(question)
+        .iter()
+        .for_each(|hint| note(&Stream::Err.wrapped(hint, "")));
+    if question.always.is_some() || matches!(question.step.action, Action::Exception(_)) {
+        keyboard::discard_typed();
+    }
+    plain::ask(&words, choices(question), cancel)
+        .map_or(Choice::Reject(None), |answer| choice(question, &answer))
+}
+
+/// Prints all that the step would do, and returns the words of the question.
+pub fn present(question: &Question) -> String {
     let show = |text: &str| Stream::Err.write(&format!("\n{text}\n"));
     let reason = &question.reason;
-    let words = match &question.step.action {
+    match &question.step.action {
         Action::Apply(patch) => {
             let explanation = strip_escapes(patch.explanation.trim());
             if !explanation.is_empty() {
                 show(&Stream::Err.wrapped(&explanation, ""));
             }
             show(&diff::render(&patch.diff, Stream::Err, true));
-            show(&diff::counts(&patch.files).join("\n"));
+            // The start of a long diff has scrolled away by now.
+            if patch.files.len() > 1 || !Stream::Err.is_terminal() {
+                show(&diff::counts(&patch.files).join("\n"));
+            }
             "Apply this patch?".to_owned()
         }
         Action::RollBack {
@@ -66,49 +83,53 @@ pub fn ask(question: &Question, cancel: &Cancel) -> Choice {
             if let Exception::Outside(text) = exception {
                 show(&format!("$ {}\n", reveal(text).replace('\n', "\n> ")));
             }
-            keyboard::discard_typed();
             reveal_line(&format!("Let {exception} ({reason})?"))
         }
         _ => format!("Go ahead ({reason})?"),
-    };
-    match &question.always {
-        Some(consent) => ask_in_conversation(&words, question, consent, cancel),
-        None if confirm(&words, question.default == Answer::Approve, cancel) => Choice::Once,
-        None => Choice::Reject(None),
     }
 }
 
-/// Enter alone never switches the mode, whatever default a rule names.
-fn ask_in_conversation(
-    words: &str,
-    question: &Question,
-    consent: &Consent,
-    cancel: &Cancel,
-) -> Choice {
-    let hint = |text: String| note(&Stream::Err.wrapped(&reveal(&text), ""));
+/// What the answers beyond yes and no do.
+pub fn hints(question: &Question) -> Vec<String> {
+    let Some(consent) = &question.always else {
+        return Vec::new();
+    };
     let kind = match (consent, &question.step.action) {
         (Consent::Commands(patterns), Action::Run(command)) if matches!(&patterns[..], [only] if command.shell_text() == Some(only)) => {
             Consent::Text(patterns.concat())
         }
         _ => consent.clone(),
     };
-    hint(format!(
-        "a: always allow {kind}. Other words go to the model."
+    let always = reveal_line(&format!(
+        "a: always allow {kind} in this chat. k: keep that for this repository. Other words go to the model."
     ));
-    if let Some(mode) = question.switches_to {
-        hint(format!("A yes also switches this chat to {mode} mode."));
+    let switch =
+        (question.switches_to).map(|mode| format!("A yes also switches this chat to {mode} mode."));
+    [always].into_iter().chain(switch).collect()
+}
+
+pub fn choices(question: &Question) -> &'static str {
+    match (question.always.is_some(), is_yes_by_default(question)) {
+        (true, true) => "[Y/a/n]",
+        (true, false) => "[y/a/N]",
+        (false, true) => "[Y/n]",
+        (false, false) => "[y/N]",
     }
-    let by_default = question.default == Answer::Approve && question.switches_to.is_none();
-    let choices = if by_default { "[Y/a/n]" } else { "[y/a/N]" };
-    keyboard::discard_typed();
-    let Some(answer) = plain::ask(words, choices, cancel) else {
-        return Choice::Reject(None);
-    };
-    match answer.to_lowercase().as_str() {
-        "" if by_default => Choice::Once,
+}
+
+pub fn choice(question: &Question, answer: &str) -> Choice {
+    match answer.trim().to_lowercase().as_str() {
+        "" if is_yes_by_default(question) => Choice::Once,
+        word if is_yes(word) => Choice::Once,
+        _ if question.always.is_none() => Choice::Reject(None),
         "" | "n" | "no" => Choice::Reject(None),
         "a" | "always" => Choice::Always,
-        word if is_yes(word) => Choice::Once,
-        _ => Choice::Reject(Some(answer)),
+        "k" | "keep" => Choice::Keep,
+        _ => Choice::Reject(Some(answer.trim().to_owned())),
     }
+}
+
+/// Enter alone never switches the mode, whatever default a rule names.
+fn is_yes_by_default(question: &Question) -> bool {
+    question.default == Answer::Approve && question.switches_to.is_none()
 }

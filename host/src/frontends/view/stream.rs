@@ -34,6 +34,14 @@ static BACKLOGS: [Mutex<Backlog>; 2] = [const {
     })
 }; 2];
 
+/// While a chat draws live lines, all that is printed waits here, to be put above those.
+static HELD: Mutex<Option<String>> = Mutex::new(None);
+
+/// Returns what was held back so far, and holds back what follows if `goes_on`.
+pub fn take_held(goes_on: bool) -> String {
+    std::mem::replace(&mut *lock(&HELD), goes_on.then(String::new)).unwrap_or_default()
+}
+
 /// Writes the output that a signal left pending, and fails if any of the result was lost. A closed
 /// pipe is not an error.
 pub fn finish() -> io::Result<()> {
@@ -47,9 +55,16 @@ pub fn finish() -> io::Result<()> {
 }
 
 impl Stream {
+    pub fn write(self, text: &str) {
+        match &mut *lock(&HELD) {
+            Some(held) => held.push_str(text),
+            None => self.write_now(text),
+        }
+    }
+
     /// Waits for the reader, but not after a signal, when there are files to restore first. A
     /// failure does not stop the run either: [`finish`] reports it.
-    pub fn write(self, text: &str) {
+    pub fn write_now(self, text: &str) {
         let mut backlog = lock(&BACKLOGS[self as usize]);
         backlog.bytes.extend(text.as_bytes());
         self.drain(&mut backlog, Duration::ZERO);

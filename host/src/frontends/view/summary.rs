@@ -2,10 +2,9 @@
 
 use super::console::{Console, Verbosity};
 use super::diff;
-use super::plain::duration;
 use super::stream::Stream;
-use crate::base::Workspace;
 use crate::base::escapes::strip_escapes;
+use crate::base::{Workspace, duration};
 use crate::session::{Note, Outcome, Report};
 
 const MAX_LISTED_FILES: usize = 10;
@@ -21,18 +20,25 @@ pub fn print(console: &Console, report: &Report, workspace: &Workspace) {
     if let Some(error) = &report.error {
         console.error(error);
     }
-    summarise(console, report, next_command(report, workspace));
+    console.sink.line(OUT, &headline(report));
+    let rows = summary_rows(
+        report,
+        console.verbosity == Verbosity::Verbose,
+        next_command(report, workspace),
+    );
+    row_lines(rows).for_each(|line| console.sink.line(OUT, &line));
 }
 
-pub fn summarise(console: &Console, report: &Report, next: Option<String>) {
-    console.sink.line(OUT, &headline(report));
-    let indent = " ".repeat(9);
-    for (label, text) in summary_rows(report, console.verbosity == Verbosity::Verbose, next) {
-        let label = OUT.style().dim().apply_to(format!("{label:5}"));
+/// Lays out the rows below the outcome.
+pub fn row_lines(rows: Vec<(&str, String)>) -> impl Iterator<Item = String> {
+    rows.into_iter().map(|(label, text)| {
+        let (label, indent) = (
+            OUT.style().dim().apply_to(format!("{label:5}")),
+            " ".repeat(9),
+        );
         let text = strip_escapes(&text).replace('\n', &format!("\n{indent}"));
-        let line = OUT.wrapped(&format!("  {label}  {text}"), &indent);
-        console.sink.line(OUT, &line);
-    }
+        OUT.wrapped(&format!("  {label}  {text}"), &indent)
+    })
 }
 
 /// The rows below the outcome, each with a label of at most five letters.
@@ -85,9 +91,9 @@ fn blocks(console: &Console, report: &Report) -> Vec<String> {
         .collect()
 }
 
-fn headline(report: &Report) -> String {
+pub fn style_of(outcome: Outcome) -> console::Style {
     let style = OUT.style().bold();
-    let style = match report.outcome {
+    match outcome {
         Outcome::Verified | Outcome::Reverted => style.green(),
         Outcome::Answered | Outcome::Proposed => style.cyan(),
         Outcome::Applied => style.yellow(),
@@ -96,12 +102,18 @@ fn headline(report: &Report) -> String {
         | Outcome::Refused
         | Outcome::GaveUp
         | Outcome::Error => style.red(),
-    };
+    }
+}
+
+fn headline(report: &Report) -> String {
     let took = OUT
         .style()
         .dim()
         .apply_to(format!("· {}", duration(report.duration)));
-    format!("{} {took}", style.apply_to(report.outcome))
+    format!(
+        "{} {took}",
+        style_of(report.outcome).apply_to(report.outcome)
+    )
 }
 
 fn next_command(report: &Report, workspace: &Workspace) -> Option<String> {

@@ -1,6 +1,7 @@
 //! The words of the undo dialogue, for the subcommand, the chat and an editor.
 
-use super::plain::{self, counted};
+use super::plain;
+use crate::base::counted;
 use crate::effects::tree::journal::{PastRun, Restored};
 use crate::session::{UndoDirection, UndoPreview, UndoReport};
 
@@ -69,12 +70,14 @@ pub fn describe_result(report: &UndoReport, redo: &str) -> Vec<UndoLine> {
             lines.push(UndoLine::Note(format!("{redo} brings the change back.")));
         }
     }
-    lines.extend(report.commit.iter().map(|commit| {
-        UndoLine::Warning(format!(
-            "the commit {commit:.7} stays in git's history. Only the files were restored."
-        ))
-    }));
+    lines.extend(report.commit.as_deref().map(commit_stays));
     lines
+}
+
+pub fn commit_stays(commit: &str) -> UndoLine {
+    UndoLine::Warning(format!(
+        "the commit {commit:.7} stays in git's history. Only the files were restored."
+    ))
 }
 
 pub fn print(lines: &[UndoLine]) {
@@ -103,7 +106,7 @@ fn describe_recovery(recovered: &Restored) -> impl Iterator<Item = UndoLine> {
     [heading].into_iter().chain(describe_restored(recovered))
 }
 
-fn describe_restored(restored: &Restored) -> impl Iterator<Item = UndoLine> {
+pub fn describe_restored(restored: &Restored) -> impl Iterator<Item = UndoLine> {
     let conflicts = restored
         .conflicts
         .iter()

@@ -41,7 +41,7 @@ impl SharedBudget {
     /// Fails if there is a cost limit but no prices to count with.
     pub fn require_prices(&self, model: &ModelSettings) -> anyhow::Result<()> {
         anyhow::ensure!(
-            self.max_cost.is_none() || model.prices.is_some(),
+            self.max_cost.is_none() || model.prices_at(0).is_some(),
             "--batch-max-cost needs the prices of {}. Set llm.prices in your config.",
             model.model
         );

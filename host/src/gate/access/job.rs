@@ -21,10 +21,21 @@ pub struct Job {
     pub command: Command,
     shared: Arc<Shared>,
     input: Option<PipeWriter>,
+    began: Instant,
     /// How often in a row a poll has found nothing new.
     pub silent_polls: u32,
     /// Whether the model knows that it has ended.
     pub is_end_known: bool,
+}
+
+/// What a person can see and do of a job, also while a turn waits for it.
+#[derive(Clone)]
+pub struct JobHandle {
+    pub number: u32,
+    /// The command's first line, not masked.
+    pub command: String,
+    pub began: Instant,
+    shared: Arc<Shared>,
 }
 
 #[derive(Default)]
@@ -106,6 +117,7 @@ impl Job {
             command,
             shared,
             input,
+            began: Instant::now(),
             silent_polls: 0,
             is_end_known: false,
         })
@@ -129,6 +141,15 @@ impl Job {
                 .has_ended
                 .wait_timeout(state, Cancel::POLL_INTERVAL);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        }
+    }
+
+    pub(super) fn handle(&self, number: u32) -> JobHandle {
+        JobHandle {
+            number,
+            command: self.command.to_string(),
+            began: self.began,
+            shared: Arc::clone(&self.shared),
         }
     }
 
@@ -177,6 +198,16 @@ impl Job {
 
     pub(super) fn whole_output(&self) -> String {
         lock(&self.shared.state).log.whole()
+    }
+}
+
+impl JobHandle {
+    pub fn is_running(&self) -> bool {
+        lock(&self.shared.state).end.is_none()
+    }
+
+    pub fn ask_to_stop(&self) {
+        self.shared.stop.set();
     }
 }
 

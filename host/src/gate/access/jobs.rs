@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::job::{Job, Start};
+use super::job::{Job, JobHandle, Start};
 use super::run::{CommandResult, Confined, Outcome, RunAccess, unrecorded};
 use crate::base::{Cancel, lock};
 use crate::effects::process::ProcessOutput;
@@ -13,12 +13,19 @@ use crate::gate::{Action, Approved, Command, Fault, FaultKind, Observation, Tool
 const MAX_RUNNING: usize = 16;
 /// The first wait of a poll. It doubles with each poll that finds nothing, up to 32 times as long.
 const POLL_WAIT: Duration = Duration::from_secs(2);
+const INTERRUPTED_BYTES: usize = 8 << 10;
 const UNHEARD: &str =
     "writes are not heard here, so `undo` does not cover what a job changes between tool calls.";
 
 /// A conversation's jobs. Dropping it ends them.
 #[derive(Default)]
-pub struct Jobs(Mutex<Vec<Job>>);
+pub struct Jobs {
+    /// A poll holds this lock while it waits.
+    all: Mutex<Vec<Job>>,
+    handles: Mutex<Vec<JobHandle>>,
+    /// What a command had printed when its turn was cancelled, until the model has heard of it.
+    interrupted: Mutex<Option<String>>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Wait {
@@ -37,12 +44,12 @@ pub struct JobProgress {
 }
 
 impl Jobs {
-    /// The numbers of the jobs that run.
-    pub fn running(&self) -> Vec<u32> {
-        (1..)
-            .zip(&*lock(&self.0))
-            .filter(|(_, job)| job.is_running())
-            .map(|(number, _)| number)
+    pub fn running(&self) -> Vec<JobHandle> {
+        let handles = lock(&self.handles);
+        handles
+            .iter()
+            .filter(|job| job.is_running())
+            .cloned()
             .collect()
     }
 
@@ -59,17 +66,20 @@ impl Jobs {
                 job.command
             ))
         };
-        (1..).zip(&mut *lock(&self.0)).filter_map(ending).collect()
+        let interrupted = lock(&self.interrupted).take();
+        let ended = Vec::from_iter((1..).zip(&mut *lock(&self.all)).filter_map(ending));
+        interrupted.into_iter().chain(ended).collect()
     }
 
     /// Ends and forgets all jobs.
     pub fn stop_all(&self) {
-        let jobs = std::mem::take(&mut *lock(&self.0));
+        let jobs = std::mem::take(&mut *lock(&self.all));
+        lock(&self.handles).clear();
         jobs.iter().for_each(Job::ask_to_stop);
     }
 
     pub fn wait_for_all(&self, cancel: &Cancel) {
-        lock(&self.0)
+        lock(&self.all)
             .iter()
             .for_each(|job| job.wait(Duration::MAX, false, cancel));
     }
@@ -95,13 +105,13 @@ impl RunAccess {
         }
         let (mut running, mut whole_output) = (None, None);
         let result = self.attempting(&command, |approved, is_outside| {
-            let (job, outcome) = self.wait_for_job(approved, wait, is_outside)?;
+            let (job, outcome) = self.wait_for_job(approved, wait, is_outside, jobs)?;
             let is_cut = outcome.0.0.output.len() > CommandResult::CONDENSED_BYTES;
             whole_output = is_cut.then(|| self.gate.redactor().mask_values(&job.whole_output()));
             if matches!(outcome.1, Observation::Running { .. }) {
-                let jobs = &mut *lock(&jobs.0);
-                jobs.push(job);
-                running = Some(jobs.len() as u32);
+                let all = &mut *lock(&jobs.all);
+                lock(&jobs.handles).push(job.handle(*running.insert(all.len() as u32 + 1)));
+                all.push(job);
             }
             Ok(outcome)
         })?;
@@ -120,7 +130,7 @@ impl RunAccess {
         input: Option<&str>,
         stops: bool,
     ) -> Result<JobProgress, Fault> {
-        let jobs = &mut *lock(&jobs.0);
+        let jobs = &mut *lock(&jobs.all);
         let count = jobs.len();
         let job = (number as usize)
             .checked_sub(1)
@@ -197,6 +207,7 @@ impl RunAccess {
         approved: &Approved<Command>,
         wait: Wait,
         is_outside: bool,
+        jobs: &Jobs,
     ) -> Result<(Job, Outcome), Fault> {
         let mut tree = lock(&self.tree);
         let (saw, recorder) = (tree.checkpoint(), tree.job_recorder());
@@ -241,6 +252,15 @@ impl RunAccess {
         };
         let job = tree.watch(watch, run).map_err(unrecorded)??;
         if self.gate.cancel().is_set() {
+            let output = self.gate.redactor().mask_values(&job.whole_output());
+            let tail = &output
+                [output.ceil_char_boundary(output.len().saturating_sub(INTERRUPTED_BYTES))..];
+            *lock(&jobs.interrupted) = (!tail.trim().is_empty()).then(|| {
+                format!(
+                    "The output of the interrupted command ({}) ended so:\n{tail}",
+                    job.command
+                )
+            });
             return Err(Fault::cancelled());
         }
         let outcome = match job.end().transpose()? {

@@ -3,7 +3,7 @@
 pub mod budget;
 pub mod commit;
 mod exceptions;
-mod job;
+pub mod job;
 pub mod jobs;
 mod launch;
 pub mod model;

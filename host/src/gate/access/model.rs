@@ -241,7 +241,7 @@ impl ModelAccess {
         } else if let Some(limit) = tokens.filter(|&limit| self.spent >= limit) {
             let spent = self.spent;
             format!("stopped at {spent} tokens, since --max-tokens is {limit}.")
-        } else if cost.is_some() && self.model.settings.prices.is_none() {
+        } else if cost.is_some() && self.model.settings.prices_at(0).is_none() {
             "--max-cost needs the model's prices. Set llm.prices, or use --max-tokens.".to_owned()
         } else if cost.is_some() && self.spent > 0 && self.usage.cost.is_none() {
             "--max-cost cannot be kept, since the server counts no tokens. Use --max-tokens."
@@ -272,33 +272,40 @@ impl ModelAccess {
         const BYTES_PER_TOKEN: usize = 4;
         self.usage.requests += 1;
         let Some(reply) = reply else { return };
+        let mut cost = None;
         let tokens = match &reply.usage {
             Some(counted) => {
-                self.usage.add(counted, self.model.settings.prices);
+                let prices = self.model.settings.prices_at(counted.input_tokens);
+                let used = Usage::of(counted, prices);
+                (self.usage, cost) = (self.usage.plus(used), used.cost);
                 counted.input_tokens.saturating_add(counted.output_tokens)
             }
             None => {
                 let messages = conversation.messages.iter();
-                let sent: usize = messages.map(|message| text_of(message).len()).sum();
+                let sent: usize = messages.map(Message::size).sum();
                 let bytes = conversation.system.len() + sent + reply.turn.text.len();
                 (bytes / BYTES_PER_TOKEN) as u64
             }
         };
         self.spent = self.spent.saturating_add(tokens);
+        self.gate.send(EventKind::Spent { tokens, cost });
     }
 }
 
 impl Usage {
-    fn add(&mut self, more: &chat::Usage, prices: Option<Prices>) {
-        for (total, added) in [
-            (&mut self.input_tokens, more.input_tokens),
-            (&mut self.cached_input_tokens, more.cached_input_tokens),
-            (&mut self.cache_write_tokens, more.cache_write_tokens),
-            (&mut self.output_tokens, more.output_tokens),
-        ] {
-            *total = total.saturating_add(added);
+    /// The tokens and the cost of one reply.
+    fn of(counted: &chat::Usage, prices: Option<Prices>) -> Self {
+        let tokens = Self {
+            input_tokens: counted.input_tokens,
+            cached_input_tokens: counted.cached_input_tokens,
+            cache_write_tokens: counted.cache_write_tokens,
+            output_tokens: counted.output_tokens,
+            ..Self::default()
+        };
+        Self {
+            cost: prices.map(|prices| tokens.cost_at(prices)),
+            ..tokens
         }
-        self.cost = prices.map(|prices| self.cost_at(prices));
     }
 
     fn cost_at(&self, prices: Prices) -> f64 {

@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::gate::masking::{Mask, Masker};
 
 /// A kind of step that a person can allow for the rest of a conversation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Consent {
     Edits,
     /// Patterns such as `npm install *`, each of which is allowed separately.

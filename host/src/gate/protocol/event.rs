@@ -102,12 +102,17 @@ pub enum EventKind {
     Notice(String),
     /// A note for debugging a plugin.
     Detail(String),
-    /// The latest line of the running command.
+    /// The latest lines of the running command.
     Output(String),
     /// The next piece of the model's reply.
     Reply(String),
     /// The next piece of the model's reasoning.
     Reasoning(String),
+    /// A reply has come. `tokens` is the size of the conversation with it, and `cost` that of its request.
+    Spent {
+        tokens: u64,
+        cost: Option<f64>,
+    },
     /// The request is sent again, and the reply so far is discarded.
     Retrying {
         cause: String,
@@ -131,7 +136,10 @@ impl EventKind {
 impl Mask for EventKind {
     fn mask(&mut self, masker: Masker) {
         match self {
-            Self::Started(_) | Self::ModeChanged(_) | Self::TimedOut { step: _, limit: _ } => {}
+            Self::Started(_)
+            | Self::ModeChanged(_)
+            | Self::Spent { tokens: _, cost: _ }
+            | Self::TimedOut { step: _, limit: _ } => {}
             Self::ApprovalRequested(question) => {
                 (&mut question.reason, &mut question.always).mask(masker)
             }

@@ -27,6 +27,8 @@ pub enum Choice {
     Once,
     /// Also allows [`Question::always`] for the rest of the conversation.
     Always,
+    /// Also allows it in all later conversations of the repository.
+    Keep,
     /// A no, with optional words for the model.
     Reject(Option<String>),
 }

@@ -21,7 +21,7 @@ const AGENT_INTERFACES: [(&str, u64); 15] = [
     ("jobs", 2), ("pages", 2), ("agents", 2),
 ];
 /// The interfaces that `wit/` marks as a preview.
-const PREVIEW_INTERFACES: [&str; 2] = ["catalogue", "tool-search"];
+const PREVIEW_INTERFACES: [&str; 1] = ["tool-search"];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
 /// The error calls the plugin "it", and the caller puts a file name before that.

@@ -1,11 +1,12 @@
 //! Caps on a plugin's memory, running time, output and calls to the host.
 
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use wasmtime::{Engine, ResourceLimiter, Trap};
 
-use crate::base::Cancel;
+use crate::base::{Cancel, lock};
 use crate::plugin::manifest::Kind;
 
 const MAX_MEMORY_BYTES: usize = 256 << 20;
@@ -13,6 +14,10 @@ pub const MAX_OUTPUT_BYTES: usize = 32 << 20;
 const MAX_HOST_CALLS: u32 = 10_000;
 pub const MAX_NOTE_BYTES: usize = 4096;
 const TICK: Duration = Duration::from_millis(10);
+
+/// The number of instances. The clocks stand still without one, so that an idle chat uses no CPU.
+static INSTANCES: Mutex<usize> = Mutex::new(0);
+static INSTANCE_MADE: Condvar = Condvar::new();
 
 /// The resources that an instance has used. It is not charged for the time that the host spends on
 /// its calls.
@@ -44,6 +49,8 @@ impl Meter {
             Kind::Detector => 5,
             Kind::Provider | Kind::Planner | Kind::Tool => 10,
         };
+        *lock(&INSTANCES) += 1;
+        INSTANCE_MADE.notify_all();
         Self {
             time_limit: Duration::from_secs(seconds),
             time: Duration::ZERO,
@@ -99,6 +106,12 @@ impl Meter {
     }
 }
 
+impl Drop for Meter {
+    fn drop(&mut self) {
+        *lock(&INSTANCES) -= 1;
+    }
+}
+
 /// Counts all memories and tables together; wasmtime's own limiter caps each by itself.
 impl ResourceLimiter for Meter {
     fn memory_growing(
@@ -128,6 +141,7 @@ pub fn start_clock(engine: &Engine) -> io::Result<()> {
     let engine = engine.weak();
     let tick = move || {
         while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+            drop(INSTANCE_MADE.wait_while(lock(&INSTANCES), |count| *count == 0));
             thread::sleep(TICK);
         }
     };

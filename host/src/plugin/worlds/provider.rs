@@ -3,20 +3,22 @@
 use std::sync::Arc;
 
 use wasmtime::Store;
-use wasmtime::component::{Component, HasSelf, ResourceAny};
+use wasmtime::component::{Component, HasSelf, Linker, ResourceAny};
 
 use super::guest::{Caller, Guest, GuestContext};
 use super::linker;
 use crate::contract::chat::{Conversation, Reply};
-use crate::contract::pictures;
 use crate::contract::provider::{
     Delta, Failure, FailureKind, GuestExchange, HttpRequest, Settings,
 };
 use crate::contract::provider_world::PictureProviderPlugin as ProviderPlugin;
+use crate::contract::{catalogue, pictures};
 use crate::effects::model::{self, failure};
 use crate::effects::pictures::{Part, Pictures};
 use crate::plugin::manifest::{Kind, Manifest, Role};
 use crate::plugin::runtime::limits;
+
+const CATALOGUE_EXPORT: &str = "brass:agent/catalogue@1.2.0";
 
 pub struct PluginProvider {
     component: Component,
@@ -40,6 +42,32 @@ impl PluginProvider {
             pictures,
             attempt: None,
         }
+    }
+
+    /// Returns `None` for a plugin without the `catalogue` export.
+    fn call_catalogue<T>(
+        &self,
+        call: impl FnOnce(&catalogue::Guest, &mut Store<Guest>) -> wasmtime::Result<T>,
+    ) -> Result<Option<T>, Failure> {
+        let called = self
+            .component
+            .get_export_index(None, CATALOGUE_EXPORT)
+            .map(|_| {
+                let caller = Some(self.caller.clone());
+                let mut store = Guest::store(
+                    &self.component,
+                    Kind::Provider,
+                    GuestContext::Nothing,
+                    caller,
+                );
+                let linked = link(&self.component)?.instantiate_pre(&self.component)?;
+                let instance = linked.instantiate(&mut store)?;
+                call(
+                    &catalogue::GuestIndices::new(&linked)?.load(&mut store, &instance)?,
+                    &mut store,
+                )
+            });
+        called.transpose().map_err(|error| broke(&error))
     }
 
     fn call<T>(
@@ -122,6 +150,15 @@ impl model::Provider for PluginProvider {
     fn finish(&mut self) -> Result<Reply, Failure> {
         self.call(|exchange, store, this| exchange.call_finish(store, this))?
     }
+
+    fn locate_catalogue(&self, base_url: &str) -> Result<Option<catalogue::Request>, Failure> {
+        self.call_catalogue(|catalogue, store| catalogue.call_locate(store, base_url))
+    }
+
+    fn read_catalogue(&self, body: &[u8]) -> Result<Vec<catalogue::Model>, Failure> {
+        let read = self.call_catalogue(|catalogue, store| catalogue.call_read(store, body))?;
+        (read.unwrap_or(Ok(Vec::new()))).map_err(|why| failure(FailureKind::BadResponse, why))
+    }
 }
 
 pub fn describe(component: &Component) -> wasmtime::Result<Manifest> {
@@ -147,10 +184,14 @@ fn instantiate(
     caller: Option<Caller>,
 ) -> wasmtime::Result<(Store<Guest>, ProviderPlugin)> {
     let mut store = Guest::store(component, Kind::Provider, backing, caller);
+    let exports = ProviderPlugin::instantiate(&mut store, component, &link(component)?)?;
+    Ok((store, exports))
+}
+
+fn link(component: &Component) -> wasmtime::Result<Linker<Guest>> {
     let mut linker = linker::for_component(component)?;
     pictures::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-    let exports = ProviderPlugin::instantiate(&mut store, component, &linker)?;
-    Ok((store, exports))
+    Ok(linker)
 }
 
 fn broke(error: &wasmtime::Error) -> Failure {

@@ -1,13 +1,17 @@
 //! What outlives a turn: the conversation, the last proposal, commits and undo.
 
 pub mod commit;
+mod net_changes;
 pub mod proposal;
 pub mod transcript;
 pub mod undo;
 mod unverified;
 
+use std::sync::Arc;
+
 use super::setup::Project;
 use crate::effects::tree::journal::{self, PastRun};
+use crate::gate::Consents;
 use proposal::Proposals;
 use transcript::ConversationStore;
 
@@ -18,6 +22,15 @@ impl Project {
             &self.settings.workspace,
             is_interactive,
         )
+    }
+
+    /// A new conversation's consents, which begin with those that are kept for the repository.
+    pub(super) fn consents(&self) -> Arc<Consents> {
+        let folder = self
+            .settings
+            .folders
+            .of_repository(&self.settings.workspace);
+        Arc::new(Consents::kept_in(folder.join("consents.json")))
     }
 
     pub fn proposals(&self) -> Proposals {

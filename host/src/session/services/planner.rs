@@ -91,7 +91,7 @@ pub fn task(
         context_budget_bytes: if_enabled(config.context.enabled, config.context.max_bytes.0),
         instructions: instructions(turn)?,
         options: config.options_for(planner),
-        attachments: prompt.attachments.iter().map(attachment).collect(),
+        attachments: prompt.extras.attachments.iter().map(attachment).collect(),
         is_conversation: turn.policy.is_interactive,
         wants_summary: turn.is_summary,
         shorten_at_tokens: Some(config.context.shorten_at_tokens.0),

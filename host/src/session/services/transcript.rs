@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::base::lock;
 use crate::contract::chat::Message;
+use crate::contract::situation::Attachment;
 use crate::gate::Jobs;
 use crate::plugin::TranscriptServices;
 use crate::session::history::transcript::PlannerStart;
@@ -50,7 +51,7 @@ impl TranscriptServices for TurnTranscript {
     }
 
     fn is_user_waiting(&self) -> bool {
-        !self.state.inbox.is_empty()
+        self.state.inbox.len() > 0
     }
 
     fn take_waiting(&mut self) -> Vec<String> {
@@ -61,7 +62,15 @@ impl TranscriptServices for TurnTranscript {
                 .iter()
                 .map(|text| transcript.as_notice(text)),
         );
-        messages.extend(typed.iter().map(|text| transcript.add_prompt(text)));
+        for (text, extras) in typed {
+            let mut message = transcript.add_prompt(&text);
+            for Attachment { title, text } in transcript.attach(extras) {
+                message += &transcript
+                    .masker()
+                    .text(&format!("\n\n## {title}\n\n{text}"));
+            }
+            messages.push(message);
+        }
         messages
     }
 }

@@ -1,6 +1,7 @@
 //! A workspace with its settings and plugins loaded, and the gate that each turn gets from it.
 
 pub mod host;
+mod models;
 pub mod planner;
 pub mod sandbox;
 
@@ -10,13 +11,14 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::turn::shell::without_secret_diffs;
 use crate::base::hosts::HostPattern;
 use crate::base::{Cancel, lock};
 use crate::config::{
     Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings, WatchMethod,
 };
 use crate::effects::model::{Backoff, Model, ModelContext, Refused};
-use crate::effects::process::{Launcher, Sandbox, SandboxMemory, SecretFiles, SideView};
+use crate::effects::process::{self, Launcher, Sandbox, SandboxMemory, SecretFiles, SideView};
 use crate::effects::tree::files::Files;
 use crate::effects::tree::{FileHistory, WorkTree};
 use crate::gate::{
@@ -30,7 +32,7 @@ use crate::verify::{Checks, Packages, words_of_check};
 use planner::Planner;
 
 pub const NO_MODEL: &str = "no model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, \
-    or name a local one with --provider ollama --model NAME.";
+    run `brass-agent login PROVIDER`, or name a local one with --provider ollama --model NAME.";
 
 /// A loaded workspace. Clones share everything but their options.
 #[derive(Clone)]
@@ -121,6 +123,7 @@ impl Project {
         let keys: Vec<_> = key_variables
             .iter()
             .filter_map(|name| Some(settings.variable(name)?.trim().to_owned()))
+            .chain(settings.logins.all().iter().filter_map(|it| it.key.clone()))
             .collect();
         let redaction = &settings.config.redaction;
         let (redactor, skipped) =
@@ -172,6 +175,14 @@ impl Project {
         Masker::new(&self.redactor)
     }
 
+    /// Masks what a command of the person's own has printed. It could read their secret files and variables.
+    pub fn masked_output(&self, output: &str) -> String {
+        self.redactor
+            .add_values(self.secrets.read(&self.settings.workspace.checkout).1);
+        self.redactor.add_values(process::secret_variables());
+        self.redactor.mask_values(&without_secret_diffs(output))
+    }
+
     /// Fails unless commands may run here as the settings demand.
     pub fn require_safety(&self) -> Result<()> {
         self.settings.require_trust()?;
@@ -221,16 +232,21 @@ impl Project {
         let Some(choice) = self.settings.choose_provider(flags) else {
             return Ok(None);
         };
-        let plugin = self.plugins.require(Kind::Provider, &choice.name)?;
-        let Role::Provider(service) = &plugin.manifest.role else {
-            bail!("{plugin} is not a provider")
-        };
+        let (plugin, service) = self.service_of(&choice.name)?;
         let settings = (self.settings).model_settings(&choice, flags, &service.defaults())?;
         Ok(Some(ChosenModel {
             plugin,
             service,
             settings,
         }))
+    }
+
+    fn service_of(&self, provider: &str) -> Result<(&Plugin, &Service)> {
+        let plugin = self.plugins.require(Kind::Provider, provider)?;
+        let Role::Provider(service) = &plugin.manifest.role else {
+            bail!("{plugin} is not a provider")
+        };
+        Ok((plugin, service))
     }
 
     pub fn policy(&self, mode: Mode) -> Policy {

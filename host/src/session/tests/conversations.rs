@@ -22,7 +22,7 @@ fn a_message_reaches_the_running_turn_and_a_late_one_can_be_taken_back() {
     let running = session.prompt(prompt("begin"), Cancel::default());
     for text in ["in time", "too late"] {
         barrier.wait();
-        session.add_message(text.to_owned());
+        session.add_message(text.to_owned(), Default::default());
         barrier.wait();
     }
     assert_eq!(

@@ -168,8 +168,7 @@ fn prompt(goal: &str) -> Prompt {
         if_failing: false,
         named_files: Vec::new(),
         jobs: 1,
-        attachments: Vec::new(),
-        pictures: Vec::new(),
+        extras: Default::default(),
         planner: None,
         language: None,
         limits: Limits {

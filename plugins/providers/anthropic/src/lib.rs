@@ -1,6 +1,7 @@
 //! Anthropic's Messages API. A turn's content blocks are kept as its state, so that signed
 //! thinking goes back unchanged and in its place.
 
+mod catalogue;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -166,3 +167,4 @@ fn usage(usage: &Value) -> Usage {
 }
 
 brass_agent_sdk::export_provider!(Streamed<Messages>);
+brass_agent_sdk::export_catalogue!(Messages);

@@ -9,7 +9,7 @@ use brass_agent_sdk::provider::{
 
 use crate::Messages;
 
-const VERSION: &str = "2026-10-21";
+pub const VERSION: &str = "2026-10-21";
 /// The last version that takes sampling settings.
 const SAMPLING_VERSION: &str = "2023-06-01";
 /// The API demands a limit, and thinking counts against it.
@@ -92,17 +92,18 @@ pub fn build(settings: &Settings, conversation: &Conversation) -> Result<HttpReq
     } else {
         VERSION
     });
-    let versioned = settings.base_url.trim_end_matches('/').ends_with("/v1");
-    let path = if versioned {
-        "/messages"
-    } else {
-        "/v1/messages"
-    };
-    let mut request = HttpRequest::json(path, body, settings)?;
+    let path = versioned_path(&settings.base_url, "/messages");
+    let mut request = HttpRequest::json(&path, body, settings)?;
     request
         .headers
         .push(("anthropic-version".to_owned(), version.to_owned()));
     Ok(request)
+}
+
+/// People write the base URL with and without its `/v1`.
+pub fn versioned_path(base_url: &str, path: &str) -> String {
+    let has_version = base_url.trim_end_matches('/').ends_with("/v1");
+    format!("{}{path}", if has_version { "" } else { "/v1" })
 }
 
 pub fn retry_hints(body: &str) -> Vec<&'static str> {

@@ -1,6 +1,7 @@
 //! Google's Gemini API. A turn's parts are kept as its state, so that each thought signature goes
 //! back on the part that it came with.
 
+mod catalogue;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -113,3 +114,4 @@ fn usage(usage: &Value) -> Usage {
 }
 
 brass_agent_sdk::export_provider!(Streamed<Gemini>);
+brass_agent_sdk::export_catalogue!(Gemini);

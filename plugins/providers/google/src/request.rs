@@ -69,14 +69,18 @@ fn path(settings: &Settings) -> Result<String, Failure> {
         let message = format!("\"{model}\" cannot be the name of a Gemini model");
         return Err(Failure::new(FailureKind::UnknownModel, message));
     }
-    let last_segment = settings.base_url.trim_end_matches('/').rsplit('/').next();
-    let version = match last_segment {
-        Some("v1" | "v1beta" | "v1alpha") => String::new(),
-        _ => format!("/{}", settings.option("apiVersion").unwrap_or("v1beta")),
-    };
+    let version = version_segment(&settings.base_url, settings.option("apiVersion"));
     Ok(format!(
         "{version}/models/{model}:streamGenerateContent?alt=sse"
     ))
+}
+
+/// The start of a path, which is empty if the base URL names the API's version itself.
+pub fn version_segment(base_url: &str, chosen: Option<&str>) -> String {
+    match base_url.trim_end_matches('/').rsplit('/').next() {
+        Some("v1" | "v1beta" | "v1alpha") => String::new(),
+        _ => format!("/{}", chosen.unwrap_or("v1beta")),
+    }
 }
 
 /// Returns `None` for an empty turn, which the API refuses.

@@ -1,5 +1,6 @@
 //! Ollama's own chat API, which unlike its `/v1` can set the size of the context.
 
+mod catalogue;
 #[cfg(test)]
 mod tests;
 
@@ -178,3 +179,4 @@ fn tool(tool: &Tool) -> Value {
 }
 
 brass_agent_sdk::export_provider!(Streamed<Ollama>);
+brass_agent_sdk::export_catalogue!(Ollama);

@@ -169,3 +169,4 @@ fn usage(usage: &Value) -> Usage {
 }
 
 brass_agent_sdk::export_provider!(Streamed<Responses>);
+brass_agent_sdk::export_catalogue!(brass_agent_sdk::provider::catalogue::OpenAiCatalogue);

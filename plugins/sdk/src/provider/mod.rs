@@ -22,9 +22,10 @@
 //! brass_agent_sdk::export_provider!(Counter);
 //! ```
 
+pub mod catalogue;
 pub mod wire;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use crate::bindings::provider::exports::brass::agent::provider as exports;
 
@@ -133,18 +134,19 @@ impl Default for Delta {
 #[doc(hidden)]
 pub struct Attempt<P> {
     provider: RefCell<P>,
-    request: Option<HttpRequest>,
+    /// The host asks for it once.
+    request: Cell<Option<HttpRequest>>,
 }
 
 impl<P: Provider> exports::GuestExchange for Attempt<P> {
     fn start(settings: Settings, conversation: Conversation) -> Result<exports::Exchange, Failure> {
         let (provider, request) = P::start(&settings, &conversation)?;
-        let provider = RefCell::new(provider);
+        let (provider, request) = (RefCell::new(provider), Cell::new(request));
         Ok(exports::Exchange::new(Self { provider, request }))
     }
 
     fn request(&self) -> Option<HttpRequest> {
-        self.request.clone()
+        self.request.take()
     }
 
     fn head(&self, status: u16, headers: Vec<(String, String)>) {

@@ -15,6 +15,7 @@ mod gaps;
 mod listener;
 mod namespaces;
 mod overlay;
+mod pipeline;
 
 use std::ffi::CString;
 use std::io;
@@ -29,6 +30,7 @@ pub(super) use children::{adopt_orphans, close_all_but_stdin, die_with_parent, k
 
 pub use listener::{Caller, can_listen, has_no_writer};
 pub use overlay::hide_in_overlay;
+pub use pipeline::is_fed_by_pipeline;
 
 use super::{Connections, Gateway, Network, Observer, Overlay, SandboxPaths};
 use descriptors::DescriptorChannel;

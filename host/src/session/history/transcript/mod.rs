@@ -18,15 +18,18 @@ use anyhow::{Context, Result};
 
 pub use record::PlannerStart;
 pub use store::{ConversationInfo, ConversationStore};
-pub use views::{DisplayItem, PastChange};
+pub use views::{DisplayItem, PastChange, PastTurn};
 
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
+use crate::contract::situation::Attachment;
 use crate::effects::model::ModelContext;
 use crate::effects::pictures::{Picture, Pictures};
 use crate::effects::tree::journal::{PastRun, RunState};
 use crate::gate::{Masker, Usage};
 use crate::redact::Redactor;
+use crate::session::prompt::Extras;
 use crate::session::report::Report;
+use crate::session::step::FinishedStep;
 use record::{Entry, Record, StoredMessage, TurnEnd};
 use store::ConversationFile;
 
@@ -148,6 +151,42 @@ impl Transcript {
         reference
     }
 
+    /// Stores the pictures, and returns them as attachments along with the others.
+    pub fn attach(
+        &mut self,
+        Extras {
+            mut attachments,
+            pictures,
+        }: Extras,
+    ) -> Vec<Attachment> {
+        for (title, picture) in pictures {
+            attachments.push(Attachment {
+                title,
+                text: self.add_picture(picture),
+            });
+        }
+        attachments
+    }
+
+    pub fn add_step(&mut self, step: FinishedStep) {
+        self.add(Record::Step(step));
+    }
+
+    /// Goes on from before `turn`. Returns the id of a copy of the conversation as it was.
+    pub fn rewind_to(&mut self, turn: &PastTurn) -> Result<Option<String>> {
+        let copy = self.is_stored().then(ConversationStore::new_id);
+        if let Some(id) = &copy {
+            let title = notices::title(&format!("(rewound) {}", turn.prompt));
+            self.store
+                .create(id, title, &self.entries)?
+                .put_behind_latest();
+        }
+        self.head = turn.start;
+        // The head is stored only as the parent of an entry.
+        self.add_usage(Usage::default());
+        Ok(copy)
+    }
+
     /// Goes on with what was added to a copy from [`Self::branch_in_memory`].
     pub fn adopt(&mut self, branch: Self) {
         let known = self.entries.len() as u32;
@@ -190,7 +229,7 @@ impl Transcript {
     /// Returns the turn's number, counted from 1.
     pub fn begin_turn(&mut self, prompt: &str) -> u32 {
         self.add_prompt(prompt);
-        self.ended_turns() + 1
+        self.turns().len() as u32
     }
 
     /// Records what a person typed, and returns it masked.
@@ -220,11 +259,14 @@ impl Transcript {
         self.add(Record::Replaced(messages.iter().map(store).collect()));
     }
 
-    /// Records the end of a turn. `report` is masked.
-    pub fn end_turn(&mut self, report: &Report) {
+    /// Records the end of a turn. `report` is masked. `unfinished` is what a person read of a reply
+    /// before it broke off, which they may refer to.
+    pub fn end_turn(&mut self, report: &Report, unfinished: &str) {
         let turn = self.current_turn().unwrap_or_default();
         let has_messages = turn.iter().any(|it| matches!(it, Record::Message(_)));
-        let reply = notices::reply(report);
+        let unfinished =
+            Some(unfinished).filter(|text| !text.trim().is_empty() && !report.was_declined);
+        let reply = unfinished.map_or_else(|| notices::reply(report), notices::broken_off);
         // The host writes the exchange for a planner that keeps no transcript.
         if let Some(Record::Prompt(prompt)) = turn.first()
             && !has_messages
@@ -233,18 +275,25 @@ impl Transcript {
         {
             self.append(Message::User(prompt.clone()));
             self.append(plain_reply(&reply));
+        } else if unfinished.is_some()
+            && !matches!(self.last_message(), Some(Message::Assistant(_)))
+        {
+            self.append(plain_reply(&reply));
         }
         self.close_turn(TurnEnd {
             outcome: report.patch.is_some().then_some(report.outcome),
-            run: report.run.clone(),
-            evidence: report.evidence(),
-            files: report.changed_files.clone(),
-            unverified: report.unverified.clone(),
-            ..TurnEnd::using(report.usage)
+            ..TurnEnd::of(report)
         });
         if let Some(notice) = notices::result(report) {
             self.add_notice(&notice);
         }
+    }
+
+    /// Records a change that the person made through the host, as a turn without the model.
+    pub fn add_own_turn(&mut self, prompt: &str, report: &Report, notice: &str) {
+        self.add_prompt(prompt);
+        self.add(Record::Ended(TurnEnd::of(report)));
+        self.add_notice(&notices::bounded(notice));
     }
 
     /// Records a verdict on the changes of earlier turns. `report` is masked.
@@ -367,7 +416,7 @@ impl Transcript {
         }
     }
 
-    fn masker(&self) -> Masker<'_> {
+    pub fn masker(&self) -> Masker<'_> {
         Masker::new(&self.redactor)
     }
 }

@@ -22,6 +22,10 @@ pub fn reply(report: &Report) -> String {
     ))
 }
 
+pub fn broken_off(reply: &str) -> String {
+    format!("{}\n[The reply broke off here.]", reply.trim_end())
+}
+
 /// How a turn ended, where the model cannot tell that from its own messages.
 pub fn result(report: &Report) -> Option<String> {
     let files = match report.outcome {
@@ -67,7 +71,7 @@ pub fn title(prompt: &str) -> String {
     first_line.chars().take(MAX_TITLE_CHARACTERS).collect()
 }
 
-fn bounded(text: &str) -> String {
+pub fn bounded(text: &str) -> String {
     let text = text.trim();
     match text.floor_char_boundary(MAX_TEXT_BYTES) {
         end if end < text.len() => format!("{}\n[cut short]", &text[..end]),

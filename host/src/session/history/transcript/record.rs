@@ -7,7 +7,8 @@ use crate::config::Mode;
 use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
 use crate::effects::pictures::Picture;
 use crate::gate::{Masker, Usage};
-use crate::session::report::{Outcome, Unverified};
+use crate::session::report::{Outcome, Report, Unverified};
+use crate::session::step::FinishedStep;
 
 pub const FORMAT: u32 = 2;
 
@@ -49,6 +50,8 @@ pub enum Record {
     Message(StoredMessage),
     /// A picture that later messages refer to.
     Picture(Picture),
+    /// A step that a person saw. The model is not sent it.
+    Step(FinishedStep),
     /// These messages replace all earlier ones.
     Replaced(Vec<StoredMessage>),
     Ended(TurnEnd),
@@ -223,6 +226,17 @@ impl StoredMessage {
 }
 
 impl TurnEnd {
+    pub fn of(report: &Report) -> Self {
+        Self {
+            outcome: Some(report.outcome),
+            run: report.run.clone(),
+            evidence: report.evidence(),
+            files: report.changed_files.clone(),
+            unverified: report.unverified.clone(),
+            ..Self::using(report.usage)
+        }
+    }
+
     pub fn using(usage: Usage) -> Self {
         Self {
             requests: usage.requests,

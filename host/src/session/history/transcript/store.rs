@@ -5,7 +5,7 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
@@ -82,6 +82,40 @@ impl ConversationStore {
                 .of_all_workspaces()
                 .map(|folder| folder.join(FOLDER_NAME)),
         )
+    }
+
+    /// The conversations of all the repository's folders and worktrees, the latest first.
+    pub fn list_repository(&self) -> Vec<ConversationInfo> {
+        let _ = self.take_over_old_files();
+        describe_all(self.siblings())
+    }
+
+    /// Moves a conversation of another of the repository's folders here.
+    pub fn take_over(&self, id: &str) -> Result<()> {
+        let all = self
+            .siblings()
+            .flat_map(|folder| [CHATS, RUNS].map(|kind| files_in(&folder, kind)));
+        for (_, path, _) in all
+            .flatten()
+            .filter(|(found, path, _)| found == id && !path.starts_with(&self.folder))
+        {
+            platform::create_private_dir(&self.folder)?;
+            fs::rename(path, self.path(id, CHATS))?;
+        }
+        Ok(())
+    }
+
+    fn siblings(&self) -> impl Iterator<Item = PathBuf> {
+        let workspaces = self
+            .folder
+            .ancestors()
+            .nth(2)
+            .and_then(|it| it.read_dir().ok());
+        workspaces
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.path().join(FOLDER_NAME))
     }
 
     pub fn new_id() -> String {
@@ -222,6 +256,13 @@ impl ConversationStore {
 }
 
 impl ConversationFile {
+    /// Keeps `--continue` from taking this file for the one that was used last.
+    pub fn put_behind_latest(self) {
+        let _ = self
+            .0
+            .set_modified(SystemTime::now() - Duration::from_secs(1));
+    }
+
     pub fn append(&mut self, lines: &[impl Serialize]) -> Result<()> {
         let mut bytes = Vec::new();
         for line in lines {

@@ -117,11 +117,13 @@ fn a_conversation_of_format_1_opens_whole() {
         assert_eq!(shape(&transcript.plain_messages()), "ututuuut");
         assert_eq!(transcript.prompts(), ["hello", "fix the note", "thanks"]);
         let items = transcript.display_items();
-        assert!(
-            items
-                .iter()
-                .any(|it| matches!(it, DisplayItem::Outcome(Outcome::Verified)))
-        );
+        assert!(items.iter().any(|it| matches!(
+            it,
+            DisplayItem::Outcome {
+                outcome: Outcome::Verified,
+                ..
+            }
+        )));
         assert_eq!(
             (transcript.usage().requests, transcript.usage().input_tokens),
             (5, 4 * 1234)
@@ -187,7 +189,7 @@ fn a_vendors_state_goes_back_only_to_the_model_that_wrote_it() {
     let home = Home::new();
     let mut transcript = home.start("hello");
     transcript.append(calling("{}"));
-    transcript.end_turn(&Report::default());
+    transcript.end_turn(&Report::default(), "");
     for (model, expected) in [("vendor/two", "uart"), (MODEL, "uArt")] {
         transcript.set_model(model.to_owned());
         assert_eq!(shape(&transcript.messages()), expected);

@@ -2,11 +2,12 @@
 //! list of changes.
 
 use super::record::{Entry, PlannerStart, Record, StoredMessage};
-use super::{Transcript, plain_reply};
+use super::{Head, Transcript, plain_reply};
 use crate::config::Mode;
 use crate::contract::chat::{Message, ToolCall, ToolResult};
 use crate::gate::Usage;
 use crate::session::report::{Outcome, Unverified};
+use crate::session::step::FinishedStep;
 
 /// One step of a conversation as a person saw it, masked.
 #[derive(Clone, Debug)]
@@ -17,8 +18,24 @@ pub enum DisplayItem {
     Call(ToolCall),
     /// A tool's result, which follows the calls of its reply.
     Result(ToolResult),
+    /// The steps of a turn that a person watched follow their calls.
+    Step(FinishedStep),
     /// Ends a turn that had a patch.
-    Outcome(Outcome),
+    Outcome {
+        outcome: Outcome,
+        evidence: Vec<String>,
+        files: Vec<String>,
+    },
+}
+
+pub struct PastTurn {
+    /// The message that began it, masked.
+    pub prompt: String,
+    pub outcome: Option<Outcome>,
+    /// Its id in the journal, if it changed files.
+    pub run: Option<String>,
+    /// The conversation before it.
+    pub(super) start: Head,
 }
 
 /// A turn that left a run in the journal.
@@ -108,7 +125,14 @@ impl Transcript {
         for entry in self.path() {
             match &entry.record {
                 Record::Prompt(text) => items.push(DisplayItem::Prompt(text.clone())),
-                Record::Ended(end) => items.extend(end.outcome.map(DisplayItem::Outcome)),
+                Record::Step(step) => items.push(DisplayItem::Step(step.clone())),
+                Record::Ended(end) => {
+                    items.extend(end.outcome.map(|outcome| DisplayItem::Outcome {
+                        outcome,
+                        evidence: end.evidence.clone(),
+                        files: end.files.clone(),
+                    }))
+                }
                 Record::Message(stored) => match stored.to_message("") {
                     Message::User(_) => {}
                     Message::Assistant(reply) => {
@@ -124,6 +148,26 @@ impl Transcript {
             }
         }
         items
+    }
+
+    pub fn turns(&self) -> Vec<PastTurn> {
+        let (mut turns, mut is_in_turn) = (Vec::<PastTurn>::new(), false);
+        for entry in self.path() {
+            match (&entry.record, turns.last_mut()) {
+                (Record::Prompt(text), _) if !std::mem::replace(&mut is_in_turn, true) => turns
+                    .push(PastTurn {
+                        prompt: text.clone(),
+                        outcome: None,
+                        run: None,
+                        start: entry.parent,
+                    }),
+                (Record::Ended(end), Some(turn)) if std::mem::take(&mut is_in_turn) => {
+                    (turn.outcome, turn.run) = (end.outcome, end.run.clone());
+                }
+                _ => {}
+            }
+        }
+        turns
     }
 
     /// The sum over all turns.
@@ -210,19 +254,6 @@ impl Transcript {
                 _ => None,
             });
         texts.collect()
-    }
-
-    /// Counts the turns that had a prompt.
-    pub(super) fn ended_turns(&self) -> u32 {
-        let (mut count, mut is_in_turn) = (0, false);
-        for entry in self.path() {
-            match entry.record {
-                Record::Prompt(_) => is_in_turn = true,
-                Record::Ended(_) => count += u32::from(std::mem::take(&mut is_in_turn)),
-                _ => {}
-            }
-        }
-        count
     }
 
     /// The records of the turn that has not ended, from its prompt on.

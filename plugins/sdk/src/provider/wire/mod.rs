@@ -7,6 +7,7 @@ mod draft;
 mod failures;
 mod frames;
 mod history;
+mod json_text;
 mod request;
 #[cfg(test)]
 mod tests;

@@ -21,7 +21,7 @@ impl HttpRequest {
             path: path.to_owned(),
             auth: None,
             headers: Vec::new(),
-            body: body.to_string().into_bytes(),
+            body: super::json_text::to_bytes(&body),
         })
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::diff;
-use super::plain::{counted, duration};
+use serde::{Deserialize, Serialize};
+
+use crate::base::{counted, duration};
+use crate::contract::chat::ToolCall;
 use crate::contract::model::Purpose;
-use crate::edit;
-use crate::gate::{Action, Fault, FaultKind, Observation, ShownPatch, Step, ToolUse};
+use crate::edit::{self, FileCounts};
+use crate::gate::{Action, EventKind, Fault, FaultKind, Observation, ShownPatch, Step, ToolUse};
 
 pub struct Description {
     pub kind: StepKind,
@@ -15,7 +17,8 @@ pub struct Description {
     pub title: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum StepKind {
     Read,
     Search,
@@ -36,12 +39,107 @@ pub struct StepResult {
     pub output: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Mark {
     Done,
     Failed,
     /// The step was refused, or had nothing to work on.
     NotDone,
+}
+
+/// A step as a conversation shows it once it has ended, and stores it to show it again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FinishedStep {
+    pub kind: StepKind,
+    pub title: String,
+    pub mark: Mark,
+    pub detail: String,
+    /// For an edit that was made, this is its diff.
+    pub output: String,
+}
+
+impl FinishedStep {
+    /// Returns `None` for an event that ends no step of the model's or of the checks.
+    pub fn of(event: &EventKind) -> Option<Self> {
+        let (described, result) = match event {
+            EventKind::Completed { step, .. } | EventKind::Failed { step, .. }
+                if step.is_routine =>
+            {
+                return None;
+            }
+            EventKind::Completed {
+                step,
+                observation,
+                took,
+            } => {
+                let described = describe(step).filter(|it| it.kind != StepKind::Model)?;
+                let mut result = completed(step, observation, *took);
+                match (&step.action, observation) {
+                    (Action::Apply(patch), _) => result.output.clone_from(&patch.diff),
+                    (Action::ReadFile(_), Observation::Content(text)) => {
+                        result.output.clone_from(text)
+                    }
+                    _ => {}
+                }
+                (described, result)
+            }
+            EventKind::Failed { step, fault, .. } if fault.kind != FaultKind::Stopped => {
+                let (kind, title) = (StepKind::Edit, "the edit could not be used".to_owned());
+                (
+                    describe(step).unwrap_or(Description { kind, title }),
+                    failed(step, fault),
+                )
+            }
+            EventKind::CallEnded {
+                result,
+                is_shown_by_steps: false,
+            } => {
+                let why = result.content.lines().next().filter(|_| result.is_error);
+                return Some(Self {
+                    kind: StepKind::Tool,
+                    title: result.name.clone(),
+                    mark: if result.is_error {
+                        Mark::NotDone
+                    } else {
+                        Mark::Done
+                    },
+                    detail: why.unwrap_or_default().to_owned(),
+                    output: result.content.clone(),
+                });
+            }
+            _ => return None,
+        };
+        let (
+            Description { kind, title },
+            StepResult {
+                mark,
+                detail,
+                output,
+            },
+        ) = (described, result);
+        (!matches!(kind, StepKind::Model | StepKind::Propose)).then_some(Self {
+            kind,
+            title,
+            mark,
+            detail,
+            output,
+        })
+    }
+
+    /// Keeps as much of the output as stays on a screen: the start of a diff, and the end of anything else.
+    pub(super) fn for_storing(mut self) -> Self {
+        const KEPT_BYTES: usize = 8 << 10;
+        let excess = self.output.len().saturating_sub(KEPT_BYTES);
+        match self.kind {
+            StepKind::Read | StepKind::Search => self.output.clear(),
+            StepKind::Edit => self
+                .output
+                .truncate(self.output.floor_char_boundary(KEPT_BYTES)),
+            _ => drop(self.output.drain(..self.output.ceil_char_boundary(excess))),
+        }
+        self
+    }
 }
 
 impl Description {
@@ -92,6 +190,26 @@ pub fn describe(step: &Step) -> Option<Description> {
     Some(Description { kind, title })
 }
 
+/// A few words on a stored call whose steps were not stored.
+pub fn title_of_call(call: &ToolCall) -> String {
+    let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let names = [
+        "path",
+        "file_path",
+        "command",
+        "query",
+        "glob",
+        "url",
+        "prompt",
+    ];
+    let subject = names
+        .iter()
+        .find_map(|key| arguments[key].as_str()?.lines().next());
+    format!("{} {}", call.name, subject.unwrap_or_default())
+        .trim_end()
+        .to_owned()
+}
+
 pub fn completed(step: &Step, observation: &Observation, took: Duration) -> StepResult {
     let result = |mark, detail: &str, output: &str| StepResult {
         mark,
@@ -132,7 +250,7 @@ pub fn completed(step: &Step, observation: &Observation, took: Duration) -> Step
         }
         (Action::Tool(_), Observation::Content(text)) => result(Mark::Done, &duration(took), text),
         (Action::Tool(_) | Action::Complete { .. }, _) => result(Mark::Done, &duration(took), ""),
-        (Action::Apply(patch), _) => result(Mark::Done, &diff::totals(&patch.files), ""),
+        (Action::Apply(patch), _) => result(Mark::Done, &totals(&patch.files), ""),
         (_, Observation::Exists(false)) => result(Mark::NotDone, "not found", ""),
         (Action::ReadFile(_), Observation::Exists(true)) => result(Mark::NotDone, "not text", ""),
         (_, Observation::Count(count)) => result(Mark::Done, &counted(*count, "file"), ""),
@@ -179,4 +297,10 @@ fn files(patch: &ShownPatch) -> String {
         ..=MAX_NAMED => patch.paths.join(", "),
         count => counted(count, "file"),
     }
+}
+
+/// The added and removed lines of all files, such as "+3 -1".
+fn totals(files: &[FileCounts]) -> String {
+    let sum = |count: fn(&FileCounts) -> usize| files.iter().map(count).sum::<usize>();
+    format!("+{} -{}", sum(|file| file.added), sum(|file| file.removed))
 }
