@@ -76,7 +76,7 @@ fn a_first_chat_finds_ollama_and_later_runs_use_it() {
     let mut terminal = Terminal::start(&project, 80, &[]);
     terminal.wait_for("▸ qwen3:8b");
     terminal.type_keys("\r");
-    terminal.wait_for("with qwen3:8b at ollama");
+    terminal.wait_for("qwen3:8b · propose");
     project
         .state(&["--mode", "read-only"], "hi")
         .assert_ends("answered", 0);

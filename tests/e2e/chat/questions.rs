@@ -96,7 +96,7 @@ fn the_writers_lock_is_held_from_the_yes_to_the_end_of_the_turn() {
 
 #[test]
 fn a_kept_answer_holds_in_later_chats_until_it_is_removed() {
-    let answers = ["a", "b", "c"].map(|name| [run(&format!("touch x {name}")), text("Done.")]);
+    let answers = ["a", "b", "c"].map(|name| [run(&format!("cp note.txt {name}")), text("Done.")]);
     let (project, _model) = project(&answers.concat());
     let mut chat = Chat::start(&project, WRITING);
     chat.exchange("one", QUESTION);
@@ -107,9 +107,9 @@ fn a_kept_answer_holds_in_later_chats_until_it_is_removed() {
     assert!(project.has("b"));
     assert_has(
         &chat.say("/permissions"),
-        "1. `touch x *`, in this repository",
+        "1. `cp note.txt *`, in this repository",
     );
     assert_has(&chat.say("/permissions remove 2"), "no rule 2");
-    assert_lacks(&chat.say("/permissions remove 1"), "touch");
+    assert_lacks(&chat.say("/permissions remove 1"), "cp note.txt");
     chat.exchange("three", QUESTION);
 }

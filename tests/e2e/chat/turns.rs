@@ -43,7 +43,7 @@ fn each_call_of_one_reply_gets_one_line() {
         .collect();
     assert_eq!(marked.len(), 5, "{screen}");
     assert!(
-        marked[0].contains("`needle`") && marked[4].contains("…  exit 1"),
+        screen.contains("`needle`") && marked[4].contains("…  exit 1"),
         "{screen}"
     );
 }

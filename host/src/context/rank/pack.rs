@@ -18,7 +18,7 @@ const FLOOR: f32 = 0.15;
 /// The bytes of word-matched code that each word of the goal may bring.
 const BYTES_PER_WORD: usize = 8192;
 /// How many blocks that only match words are sent, of those that differ in nothing but numbers.
-const MAX_COPIES: u32 = 3;
+const MAX_COPIES: u32 = 12;
 const SIZE_PENALTY: f32 = 0.1;
 /// Below about this size, being shorter is no advantage.
 const SMALL_BLOCK_BYTES: f32 = 500.0;

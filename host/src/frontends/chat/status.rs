@@ -37,7 +37,7 @@ impl Status {
         };
         let cost = self.cost.map(|cost| {
             let sign = if self.has_own_prices { "cost " } else { "$" };
-            format!("{sign}{cost:.*}", if cost < 0.1 { 3 } else { 2 })
+            format!("{sign}{cost:.*}", if cost < 0.01 { 4 } else { 2 })
         });
         let figures = [
             context,

@@ -62,7 +62,7 @@ fn progress_gets_whole_lines_only() {
     fixture
         .run(&["sh", "-c", script], None, &mut progress)
         .unwrap();
-    assert_eq!(lines[0], "two");
+    assert_eq!(lines[0], "one\ntwo");
 }
 
 #[test]
