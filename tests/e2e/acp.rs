@@ -1,18 +1,53 @@
 //! `brass-agent acp`, as editors drive it.
 
 mod editor;
+mod harbor;
+mod limits;
+mod login;
+mod options;
 mod sessions;
 mod turns;
+mod usage;
 
 use serde_json::{Value, json};
 
 use self::editor::{Editor, is_question};
 use crate::support::script::{call, edit, project, run, text};
-use crate::support::{Answer, Output, assert_has, assert_lacks, binary, wait_for};
+use crate::support::{Answer, Model, Output, Project, assert_has, assert_lacks, binary, wait_for};
 
 const WRITING: &[&str] = &["--mode", "autonomous"];
 const UNASKED: &[&str] = &["--mode", "autonomous", "--yes"];
 const WAIT: &str = "touch waiting; sleep 600";
+
+/// A model of the built-in table: a million tokens of context, $4 for as many in and $20 out.
+const PRICED_MODEL: &str = "claude-opus-5-6";
+
+/// A reply in Anthropic's format, of 50,000 tokens in and 1,000 out. With `PRICED_MODEL` it costs $0.22.
+fn claude(block: Value) -> Answer {
+    let reason = if block["type"] == "text" {
+        "end_turn"
+    } else {
+        "tool_use"
+    };
+    let usage = json!({ "input_tokens": 50_000, "output_tokens": 1000 });
+    Answer::status(
+        200,
+        json!({ "type": "message", "content": [block], "stop_reason": reason, "usage": usage }),
+    )
+}
+
+fn claude_says(text: &str) -> Answer {
+    claude(json!({ "type": "text", "text": text }))
+}
+
+/// Makes `model` stand for Anthropic, with nothing set but its key and address.
+fn use_anthropic(project: &mut Project, model: &Model) {
+    project
+        .unset("BRASS_LLM_PROVIDER")
+        .set("HTTPS_PROXY", &model.url)
+        .set("ANTHROPIC_BASE_URL", &model.url)
+        .set("ANTHROPIC_API_KEY", Model::KEY);
+}
 
 #[test]
 fn the_official_client_gets_a_change_made() {
@@ -117,5 +152,11 @@ fn flags_that_cannot_hold_are_refused() {
     let (project, _model) = project(&[text("Fine.")]);
     for (flag, hint) in [("--commit", "/commit"), ("--file=-", "in the editor")] {
         assert_has(&project.run(&["acp", flag]).assert_code(1).stderr, hint);
+    }
+    for words in [
+        ["chat", "--keep-jobs"],
+        ["--batch-file=goals", "--keep-jobs"],
+    ] {
+        assert_has(&project.run(&words).assert_code(1).stderr, "or for acp");
     }
 }

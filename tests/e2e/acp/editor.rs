@@ -56,9 +56,14 @@ impl Editor {
         self.write(&json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string());
     }
 
-    pub fn request(&mut self, method: &str, params: Value) -> u64 {
+    pub fn next_id(&mut self, method: &str) -> u64 {
         let id = self.methods.len() as u64;
         self.methods.insert(id, method.to_owned());
+        id
+    }
+
+    pub fn request(&mut self, method: &str, params: Value) -> u64 {
+        let id = self.next_id(method);
         self.write(
             &json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string(),
         );
@@ -103,6 +108,12 @@ impl Editor {
         );
         assert!(opened["error"].is_null(), "{opened}");
         opened["result"]["sessionId"].clone()
+    }
+
+    /// The whole response.
+    pub fn set(&mut self, session: &Value, option: &str, value: &str) -> Value {
+        let params = json!({ "sessionId": session, "configId": option, "value": value });
+        self.call("session/set_config_option", params)
     }
 
     pub fn begin(&mut self, session: &Value, text: &str) -> u64 {

@@ -1,7 +1,6 @@
 //! Several sessions, their folders and their past.
 
 use super::*;
-use crate::support::Project;
 
 #[test]
 fn cancelling_one_session_leaves_the_other() {

@@ -55,6 +55,7 @@ fn the_first_yes_switches_the_mode_and_only_a_person_gives_it() {
             editor.questions()[0]["options"][0]["name"],
             "Allow, and switch to autonomous mode"
         );
+        assert_has(&editor.said(), "also switches to autonomous mode");
         assert_eq!(editor.updates("current_mode_update").len(), modes);
     }
 }
@@ -75,10 +76,12 @@ fn always_covers_its_kind_and_a_command_is_shown_whole() {
     let questions = editor.questions();
     assert_eq!(questions.len(), 2);
     assert_eq!(questions[0]["options"][1]["name"], "Always allow edits");
-    assert_has(
-        &questions[1]["toolCall"]["content"].to_string(),
-        "touch <U+202E>b",
-    );
+    for part in ["title", "content"] {
+        assert_has(
+            &questions[1]["toolCall"][part].to_string(),
+            "touch <U+202E>b",
+        );
+    }
 }
 
 #[test]
@@ -221,5 +224,31 @@ fn a_failing_turn_stays_until_the_editor_undoes_it() {
     assert_has(
         &editor.updates("available_commands_update")[0].to_string(),
         "\"undo\"",
+    );
+}
+
+#[test]
+fn a_link_to_a_selection_sends_those_lines() {
+    let (project, model) = project(&[text("I see.")]);
+    project.write("fruit.txt", "apple\nquince\nmedlar\nsloe\n");
+    let mut editor = Editor::start(&project, &[]);
+    let session = editor.open(&project);
+    let uri = format!("file://{}/fruit.txt#L2:3", project.dir.display());
+    let prompt = json!([{ "type": "text", "text": "explain" }, { "type": "resource_link", "uri": uri, "name": "x" }]);
+    editor.call(
+        "session/prompt",
+        json!({ "sessionId": session, "prompt": prompt }),
+    );
+    assert_has(&model.sent(), "explain fruit.txt:2-3");
+    let sent = model.sent();
+    let (_, selection) = sent.split_once("fruit.txt, lines 2-3").unwrap();
+    let lines = Vec::from_iter(selection.lines().take(6));
+    assert!(
+        lines.contains(&"quince") && lines.contains(&"medlar"),
+        "{lines:?}"
+    );
+    assert!(
+        !lines.contains(&"apple") && !lines.contains(&"sloe"),
+        "{lines:?}"
     );
 }

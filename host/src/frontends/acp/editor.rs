@@ -1,13 +1,14 @@
 //! The editor's side of one session.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
 
-use super::modes;
+use super::options::Options;
 use super::rpc::Rpc;
-use crate::base::{Workspace, normalized};
+use super::usage::SessionUsage;
+use crate::base::{Workspace, lock, normalized};
 use crate::config::Mode;
 
 pub struct Editor {
@@ -16,16 +17,24 @@ pub struct Editor {
     /// The workspace's `start` as the editor spells it, which may be through a link.
     cwd: PathBuf,
     workspace: Workspace,
+    options: Mutex<Options>,
+    usage: Mutex<SessionUsage>,
 }
 
 impl Editor {
-    pub fn new(rpc: Arc<Rpc>, session: acp::SessionId, cwd: PathBuf, workspace: Workspace) -> Self {
+    pub fn new(rpc: Arc<Rpc>, session: acp::SessionId, cwd: PathBuf, options: Options) -> Self {
         Self {
             rpc,
             session,
             cwd,
-            workspace,
+            workspace: options.project.settings.workspace.clone(),
+            options: Mutex::new(options),
+            usage: Mutex::default(),
         }
+    }
+
+    pub fn options(&self) -> MutexGuard<'_, Options> {
+        lock(&self.options)
     }
 
     pub fn update(&self, update: SessionUpdate) {
@@ -34,9 +43,31 @@ impl Editor {
     }
 
     pub fn show_mode(&self, mode: Mode) {
-        modes::updates(mode)
-            .into_iter()
-            .for_each(|it| self.update(it));
+        let update = acp::CurrentModeUpdate::new(mode.to_string());
+        self.update(SessionUpdate::CurrentModeUpdate(update));
+        self.change_options(|options| options.mode = mode);
+    }
+
+    /// Tells the editor if `change` has changed what it shows.
+    pub fn change_options<T>(&self, change: impl FnOnce(&mut Options) -> T) -> T {
+        let mut options = self.options();
+        let before = options.all();
+        let (result, after) = (change(&mut options), options.all());
+        if after != before {
+            let update = acp::ConfigOptionUpdate::new(after);
+            self.update(SessionUpdate::ConfigOptionUpdate(update));
+        }
+        result
+    }
+
+    /// Tells the editor if `change` has changed a figure.
+    pub fn change_usage(&self, change: impl FnOnce(&mut SessionUsage)) {
+        let mut usage = lock(&self.usage);
+        let before = *usage;
+        change(&mut usage);
+        if let Some(update) = usage.update().filter(|_| *usage != before) {
+            self.update(update);
+        }
     }
 
     /// Spells a path that is relative to the workspace as the editor would.

@@ -4,15 +4,20 @@
 //! has a `queue` with a thread of its own, which reports a turn to the editor through `updates`.
 
 mod content;
+mod diffs;
 mod editor;
+mod login;
 mod modes;
 pub mod open;
+mod options;
 mod queue;
 mod replay;
 pub mod rpc;
+mod servers;
 mod slash;
 mod steps;
 mod updates;
+mod usage;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,14 +27,14 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
 use anyhow::{Result, ensure};
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::invocation::Cli;
 use super::{signals, view};
-use open::{OpenMode, OpenRequest};
+use open::OpenRequest;
+use options::Change;
 use queue::PromptQueue;
-use rpc::{Incoming, Rpc};
+use rpc::{Incoming, Rpc, read};
 
 /// How soon an idle process notices a signal.
 const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -86,26 +91,10 @@ impl Server<'_, '_> {
     fn answer(&mut self, id: &acp::RequestId, method: &str, params: Value) -> acp::Result<()> {
         let rpc = Arc::clone(&self.rpc);
         match method {
-            "initialize" => {
-                read::<acp::InitializeRequest>(params)?;
-                rpc.respond(id, introduction());
-            }
-            "session/new" => {
-                let asked: acp::NewSessionRequest = read(params)?;
-                self.open(
-                    id,
-                    OpenRequest::new(asked.cwd, asked.mcp_servers, OpenMode::None),
-                )?;
-            }
-            "session/load" => {
-                let asked: acp::LoadSessionRequest = read(params)?;
-                let past = OpenMode::Replayed(asked.session_id);
-                self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
-            }
-            "session/resume" => {
-                let asked: acp::ResumeSessionRequest = read(params)?;
-                let past = OpenMode::Resumed(asked.session_id);
-                self.open(id, OpenRequest::new(asked.cwd, asked.mcp_servers, past))?;
+            "initialize" => rpc.respond(id, introduction(&read(params)?)),
+            "authenticate" => rpc.respond(id, login::confirm(&read(params)?)?),
+            "session/new" | "session/load" | "session/resume" => {
+                self.open(id, OpenRequest::read(method, params)?)?;
             }
             "session/list" => rpc.respond(id, open::list(self.cli, read(params)?)?),
             "session/close" => {
@@ -125,12 +114,17 @@ impl Server<'_, '_> {
             }
             "session/set_config_option" => {
                 let asked: acp::SetSessionConfigOptionRequest = read(params)?;
-                let mode = modes::chosen(&asked)?;
-                self.queue(&asked.session_id)?.set_mode(mode)?;
-                rpc.respond(
-                    id,
-                    acp::SetSessionConfigOptionResponse::new(modes::options(mode)),
-                );
+                let queue = self.queue(&asked.session_id)?;
+                match Change::of(&asked)? {
+                    Change::Mode(mode) => queue.set_mode(mode)?,
+                    Change::Model(name) => queue.choose_model(|it| it.model = Some(name))?,
+                    Change::Effort(level) => queue.choose_model(|it| it.effort = level)?,
+                    Change::ListModels => {
+                        self.scope.spawn(queue.model_listing(id));
+                        return Ok(());
+                    }
+                }
+                rpc.respond(id, queue.options());
             }
             _ => return Err(acp::Error::method_not_found().data(json!({ "method": method }))),
         }
@@ -179,7 +173,7 @@ impl Server<'_, '_> {
 }
 
 /// Version 1 is also the answer to an editor that asks for a later one.
-fn introduction() -> acp::InitializeResponse {
+fn introduction(asked: &acp::InitializeRequest) -> acp::InitializeResponse {
     let sessions = acp::SessionCapabilities::new()
         .list(acp::SessionListCapabilities::new())
         .resume(acp::SessionResumeCapabilities::new())
@@ -196,9 +190,6 @@ fn introduction() -> acp::InitializeResponse {
     let us = acp::Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
     acp::InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
+        .auth_methods(login::methods(&asked.client_capabilities))
         .agent_info(us)
-}
-
-fn read<T: DeserializeOwned>(params: Value) -> acp::Result<T> {
-    serde_path_to_error::deserialize(params).map_err(rpc::invalid)
 }

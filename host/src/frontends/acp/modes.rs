@@ -8,16 +8,16 @@ use super::rpc::invalid;
 use crate::config::Mode;
 use crate::frontends::view::meaning_of;
 
-const OPTION: &str = "mode";
+pub const OPTION: &str = "mode";
 
-pub fn options(current: Mode) -> Vec<acp::SessionConfigOption> {
+pub fn option(current: Mode) -> acp::SessionConfigOption {
     let choice = |&mode: &Mode| {
         acp::SessionConfigSelectOption::new(mode.to_string(), mode.to_string())
             .description(meaning_of(mode))
     };
     let choices: Vec<_> = Mode::VARIANTS.iter().map(choice).collect();
     let option = acp::SessionConfigOption::select(OPTION, "Mode", current.to_string(), choices);
-    vec![option.category(acp::SessionConfigOptionCategory::Mode)]
+    option.category(acp::SessionConfigOptionCategory::Mode)
 }
 
 pub fn list(current: Mode) -> acp::SessionModeState {
@@ -28,24 +28,6 @@ pub fn list(current: Mode) -> acp::SessionModeState {
         current.to_string(),
         Mode::VARIANTS.iter().map(choice).collect(),
     )
-}
-
-pub fn updates(current: Mode) -> [acp::SessionUpdate; 2] {
-    [
-        acp::SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(current.to_string())),
-        acp::SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(options(current))),
-    ]
-}
-
-pub fn chosen(request: &acp::SetSessionConfigOptionRequest) -> acp::Result<Mode> {
-    match &request.value {
-        acp::SessionConfigOptionValue::ValueId { value } if *request.config_id.0 == *OPTION => {
-            named(&value.0)
-        }
-        _ => Err(invalid(
-            "the only option is \"mode\", and it takes a mode's name.",
-        )),
-    }
 }
 
 pub fn named(name: &str) -> acp::Result<Mode> {

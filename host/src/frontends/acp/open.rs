@@ -4,20 +4,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
+use serde_json::Value;
 
 use super::editor::Editor;
+use super::options::Options;
 use super::queue::OpenSession;
-use super::rpc::{Rpc, failed, failure, invalid};
-use super::{modes, replay, slash};
-use crate::config::{Folders, McpServer, McpTransport};
+use super::rpc::{Rpc, failed, failure, invalid, read};
+use super::{login, modes, replay, servers, slash};
+use crate::config::{Folders, McpServer};
 use crate::frontends::invocation::Cli;
+use crate::frontends::models;
 use crate::session::{
     ConversationInfo, ConversationStore, Resume, Session, SessionOptions, TurnPolicy,
 };
 
 pub struct OpenRequest {
     cwd: PathBuf,
-    servers: Vec<acp::McpServer>,
+    servers: Vec<Result<McpServer, String>>,
     pub past: OpenMode,
 }
 
@@ -38,8 +41,17 @@ impl OpenMode {
 }
 
 impl OpenRequest {
-    pub fn new(cwd: PathBuf, servers: Vec<acp::McpServer>, past: OpenMode) -> Self {
-        Self { cwd, servers, past }
+    /// Reads `session/new`, `session/load` or `session/resume`.
+    pub fn read(method: &str, mut params: Value) -> acp::Result<Self> {
+        let servers = servers::take_from(&mut params);
+        let (cwd, past) = match method {
+            "session/load" => read(params)
+                .map(|it: acp::LoadSessionRequest| (it.cwd, OpenMode::Replayed(it.session_id))),
+            "session/resume" => read(params)
+                .map(|it: acp::ResumeSessionRequest| (it.cwd, OpenMode::Resumed(it.session_id))),
+            _ => read(params).map(|it: acp::NewSessionRequest| (it.cwd, OpenMode::None)),
+        }?;
+        Ok(Self { cwd, servers, past })
     }
 
     /// Opens the session and, on success, responds to `request`.
@@ -53,7 +65,13 @@ impl OpenRequest {
         let project = cli.project_with(settings).map_err(failed)?;
         let template = cli.conversation_prompt(&project).map_err(failed)?;
         let (mode, mut warnings) = (cli.mode(&project), project.settings.warnings.clone());
-        let servers = self.servers.into_iter().map(server);
+        // An earlier conversation can be read without a key.
+        if let (OpenMode::None, Err(error)) = (&self.past, models::in_use(&project))
+            && login::would_mend(&error)
+        {
+            return Err(login::required(error));
+        }
+        let servers = self.servers.into_iter();
         let usable = servers.filter_map(|server| server.map_err(|why| warnings.push(why)).ok());
         let options = SessionOptions {
             policy: TurnPolicy::INTERACTIVE,
@@ -65,16 +83,15 @@ impl OpenRequest {
         let session = Session::open(&project, options)
             .map_err(|error| failure(acp::ErrorCode::ResourceNotFound, error))?;
 
-        let (id, workspace) = (
-            acp::SessionId::new(session.status().id),
-            project.settings.workspace.clone(),
-        );
-        let editor = Editor::new(Arc::clone(rpc), id.clone(), self.cwd, workspace);
+        let status = session.status();
+        let id = acp::SessionId::new(status.id);
+        let options = Options::new(project.clone(), mode);
+        let editor = Editor::new(Arc::clone(rpc), id.clone(), self.cwd, options);
         if let OpenMode::Replayed(_) = self.past {
             let updates = replay::updates(&session.history());
             updates.into_iter().for_each(|update| editor.update(update));
         }
-        let (list, options) = (modes::list(mode), modes::options(mode));
+        let (list, options) = (modes::list(mode), editor.options().all());
         if let OpenMode::None = self.past {
             let response = acp::NewSessionResponse::new(id);
             rpc.respond(request, response.modes(list).config_options(options));
@@ -83,6 +100,11 @@ impl OpenRequest {
             rpc.respond(request, response.modes(list).config_options(options));
         }
         editor.update(slash::offer());
+        editor.change_usage(|usage| {
+            usage.use_model(&editor.options());
+            usage.estimate(session.size());
+            usage.cost = status.usage.cost;
+        });
         Ok(OpenSession {
             warnings,
             editor: Arc::new(editor),
@@ -113,43 +135,6 @@ pub fn list(cli: &Cli, asked: acp::ListSessionsRequest) -> acp::Result<acp::List
     Ok(acp::ListSessionsResponse::new(
         known.map(describe).collect(),
     ))
-}
-
-/// Converts an editor's MCP server. The error is shown as a warning.
-fn server(named: acp::McpServer) -> Result<McpServer, String> {
-    let (name, transport) = match named {
-        acp::McpServer::Stdio(server) => {
-            let program = server.command.to_string_lossy().into_owned();
-            let transport = McpTransport::Stdio {
-                argv: [program].into_iter().chain(server.args).collect(),
-                env: server
-                    .env
-                    .into_iter()
-                    .map(|it| (it.name, it.value))
-                    .collect(),
-                directory: PathBuf::new(),
-            };
-            (server.name, transport)
-        }
-        acp::McpServer::Http(server) => {
-            let transport = McpTransport::Http {
-                url: server.url,
-                headers: server
-                    .headers
-                    .into_iter()
-                    .map(|it| (it.name, it.value))
-                    .collect(),
-            };
-            (server.name, transport)
-        }
-        _ => {
-            return Err(
-                "an MCP server of the editor's is left out: only stdio and http are spoken."
-                    .to_owned(),
-            );
-        }
-    };
-    Ok(McpServer { name, transport })
 }
 
 fn absolute(cwd: &Path) -> acp::Result<&Path> {

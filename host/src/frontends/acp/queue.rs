@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex};
 use std::thread::{Scope, ScopedJoinHandle};
 
 use agent_client_protocol_schema::v1 as acp;
-use anyhow::Context;
 
 use super::editor::Editor;
 use super::rpc::{failed, invalid};
 use super::updates::TurnView;
-use super::{content, slash};
+use super::{content, login, slash, usage};
 use crate::base::{Cancel, lock};
-use crate::config::Mode;
-use crate::session::{NO_MODEL, Project, Prompt, Session, Setting};
+use crate::config::{Mode, ModelChoice};
+use crate::gate::Usage;
+use crate::session::{Project, Prompt, Session, Setting};
 
 pub struct PromptQueue<'scope> {
     editor: Arc<Editor>,
@@ -48,18 +48,15 @@ impl<'scope> PromptQueue<'scope> {
         let handle = Arc::clone(&session.session);
         let work = move || {
             for queued in received {
-                let result = session.take(queued.blocks, &queued.cancel);
+                let mut spent = Usage::default();
+                let result = session.take(queued.blocks, &queued.cancel, &mut spent);
                 lock(&open).retain(|(request, _)| *request != queued.request);
-                let rpc = &session.editor.rpc;
+                let (rpc, request) = (&session.editor.rpc, &queued.request);
                 // The protocol wants no error for a prompt that was cancelled.
-                let cancelled = Ok(acp::StopReason::Cancelled);
-                match if queued.cancel.is_set() {
-                    cancelled
-                } else {
-                    result
-                } {
-                    Ok(reason) => rpc.respond(&queued.request, acp::PromptResponse::new(reason)),
-                    Err(error) => rpc.refuse(&queued.request, error),
+                let cancelled = (queued.cancel.is_set()).then_some(Ok(acp::StopReason::Cancelled));
+                match cancelled.unwrap_or(result) {
+                    Ok(reason) => rpc.respond(request, usage::prompt_response(reason, spent)),
+                    Err(error) => rpc.refuse(request, error),
                 }
             }
         };
@@ -92,6 +89,37 @@ impl<'scope> PromptQueue<'scope> {
         Ok(())
     }
 
+    pub fn choose_model(&self, change: impl FnOnce(&mut ModelChoice)) -> acp::Result<()> {
+        choose_model(&self.editor, &self.session, change)
+    }
+
+    pub fn options(&self) -> acp::SetSessionConfigOptionResponse {
+        acp::SetSessionConfigOptionResponse::new(self.editor.options().all())
+    }
+
+    /// Returns the work of answering `request` with the server's models, which waits for that server.
+    pub fn model_listing(&self, request: &acp::RequestId) -> impl FnOnce() + use<> {
+        let (request, cancel) = (request.clone(), Cancel::default());
+        lock(&self.unanswered).push((request.clone(), cancel.clone()));
+        let (editor, unanswered) = (Arc::clone(&self.editor), Arc::clone(&self.unanswered));
+        move || {
+            let project = editor.options().project.clone();
+            let offered = project.offered_models(&cancel);
+            lock(&unanswered).retain(|(open, _)| *open != request);
+            match offered {
+                Ok(offered) => {
+                    editor.change_options(|options| options.offered = offered);
+                    let response = acp::SetSessionConfigOptionResponse::new(editor.options().all());
+                    editor.rpc.respond(&request, response);
+                }
+                Err(_) if cancel.is_set() => {
+                    editor.rpc.refuse(&request, acp::Error::request_cancelled());
+                }
+                Err(error) => (editor.rpc).refuse(&request, failed(masked(&project, &error))),
+            }
+        }
+    }
+
     pub fn cancel(&self) {
         lock(&self.unanswered)
             .iter()
@@ -113,38 +141,65 @@ impl<'scope> PromptQueue<'scope> {
 }
 
 impl OpenSession {
+    /// `spent` gets the usage of the turn, if there is one.
     fn take(
         &mut self,
         blocks: Vec<acp::ContentBlock>,
         cancel: &Cancel,
+        spent: &mut Usage,
     ) -> acp::Result<acp::StopReason> {
         if cancel.is_set() {
             return Ok(acp::StopReason::Cancelled);
         }
-        let view = TurnView::new(Arc::clone(&self.editor));
+        let (editor, session, project) = (&self.editor, &self.session, &self.project);
+        let view = TurnView::new(Arc::clone(editor));
         self.warnings
             .drain(..)
             .for_each(|warning| view.warn(&warning));
-        let prompt = content::prompt(blocks, &self.template, &self.project.files);
-        let prompt = prompt.map_err(|error| invalid(self.masked(&error)))?;
+        let prompt = content::prompt(blocks, &self.template, &project.files);
+        let prompt = prompt.map_err(|error| invalid(masked(project, &error)))?;
+        // The person may have logged in since the last prompt.
+        let usable = choose_model(editor, session, |_| {});
+        editor.change_usage(|usage| usage.use_model(&editor.options()));
         if let Some(command) = slash::parse(&prompt) {
-            let output = self.session.command(command, cancel.clone()).wait(&view);
-            view.remark(
-                &output
-                    .and_then(slash::render)
-                    .map_err(|error| failed(self.masked(&error)))?,
-            );
+            let size = session.size();
+            let output = session.command(command, cancel.clone()).wait(&view);
+            editor.change_usage(|usage| {
+                usage.cost = session.status().usage.cost;
+                if session.size() < size {
+                    usage.estimate(session.size());
+                }
+            });
+            let text = output.and_then(slash::render);
+            view.remark(&text.map_err(|error| failed(masked(project, &error)))?);
             return Ok(acp::StopReason::EndTurn);
         }
-        let model = self
-            .project
-            .chosen_model()
-            .and_then(|it| it.context(NO_MODEL));
-        model.map_err(|error| failed(self.masked(&error)))?;
-        view.close(&self.session.prompt(prompt, cancel.clone()).wait(&view))
+        usable?;
+        let report = session.prompt(prompt, cancel.clone()).wait(&view);
+        *spent = report.usage;
+        // No event tells what sub-agents have cost.
+        editor.change_usage(|usage| usage.cost = session.status().usage.cost);
+        view.close(&report)
     }
+}
 
-    fn masked(&self, error: &anyhow::Error) -> String {
-        self.project.masker().text(&format!("{error:#}"))
-    }
+fn choose_model(
+    editor: &Editor,
+    session: &Session,
+    change: impl FnOnce(&mut ModelChoice),
+) -> acp::Result<()> {
+    editor.change_options(|options| {
+        options.choose(session, change).map_err(|error| {
+            let why = masked(&options.project, &error);
+            if login::would_mend(&error) {
+                login::required(why)
+            } else {
+                failed(why)
+            }
+        })
+    })
+}
+
+fn masked(project: &Project, error: &anyhow::Error) -> String {
+    project.masker().text(&format!("{error:#}"))
 }

@@ -2,20 +2,24 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::io::{BufRead, Read, stdin};
+use std::io::{self, BufRead, BufReader, Read, stdin};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
 use agent_client_protocol_schema::v1::{Error, ErrorCode, RequestId};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::{Cancel, lock};
-use crate::frontends::view;
+use crate::effects::net::mcp::utf8;
+use crate::frontends::view::{self, stream::Stream};
 
-const MAX_LINE_BYTES: u64 = 16 << 20;
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+/// How much of a longer line is searched for its id, which may come last.
+const MAX_SEARCHED_BYTES: u64 = 256 << 20;
 
 #[derive(Default)]
 pub struct Rpc {
@@ -40,32 +44,57 @@ struct Message {
     result: Value,
 }
 
+/// What is kept of a message that is too long.
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<RequestId>,
+    method: Option<IgnoredAny>,
+}
+
+/// Reads up to the end of the line, and no further.
+struct Line<R> {
+    input: R,
+    has_ended: bool,
+}
+
 impl Rpc {
     /// Reads on a thread of its own. The channel closes when the input does.
     pub fn listen(self: &Arc<Self>) -> Receiver<Incoming> {
         let (rpc, (sender, receiver)) = (Arc::clone(self), channel());
         thread::spawn(move || {
-            while let Some(line) = next_line(&mut stdin().lock()) {
-                match line.and_then(|line| rpc.take_in(&line)) {
+            let mut input = stdin().lock();
+            while has_more(&mut input) {
+                let mut line = Line {
+                    input: &mut input,
+                    has_ended: false,
+                };
+                match rpc.read_message(&mut line) {
                     Ok(Some(incoming)) => drop(sender.send(incoming)),
                     Ok(None) => {}
-                    Err(error) => rpc.refuse(&RequestId::Null, error),
+                    Err((id, error)) => rpc.refuse(&id, error),
                 }
+                let _ = io::copy(&mut line, &mut io::sink());
             }
         });
         receiver
     }
 
     pub fn respond(&self, id: &RequestId, result: impl Serialize) {
-        view::json_line(&json!({ "jsonrpc": "2.0", "id": id, "result": result }));
+        if !send(&json!({ "jsonrpc": "2.0", "id": id, "result": result })) {
+            self.refuse(id, too_long(ErrorCode::InternalError));
+        }
     }
 
     pub fn refuse(&self, id: &RequestId, error: Error) {
-        view::json_line(&json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+        let message = |error| json!({ "jsonrpc": "2.0", "id": id, "error": error });
+        let code = error.code;
+        if !send(&message(error)) {
+            send(&message(too_long(code)));
+        }
     }
 
     pub fn notify(&self, method: &str, params: impl Serialize) {
-        view::json_line(&json!({ "jsonrpc": "2.0", "method": method, "params": params }));
+        send(&json!({ "jsonrpc": "2.0", "method": method, "params": params }));
     }
 
     /// Waits for the result, which is null if the editor answers with an error or we are cancelled.
@@ -73,7 +102,9 @@ impl Rpc {
         let id = RequestId::Number(self.asked.fetch_add(1, Ordering::Relaxed));
         let (sender, receiver) = channel();
         lock(&self.waiting).insert(id.clone(), sender);
-        view::json_line(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        if !send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })) {
+            self.pass_on(&id, Value::Null);
+        }
         let result = loop {
             match receiver.recv_timeout(Cancel::POLL_INTERVAL) {
                 _ if cancel.is_set() => break Value::Null,
@@ -85,13 +116,45 @@ impl Rpc {
         result
     }
 
+    fn pass_on(&self, id: &RequestId, result: Value) {
+        if let Some(waiter) = lock(&self.waiting).remove(id) {
+            let _ = waiter.send(result);
+        }
+    }
+
+    /// An error comes with the id of the request that it answers.
+    fn read_message(&self, line: &mut impl Read) -> Result<Option<Incoming>, (RequestId, Error)> {
+        let mut start = Vec::new();
+        let _ = line.take(MAX_LINE_BYTES as u64 + 1).read_to_end(&mut start);
+        if start.len() <= MAX_LINE_BYTES {
+            return self.take_in(&start).map_err(|it| (RequestId::Null, it));
+        }
+        let whole = BufReader::new(start.chain(line).take(MAX_SEARCHED_BYTES));
+        let id = match serde_json::from_reader(whole) {
+            Ok(Envelope {
+                id: Some(id),
+                method: Some(_),
+            }) => id,
+            Ok(Envelope { id: Some(id), .. }) => {
+                self.pass_on(&id, Value::Null);
+                RequestId::Null
+            }
+            _ => RequestId::Null,
+        };
+        Err((id, too_long(ErrorCode::InvalidRequest)))
+    }
+
     fn take_in(&self, line: &[u8]) -> Result<Option<Incoming>, Error> {
         if line.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let value: Value = serde_json::from_slice(line).map_err(|error| {
-            failure(ErrorCode::ParseError, format!("that is not JSON: {error}"))
-        })?;
+        // An editor written in JavaScript may cut a selection inside an emoji.
+        let mended = |_| serde_json::from_str(&utf8::mend(&String::from_utf8_lossy(line)));
+        let value: Value = serde_json::from_slice(line)
+            .or_else(mended)
+            .map_err(|error| {
+                failure(ErrorCode::ParseError, format!("that is not JSON: {error}"))
+            })?;
         let message = Some(value).filter(Value::is_object);
         match message.and_then(|value| serde_json::from_value(value).ok()) {
             Some(Message {
@@ -108,9 +171,7 @@ impl Rpc {
                 result,
                 ..
             }) => {
-                if let Some(waiter) = lock(&self.waiting).remove(&id) {
-                    let _ = waiter.send(result);
-                }
+                self.pass_on(&id, result);
                 Ok(None)
             }
             _ => Err(failure(
@@ -119,6 +180,26 @@ impl Rpc {
             )),
         }
     }
+}
+
+impl<R: BufRead> Read for Line<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.has_ended {
+            return Ok(0);
+        }
+        let mut ready = self.input.fill_buf()?;
+        let count = ready.read(buffer)?;
+        let end = buffer[..count].iter().position(|&byte| byte == b'\n');
+        let count = end.map_or(count, |end| end + 1);
+        self.input.consume(count);
+        self.has_ended = end.is_some();
+        Ok(count)
+    }
+}
+
+/// Reads a request's parameters.
+pub fn read<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
+    serde_path_to_error::deserialize(params).map_err(invalid)
 }
 
 /// An error in the editor's request.
@@ -135,14 +216,29 @@ pub fn failure(code: ErrorCode, why: impl Display) -> Error {
     Error::new(code.into(), format!("{why:#}"))
 }
 
-/// Returns `None` at the end of the input.
-fn next_line(input: &mut impl BufRead) -> Option<Result<Vec<u8>, Error>> {
-    let mut line = Vec::new();
-    let count = (input.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)).ok()?;
-    if count as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {
-        input.skip_until(b'\n').ok()?;
-        let why = format!("a message has at most {} MiB.", MAX_LINE_BYTES >> 20);
-        return Some(Err(failure(ErrorCode::InvalidRequest, why)));
+fn too_long(code: ErrorCode) -> Error {
+    let limit = MAX_LINE_BYTES >> 20;
+    failure(code, format!("a message has at most {limit} MiB."))
+}
+
+/// Returns false, and sends nothing, if the message is too long.
+fn send(message: &Value) -> bool {
+    let json = message.to_string();
+    let line = view::plain::harmless(&json) + "\n";
+    let fits = line.len() <= MAX_LINE_BYTES;
+    if fits {
+        Stream::Out.write(&line);
+    } else {
+        view::warning("a message was too long for the editor, and was not sent.");
     }
-    (count > 0).then_some(Ok(line))
+    fits
+}
+
+fn has_more(input: &mut impl BufRead) -> bool {
+    loop {
+        match input.fill_buf() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            ready => return ready.is_ok_and(|bytes| !bytes.is_empty()),
+        }
+    }
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use agent_client_protocol_schema::v1 as acp;
 use serde_json::json;
 
+use super::diffs;
 use crate::base::escapes::{reveal, strip_escapes};
-use crate::gate::{Action, Edit, Exception, Step, ToolUse};
+use crate::gate::{Action, Command, Edit, Exception, Step, ToolUse};
 use crate::session::step::{self, Description, Mark, StepKind, StepResult};
 
 /// The number of bytes that are shown from the end of a command's output.
@@ -31,9 +32,7 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
     Some(match &step.action {
         Action::ReadFile(path) => call.locations(vec![location(path.as_str())]),
         Action::Run(command) => {
-            let text = command
-                .shell_text()
-                .map_or_else(|| command.to_string(), str::to_owned);
+            let text = text_of(command);
             // The title has only the first line, and a person must see all that they allow.
             let whole = text
                 .trim()
@@ -43,12 +42,6 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
                 .content(Vec::from_iter(whole))
         }
         Action::Apply(_) | Action::Propose(_) => {
-            let diff = |edit: &Edit| {
-                let new = edit.new.clone().unwrap_or_default();
-                acp::Diff::new(place(&edit.path), new)
-                    .old_text(edit.old.clone())
-                    .into()
-            };
             let is_deletion = |edit: &Edit| edit.old.is_some() && edit.new.is_none();
             let kind = if step.edits.iter().all(is_deletion) {
                 acp::ToolKind::Delete
@@ -57,7 +50,7 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
             };
             let first_change = |edit: &Edit| location(&edit.path).line(first_changed_line(edit));
             call.kind(kind)
-                .content(step.edits.iter().map(diff).collect())
+                .content(diffs::of(&step.edits, &place))
                 .locations(step.edits.iter().map(first_change).collect())
         }
         Action::Tool(ToolUse::Call { tool, arguments }) => {
@@ -70,6 +63,23 @@ pub fn call(id: String, step: &Step, place: impl Fn(&str) -> PathBuf) -> Option<
         }
         _ => call,
     })
+}
+
+/// The title of a question about a command. CodeCompanion shows nothing else of the call, so it has
+/// every line.
+pub fn whole_title(step: &Step) -> Option<String> {
+    let text = match &step.action {
+        Action::Run(command) => text_of(command),
+        Action::Exception(Exception::Outside(text)) => text.clone(),
+        _ => return None,
+    };
+    let title = step::describe(step)?.title;
+    (!title.contains(text.trim()))
+        .then(|| reveal(&format!("{title}\n\n{}", fenced(&text))).into_owned())
+}
+
+fn text_of(command: &Command) -> String {
+    (command.shell_text()).map_or_else(|| command.to_string(), str::to_owned)
 }
 
 pub fn finished(

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
 
 use super::editor::Editor;
+use super::login;
 use super::rpc::failed;
 use super::steps::{self, fenced};
 use crate::base::escapes::{reveal, strip_escapes};
@@ -80,6 +81,9 @@ impl TurnView {
         let is_unchanged = report.patch.is_none();
         match &report.error {
             _ if is_unchanged && report.was_cancelled => {}
+            Some(error) if is_unchanged && fault == Some(FaultKind::KeyRefused) => {
+                return Err(login::required(error));
+            }
             Some(error) if is_unchanged && reason == acp::StopReason::EndTurn => {
                 return Err(failed(error));
             }
@@ -189,7 +193,14 @@ impl TurnView {
 }
 
 impl Frontend for TurnView {
-    fn event(&self, Event { number, kind, .. }: Event) {
+    fn event(
+        &self,
+        Event {
+            number,
+            source,
+            kind,
+        }: Event,
+    ) {
         match kind {
             EventKind::Started(step) if matches!(step.action, Action::Complete { .. }) => {
                 let mut state = lock(&self.state);
@@ -248,6 +259,10 @@ impl Frontend for TurnView {
             EventKind::Recovered { goal, lines } => {
                 self.warn(&view::describe_recovery(&goal, &lines))
             }
+            // A request outside a turn, as for a commit's message, is not about the conversation.
+            EventKind::Spent { tokens, cost } if source.turn > 0 => {
+                (self.editor).change_usage(|usage| usage.add_reply(tokens, cost));
+            }
             EventKind::Warning(text) => self.warn(&text),
             EventKind::ModeChanged(mode) => self.editor.show_mode(mode),
             _ => {}
@@ -256,8 +271,13 @@ impl Frontend for TurnView {
 
     fn ask(&self, question: Question, cancel: &Cancel) -> Choice {
         let step = &question.step;
-        let call = (self.call(step))
+        let mut call = (self.call(step))
             .unwrap_or_else(|| acp::ToolCall::new(self.call_id(step.id), reveal(&question.reason)));
+        call.title = steps::whole_title(step).unwrap_or(call.title);
+        // CodeCompanion puts its own labels in place of the options' names.
+        if let Some(mode) = question.switches_to {
+            self.remark(&format!("Allowing this also switches to {mode} mode."));
+        }
         let switch = question
             .switches_to
             .map(|mode| format!(", and switch to {mode} mode"));

@@ -23,7 +23,7 @@ pub struct TaskFlags {
     #[arg(long = "continue")]
     pub follows_up: bool,
     /// Leave the model's jobs, such as a server, running after the run
-    #[arg(long, conflicts_with = "batch_file")]
+    #[arg(long, global = true)]
     pub keep_jobs: bool,
     /// Send this file or picture to the model first, or with - what is piped in; may be repeated
     #[arg(long = "file", value_name = "PATH", global = true)]

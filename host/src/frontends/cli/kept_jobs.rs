@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::effects::platform::Foreground;
+use crate::frontends::args::CliCommand;
 use crate::frontends::invocation::Cli;
 use crate::frontends::{signals, view};
 use crate::gate::Jobs;
@@ -20,6 +21,11 @@ impl KeptJobs {
         let Some(jobs) = cli.kept_jobs.clone() else {
             return Ok(None);
         };
+        ensure!(
+            matches!(cli.args.command, None | Some(CliCommand::Acp))
+                && cli.args.batch.batch_file.is_none(),
+            "--keep-jobs is for one run with a goal, or for acp. Leave it out here."
+        );
         let foreground =
             Foreground::split_off().context("cannot go on in the background for --keep-jobs")?;
         Ok(Some(Self { jobs, foreground }))
