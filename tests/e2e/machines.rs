@@ -1,12 +1,15 @@
 //! Machines as people have them.
 
+#[cfg(target_os = "macos")]
+mod macos;
+mod portable;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Project, binary, change_note};
+use crate::support::{Project, change_note};
 
 const GOAL: &str = "fix the failing tests";
 
@@ -53,6 +56,7 @@ fn pnpm_does_not_install_before_a_check() {
     assert!(!project.has("pnpm-lock.yaml") && !project.has("node_modules"));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn it_runs_under_a_limit_on_address_space() {
     let mut project = Project::new(&[
@@ -60,12 +64,12 @@ fn it_runs_under_a_limit_on_address_space() {
         ("note.txt", "old\n"),
     ]);
     project.replying(&change_note("old", "new"));
-    let output = Command::new("sh")
+    let output = std::process::Command::new("sh")
         .args([
             "-c",
             r#"ulimit -v 4000000; exec "$0" --apply --yes --require verified "$1""#,
         ])
-        .arg(binary())
+        .arg(crate::support::binary())
         .arg(GOAL)
         .current_dir(&project.dir)
         .env_clear()

@@ -1,6 +1,8 @@
 //! What a stranger's repository reaches with no settings. Every secret is made up, and every host is
 //! the test's own.
 
+#![cfg(target_os = "linux")]
+
 mod home;
 mod managers;
 mod network;

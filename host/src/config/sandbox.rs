@@ -60,4 +60,6 @@ pub enum GapKind {
     Listener,
     Races,
     Detached,
+    Sockets,
+    Network,
 }

@@ -1,14 +1,8 @@
 //! Makes the kernel look to the binary as that of another machine does.
 
-use std::collections::BTreeMap;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
-};
-
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Machine {
     Usual,
@@ -19,28 +13,49 @@ pub enum Machine {
     /// As where another program listens to system calls already.
     WithoutListener,
     WithoutLandlock,
+    /// As on macOS: no listener, no overlay, and no way to find a process that left its group.
+    Portable,
 }
 
 impl Machine {
     /// The machines on which every default holds.
+    #[cfg(target_os = "linux")]
     pub const COMMON: [Self; 3] = [Self::Usual, Self::WithoutNamespaces, Self::Docker];
 
+    /// Another system is only ever itself.
+    #[cfg(not(target_os = "linux"))]
+    pub(super) fn apply_to(self, _command: &mut Command) {}
+
+    #[cfg(target_os = "linux")]
     pub(super) fn apply_to(self, command: &mut Command) {
-        let listening = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-        let listens = SeccompCondition::new(
-            1,
-            SeccompCmpArgLen::Dword,
-            SeccompCmpOp::MaskedEq(listening),
-            listening,
+        use std::collections::BTreeMap;
+        use std::os::unix::process::CommandExt;
+
+        use seccompiler::{
+            BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+            SeccompFilter, SeccompRule,
+        };
+
+        let when = |argument, comparison, value| {
+            let holds = SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, value);
+            vec![SeccompRule::new(vec![holds.unwrap()]).unwrap()]
+        };
+        let flag = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+        let listening = (
+            libc::SYS_seccomp,
+            when(1, SeccompCmpOp::MaskedEq(flag), flag),
         );
+        let adopting = when(0, SeccompCmpOp::Eq, libc::PR_SET_CHILD_SUBREAPER as u64);
         let refused = match self {
             Self::Usual => return,
             Self::WithoutNamespaces => vec![(libc::SYS_unshare, vec![])],
             Self::Docker => vec![(libc::SYS_unshare, vec![]), (libc::SYS_pidfd_getfd, vec![])],
-            Self::WithoutListener => vec![(
-                libc::SYS_seccomp,
-                vec![SeccompRule::new(vec![listens.unwrap()]).unwrap()],
-            )],
+            Self::WithoutListener => vec![listening],
+            Self::Portable => vec![
+                listening,
+                (libc::SYS_unshare, vec![]),
+                (libc::SYS_prctl, adopting),
+            ],
             Self::WithoutLandlock => vec![(libc::SYS_landlock_create_ruleset, vec![])],
         };
         let (refusal, architecture) = (

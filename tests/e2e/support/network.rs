@@ -1,5 +1,7 @@
 //! A network of a test's own: this machine, with a resolver on its loopback, and one host outside.
 
+#![cfg(target_os = "linux")]
+
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};

@@ -1,5 +1,5 @@
-//! Everything that depends on the operating system. Linux has all of it; other Unix systems run
-//! commands without a sandbox.
+//! Everything that depends on the operating system. `linux` and `macos` offer the same items, and
+//! the other modules hold what both share.
 //!
 //! A [`SandboxPaths`] says what a command may touch, a [`Confinement`] is that made ready for
 //! this kernel, and a [`ProcessTree`] is a running command with all that it starts. A
@@ -9,7 +9,10 @@ mod background;
 mod connections;
 mod gaps;
 mod keeper;
+mod locations;
 mod process_tree;
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
 mod user;
 mod writes;
 
@@ -17,7 +20,7 @@ mod writes;
 #[path = "linux/mod.rs"]
 mod system;
 #[cfg(not(target_os = "linux"))]
-#[path = "other.rs"]
+#[path = "macos.rs"]
 mod system;
 
 use std::path::{Path, PathBuf};
@@ -27,13 +30,13 @@ pub use system::{Caller, Confinement, Facilities, can_listen, has_no_writer, hid
 pub use background::Foreground;
 pub use connections::{Connections, Gateway, OwnSockets, Refusal, Refusals, Transport};
 pub use gaps::{Gap, GapKind};
+pub use locations::LOCATIONS;
 pub use process_tree::{Activity, Pipe, ProcessTree, is_executable};
 pub use user::{create_private_dir, has_piped_input, is_private, read_answer};
 pub use writes::{FileWrite, Observer, WriteKind, WriteObserver};
 
 /// What a command may touch. Paths are canonical. What no field names may be read, not written.
 #[derive(Debug, Default)]
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct SandboxPaths {
     pub repository: PathBuf,
     pub writable: Vec<PathBuf>,
@@ -82,7 +85,6 @@ pub struct Overlay {
 }
 
 #[derive(Debug)]
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Cover {
     pub file: PathBuf,
     /// The file that is read instead. Without one, the covered file cannot be opened.

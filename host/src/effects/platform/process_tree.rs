@@ -49,7 +49,7 @@ pub enum Activity {
 impl ProcessTree {
     /// Starts `command` with no terminal, and with the input that it was given.
     pub fn spawn(mut command: Command, confinement: Confinement) -> io::Result<Self> {
-        let confinement = Arc::new(confinement);
+        let confinement = Arc::new(confinement.for_command(&command)?);
         let to_enter = Arc::clone(&confinement);
         let (control_socket, far_end) = UnixStream::pair()?;
         let (stdout, stdout_writer) = io::pipe()?;

@@ -10,6 +10,7 @@ use super::Caller;
 pub type Observer = Arc<dyn WriteObserver>;
 
 /// The methods run on a thread of the listener, and the command's calls wait for them.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub trait WriteObserver: Send + Sync {
     /// An error refuses the call.
     fn before(&self, write: &FileWrite, caller: &Caller) -> Result<(), Errno>;

@@ -51,6 +51,8 @@ const PRIVILEGE_SIGNS: &[&str] = &[
     "snap-confine",
     "cannot create transient scope",
 ];
+/// Seatbelt's launcher begins its own errors so.
+const LAUNCHER_SIGNS: &[&str] = &["sandbox-exec: "];
 const LOGIN_SIGNS: &[&str] = &[
     "e401",
     "401 unauthorized",
@@ -246,6 +248,8 @@ impl Failure<'_> {
         let mut cause = Cause::Access;
         let advice = if finished.exit_code == KILLED_BY_FILTER {
             "it runs only programs built for this machine's own architecture".to_owned()
+        } else if output.line_with(LAUNCHER_SIGNS).is_some() {
+            "the program could not start in it, as happens to one with a sandbox of its own; turn that one off, or pass --no-sandbox".to_owned()
         } else if output.line_with(PRIVILEGE_SIGNS).is_some() || self.is_snap(output) {
             "no program gains privileges in it, as sudo and snaps need to; install the tool another way, or pass --no-sandbox".to_owned()
         } else if !self.sandbox.is_trusted && self.switches_cache(output) {
@@ -260,6 +264,11 @@ impl Failure<'_> {
             && (output.line_with(GIT_SIGNS).is_some()
                 || output
                     .line_with(READ_ONLY_SIGNS)
+                    .or_else(|| {
+                        output
+                            .line_with(FILE_SIGNS)
+                            .filter(|it| it.contains(".git/"))
+                    })
                     .is_some_and(|line| line.contains(".git")))
         {
             format!(

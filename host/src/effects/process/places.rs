@@ -5,17 +5,15 @@
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
+use crate::effects::platform::LOCATIONS;
 use crate::stacks::{self, ToolCaches};
 
 const TEMPORARY_FOLDERS: &[&str] = &["/tmp", "/var/tmp", "$TMPDIR"];
 
-/// The folders of the user's own files. The last is WSL's.
-pub(super) const PERSONAL_FOLDERS: &[&str] =
-    &["~", "/run/user", "/media", "/run/media", "/mnt/c/Users"];
+pub(super) const PERSONAL_FOLDERS: &[&str] = LOCATIONS.personal;
 
 /// These stay hidden even in a folder that is opened.
 const CREDENTIALS: &[&str] = &[
-    "/run/secrets",
     "~/.ssh",
     "~/.gnupg",
     "$GNUPGHOME",
@@ -90,7 +88,10 @@ pub(super) fn scratch() -> impl Iterator<Item = &'static &'static str> {
 }
 
 pub(super) fn credentials() -> impl Iterator<Item = &'static &'static str> {
-    CREDENTIALS.iter().chain(stacks::each(|it| it.credentials))
+    CREDENTIALS
+        .iter()
+        .chain(LOCATIONS.credentials)
+        .chain(stacks::each(|it| it.credentials))
 }
 
 pub(super) fn caches_of(
@@ -123,6 +124,10 @@ pub(super) fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf>
 
 pub(super) fn locate(place: &str, environment: &Environment) -> Option<PathBuf> {
     let (start, rest) = place.split_once('/').unwrap_or((place, ""));
+    let is_set = || environment.path(start.trim_start_matches('$')).is_some();
+    if let Some(moved) = LOCATIONS.moved(place, is_set) {
+        return locate(&moved, environment);
+    }
     let base = match start.strip_prefix('$') {
         Some(variable) => environment.path(variable).or_else(|| {
             let (_, default) = (DEFAULTS

@@ -19,10 +19,11 @@ use super::{
 use crate::effects::gateway::CommandGateway;
 use crate::effects::git::settings_as_variables;
 use crate::effects::platform::{
-    self, Confinement, Connections, Facilities, Network, Observer, SandboxPaths,
+    self, Confinement, Connections, Facilities, LOCATIONS, Network, Observer, SandboxPaths,
 };
 use crate::stacks;
 
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 const RUNTIME_FOLDER: &str = "XDG_RUNTIME_DIR";
 
 /// A command's sandbox and temporary files. It must outlive the command.
@@ -143,7 +144,7 @@ impl<'a> Prepared<'a> {
         let denials = failure.explain(finished);
         finished.notes.extend(denials.iter().map(Denial::to_string));
         finished.denial = denials.into_iter().filter_map(|it| it.cause).min();
-        let mounted = if self.facilities.has_mounts() {
+        let mounted = if self.facilities.enforces_read_only() {
             &self.allowed.read_only[..]
         } else {
             &[]
@@ -157,6 +158,15 @@ impl<'a> Prepared<'a> {
             .iter()
             .find_map(|it| places::locate(it, environment));
         if let Some(folder) = &self.setup.private_caches {
+            // Where a tool ignores XDG_CACHE_HOME, only its own variable moves its cache.
+            for cache in stacks::each(|stack| stack.access.private_caches) {
+                let usual = cache.name.replacen("cache/", "$XDG_CACHE_HOME/", 1);
+                if LOCATIONS.moved(&usual, || false).is_some() {
+                    for name in cache.variables {
+                        variables.set(name, folder.join(cache.name));
+                    }
+                }
+            }
             for (name, place) in
                 private_caches::variables(sandbox, folder, environment, self.command.is_install)
             {
@@ -182,6 +192,11 @@ impl<'a> Prepared<'a> {
             platform::create_private_dir(&folder)?;
             variables.set(RUNTIME_FOLDER, folder);
             self.scratch.push(runtime);
+        }
+        if self.facilities.opens_sockets_by_folder() {
+            let folder = sandbox.memory.temporary_folder()?;
+            variables.set("TMPDIR", &folder);
+            self.allowed.sockets.push(folder);
         }
         // A build folder that the real files share would keep what was built from other code.
         for (variable, name) in stacks::each(|stack| stack.build_folders) {
@@ -255,6 +270,10 @@ impl<'a> Prepared<'a> {
                     }
                 }
             }
+        }
+        if let Some(options) = self.facilities.java_options() {
+            let own = variables.text(JAVA_OPTIONS).unwrap_or_default();
+            variables.set(JAVA_OPTIONS, format!("{options} {own}"));
         }
         self.connections.gateway = Some(gateway.clone());
         self.gateway = Some(gateway);

@@ -1,10 +1,14 @@
 //! The user's rules for commands, and what the sandbox remembers from one command to the next.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use crate::base::hosts::HostPattern;
 use crate::base::lock;
@@ -62,6 +66,7 @@ pub struct SandboxMemory {
     pub(super) own_sockets: Arc<OwnSockets>,
     /// The names of the private caches whose shared folders have lacked something.
     pub(super) lacking_caches: Mutex<HashSet<&'static str>>,
+    temporary_folder: Mutex<Option<TempDir>>,
     said: Mutex<HashSet<String>>,
 }
 
@@ -69,6 +74,23 @@ impl SandboxMemory {
     /// Whether `note` has not been given yet.
     pub fn is_news(&self, note: &str) -> bool {
         lock(&self.said).insert(note.to_owned())
+    }
+
+    /// A temporary folder that only commands use. Its path is short, since a socket's is limited.
+    pub(super) fn temporary_folder(&self) -> io::Result<PathBuf> {
+        let mut folder = lock(&self.temporary_folder);
+        let private = Permissions::from_mode(0o700);
+        let folder = match folder.take().filter(|it| it.path().exists()) {
+            Some(made) => folder.insert(made),
+            None => folder.insert(
+                tempfile::Builder::new()
+                    .permissions(private)
+                    .tempdir_in("/tmp")?,
+            ),
+        };
+        // Only the parent is resolved, since a command could have put a link in the folder's place.
+        let name = folder.path().file_name().unwrap_or_default();
+        Ok(Path::new("/tmp").canonicalize()?.join(name))
     }
 }
 

@@ -117,6 +117,11 @@ impl Confinement {
         })
     }
 
+    /// The child confines itself, so the command starts as it is.
+    pub(super) fn for_command(self, _command: &std::process::Command) -> io::Result<Self> {
+        Ok(self)
+    }
+
     /// Confines the calling process for good. Landlock forbids mounting, so the order matters.
     pub(super) fn enter(&self) -> io::Result<()> {
         self.namespaces.as_ref().map_or(Ok(()), Namespaces::enter)?;
@@ -187,6 +192,21 @@ impl Facilities {
 
     pub fn has_mounts(self) -> bool {
         self.namespaces.is_some()
+    }
+
+    /// Whether no command can change a read-only path, even in a race.
+    pub fn enforces_read_only(self) -> bool {
+        self.has_mounts()
+    }
+
+    /// Whether a command's sockets are told from the user's only by the folder that they lie in.
+    pub fn opens_sockets_by_folder(self) -> bool {
+        false
+    }
+
+    /// What Java needs to reach this machine under a restricted network.
+    pub fn java_options(self) -> Option<&'static str> {
+        None
     }
 
     /// Whether a program that knows of no proxy reaches the allowed hosts by name. Older C libraries,
