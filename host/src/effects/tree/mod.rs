@@ -16,6 +16,7 @@ mod listening;
 pub mod patch_paths;
 pub mod root;
 pub mod side;
+mod spelling;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -105,9 +106,10 @@ impl WorkTree {
         }
     }
 
-    /// Whether the host hears commands' writes, and so knows who changed a file.
+    /// Whether the host hears commands' writes, and so knows who changed a file. Where case is ignored,
+    /// one file would be heard of under several names.
     pub fn listens(&self) -> bool {
-        self.may_listen && can_listen()
+        self.may_listen && can_listen() && !spelling::ignores_case(&self.workspace.checkout)
     }
 
     pub fn run_id(&self) -> Option<String> {

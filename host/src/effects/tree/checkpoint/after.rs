@@ -72,7 +72,11 @@ impl Comparison<'_> {
                 continue;
             }
 
-            let (after, bytes) = match disk.read(&path)? {
+            // A path that is gone may still lead to a file of another case.
+            let now = new
+                .as_ref()
+                .map_or(Ok(DiskEntry::Nothing), |_| disk.read(&path))?;
+            let (after, bytes) = match now {
                 DiskEntry::Present(version, bytes) => (Some(version), bytes),
                 DiskEntry::Nothing => (None, Vec::new()),
                 DiskEntry::Other => (

@@ -129,8 +129,7 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Adds what has appeared or disappeared in a known folder, apart from paths whose status is
-    /// checked anyway.
+    /// Adds what has appeared or disappeared in a known folder.
     fn compare_listing(
         &self,
         folder: &[u8],
@@ -148,10 +147,15 @@ impl<'a> Inventory<'a> {
                 continue;
             }
             let is_same_kind = |stat: &FileStat| stat.kind() == item.stat.kind();
-            if item.is_watched() || listed.get(path).is_some_and(is_same_kind) {
+            if listed
+                .get(path)
+                .is_some_and(|stat| item.is_watched() || is_same_kind(stat))
+            {
                 listed.remove(path);
             } else {
-                found.insert(path.clone(), None);
+                // After a rename to another case, the old paths may still have a status.
+                let gone = snapshot.below(path).map(|(inside, _)| inside).chain([path]);
+                found.extend(gone.map(|path| (path.clone(), None)));
             }
         }
         new.extend(listed);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::disk::{Disk, DiskEntry, changed_meanwhile};
+use super::disk::{Aliases, Disk, DiskEntry, changed_meanwhile};
 use super::log::RunLog;
 use super::moves::make_moves;
 use super::record::{Cause, Extent, JournalRecord};
@@ -208,9 +208,10 @@ impl RestorePlan {
             }
         }
         let (mut writes, mut merged) = (BTreeMap::<RawPath, FileEntry>::new(), HashMap::new());
+        let aliases = disk.aliases_among(chains.keys());
         for (path, chain) in &chains {
             let wanted = chain.last().and_then(|last| last.after.clone());
-            let (before, bytes) = match disk.read(path)? {
+            let (before, bytes) = match disk.read_unless_alias(path, &aliases)? {
                 DiskEntry::Nothing => (None, Vec::new()),
                 DiskEntry::Present(version, bytes) => (Some(version), bytes),
                 DiskEntry::Other => {
@@ -253,6 +254,7 @@ impl RestorePlan {
             }
         }
         keep_folders_in_use(&mut writes, &mut conflicts, disk);
+        leave_taken_names(&mut writes, &mut conflicts, &aliases, disk);
         Ok(Self {
             writes: writes.into_values().collect(),
             conflicts,
@@ -390,6 +392,28 @@ fn keep_folders_in_use(
         {
             writes.remove(&path);
             conflicts.extend(after.is_some().then_some((path, after)));
+        }
+    }
+}
+
+/// Nothing is written to a name whose other spelling stays. A folder can serve under either.
+fn leave_taken_names(
+    writes: &mut BTreeMap<RawPath, FileEntry>,
+    conflicts: &mut BTreeMap<RawPath, Option<Version>>,
+    aliases: &Aliases,
+    disk: &Disk,
+) {
+    for (alias, real) in aliases {
+        if writes.get(&real[..]).is_some_and(|it| it.after.is_none()) {
+            continue;
+        }
+        let Some(write) = writes.remove(&alias[..]) else {
+            continue;
+        };
+        if !write.becomes_folder() || disk.is_no_folder(real) {
+            let inside = |path: &RawPath, _: &mut _| folders_of(&path.0).any(|it| it == alias);
+            let left = writes.extract_if(.., inside).map(|(_, write)| write);
+            conflicts.extend(left.chain([write]).map(|it| (it.path, it.after)));
         }
     }
 }

@@ -127,8 +127,9 @@ impl Recording {
     pub fn apply_saved(&mut self, saved: &SavedChanges) -> Result<()> {
         let disk = Disk::open(&self.repository)?;
         let (mut files, mut merged) = (Vec::new(), HashMap::new());
+        let aliases = disk.aliases_among(saved.entries.iter().map(|entry| &entry.path));
         for entry in &saved.entries {
-            let (now, bytes) = match disk.read(&entry.path)? {
+            let (now, bytes) = match disk.read_unless_alias(&entry.path, &aliases)? {
                 DiskEntry::Nothing => (None, Vec::new()),
                 DiskEntry::Present(version, bytes) => (Some(version), bytes),
                 DiskEntry::Other => return Err(changed_meanwhile(&entry.path)),

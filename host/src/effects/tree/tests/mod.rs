@@ -4,8 +4,10 @@ mod authors;
 mod coverage;
 mod git;
 mod git_state;
+#[cfg(target_os = "linux")]
 mod hearing;
 mod properties;
+mod spelling;
 
 use std::cell::Cell;
 use std::process::{Command, Stdio};
@@ -23,9 +25,11 @@ thread_local! {
 
 fn both_ways(test: impl Fn()) {
     test();
+    #[cfg(target_os = "linux")]
     listening(test);
 }
 
+#[cfg(target_os = "linux")]
 fn listening<T>(test: impl FnOnce() -> T) -> T {
     assert!(
         can_listen(),

@@ -2,6 +2,7 @@
 
 mod writing;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -15,6 +16,7 @@ pub use writing::{changed_meanwhile, is_staged};
 
 use super::version::{EntryKind, FILE_LIMIT, FileMode, RawPath, Version};
 use crate::base::stored::sha256;
+use crate::effects::tree::spelling::Spellings;
 
 const UNFOLLOWED: OFlags = OFlags::RDONLY
     .union(OFlags::NOFOLLOW)
@@ -25,6 +27,9 @@ pub struct Disk {
     root: OwnedFd,
     pub path: std::path::PathBuf,
 }
+
+/// Paths that only lead to a file which is spelled in another case, each with that file's path.
+pub type Aliases = BTreeMap<Vec<u8>, Vec<u8>>;
 
 pub enum DiskEntry {
     Nothing,
@@ -57,6 +62,19 @@ impl Disk {
             },
             Ok(found) => Ok(found),
         }
+    }
+
+    /// Those of `paths` that lead to the file of another of them.
+    pub fn aliases_among<'p>(&self, paths: impl Iterator<Item = &'p RawPath>) -> Aliases {
+        Spellings::below(&self.path).aliases(paths.map(|path| &path.0[..]))
+    }
+
+    /// Like [`Self::read`], but an alias counts as absent, as it would be where case matters.
+    pub fn read_unless_alias(&self, path: &RawPath, aliases: &Aliases) -> Result<DiskEntry> {
+        if aliases.contains_key(&path.0) {
+            return Ok(DiskEntry::Nothing);
+        }
+        self.read(path)
     }
 
     /// Whether a link or a file stands at `path`.

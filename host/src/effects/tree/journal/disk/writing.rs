@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use rustix::fs::{self as sys, AtFlags, Gid, OFlags, Uid};
@@ -16,14 +19,34 @@ use crate::effects::tree::journal::step;
 use crate::effects::tree::journal::version::{
     EntryKind, FileEntry, FileMode, RawPath, Version, folders_of,
 };
+use crate::effects::tree::spelling::Spellings;
 
 const STAGED: (&str, &str) = (".brass-", ".tmp");
 
 impl Disk {
-    /// Stages and syncs every new content before it replaces the first file, so that a full disk
-    /// or a read-only folder stops a patch that has changed nothing yet. `writes` has each folder
-    /// before what is in it.
+    /// `writes` has each folder before what is in it.
     pub fn write_all<'c>(
+        &self,
+        writes: &[FileEntry],
+        content: impl Fn(&RawPath, &Version) -> Result<Cow<'c, [u8]>> + Sync,
+    ) -> Result<()> {
+        let aliases = self.aliases_among(writes.iter().map(|write| &write.path));
+        if aliases.is_empty() {
+            return self.write_together(writes, &content);
+        }
+        // A name is free only once its other spelling is gone.
+        let taken = BTreeSet::from_iter(aliases.values().map(Vec::as_slice));
+        let (removals, rest): (Vec<_>, Vec<_>) = writes.iter().cloned().partition(|write| {
+            let mut names = folders_of(&write.path.0).chain([&write.path.0[..]]);
+            write.after.is_none() && names.any(|name| taken.contains(name))
+        });
+        self.write_together(&removals, &content)?;
+        self.write_together(&rest, &content)
+    }
+
+    /// Stages and syncs every new content before it replaces the first file, so that a full disk
+    /// or a read-only folder stops a patch that has changed nothing yet.
+    fn write_together<'c>(
         &self,
         writes: &[FileEntry],
         content: impl Fn(&RawPath, &Version) -> Result<Cow<'c, [u8]>> + Sync,
@@ -75,7 +98,18 @@ impl Disk {
         match (self.read(&write.path)?, &write.before) {
             (DiskEntry::Nothing, None) => Ok(()),
             (DiskEntry::Present(now, _), Some(before)) if now == *before => Ok(()),
-            _ => Err(changed_meanwhile(&write.path)),
+            _ => Err(self.unexpected(&write.path)),
+        }
+    }
+
+    fn unexpected(&self, path: &RawPath) -> anyhow::Error {
+        let named = Path::new(OsStr::from_bytes(&path.0));
+        match Spellings::below(&self.path).on_disk(named) {
+            real if real == named => changed_meanwhile(path),
+            real => anyhow!(
+                "{path} and {} are one name on this file system, which ignores case. Use another name",
+                real.display()
+            ),
         }
     }
 
