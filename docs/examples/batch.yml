@@ -1,4 +1,5 @@
 # Spreads one batch over four machines, then gathers their logs into one, with a table of results.
+# The repository variable BRASS_AGENT_WHEEL holds the address or path of the wheel for Linux on x86-64.
 name: brass-agent batch
 on: workflow_dispatch
 
@@ -7,7 +8,7 @@ permissions:
 
 jobs:
   propose:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     strategy:
       fail-fast: false
       matrix:
@@ -20,8 +21,8 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install brass-agent
         env:
-          SOURCE: ${{ vars.BRASS_AGENT_GIT_URL }}
-        run: cargo install --locked --git "$SOURCE"
+          WHEEL: ${{ vars.BRASS_AGENT_WHEEL }}
+        run: pipx install "${WHEEL:?set the variable BRASS_AGENT_WHEEL to the address of the wheel}"
       - name: Run this shard
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
@@ -40,7 +41,7 @@ jobs:
   gather:
     needs: propose
     if: always()
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/download-artifact@v5
         with:

@@ -1,4 +1,6 @@
 # When CI fails on the default branch, opens a pull request, but only with a fix that is proven.
+# The repository variable BRASS_AGENT_WHEEL holds the address or path of the wheel for Linux on x86-64.
+# The repository's settings must allow GitHub Actions to create pull requests.
 name: brass-agent fix
 on:
   workflow_run:
@@ -14,7 +16,7 @@ jobs:
   fix:
     # A fork's branch can be called main too, and its code must not get these secrets.
     if: github.event.workflow_run.conclusion == 'failure' && github.event.workflow_run.event == 'push'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     env:
       BRANCH: fix/build-${{ github.event.workflow_run.id }}
     steps:
@@ -26,8 +28,8 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install brass-agent
         env:
-          SOURCE: ${{ vars.BRASS_AGENT_GIT_URL }}
-        run: cargo install --locked --git "$SOURCE"
+          WHEEL: ${{ vars.BRASS_AGENT_WHEEL }}
+        run: pipx install "${WHEEL:?set the variable BRASS_AGENT_WHEEL to the address of the wheel}"
       - name: Install the project's dependencies
         run: npm ci
       - name: Fix and commit

@@ -1,4 +1,4 @@
-//! Generates the command and config reference, so that the manual cannot drift from the code.
+//! Generates the command and config reference and the manual page, so that the manual cannot drift from the code.
 
 use serde_json::Value;
 
@@ -26,6 +26,28 @@ fn the_command_reference_is_current() {
     let mut page = "# Command reference\n\nGenerated from `--help`. [Usage](usage.md) explains outcomes and exit codes.\n".to_owned();
     section(&mut documented_command(), "brass-agent", &mut page);
     assert_current("docs/commands.md", &page);
+}
+
+#[test]
+fn the_manual_page_is_current() {
+    let mut page = Vec::new();
+    let manual = clap_mangen::Man::new(documented_command());
+    manual.render_title(&mut page).unwrap();
+    manual.render_name_section(&mut page).unwrap();
+    let usage = documented_command().render_usage().to_string();
+    let usage = Vec::from_iter(usage.trim_start_matches("Usage:").lines().map(str::trim));
+    page.extend(format!(".SH SYNOPSIS\n{}\n", usage.join("\n.br\n")).bytes());
+    manual.render_options_section(&mut page).unwrap();
+    // The crate would refer to a page for each subcommand, and there is only this one.
+    page.extend(b".SH COMMANDS\nEach explains its own options with \\-\\-help.\n");
+    for command in documented_command().get_subcommands() {
+        let about = command.get_about().unwrap().to_string().replace('-', "\\-");
+        page.extend(format!(".TP\n.B {}\n{about}\n", command.get_name()).bytes());
+    }
+    assert_current(
+        "host/packaging/brass-agent.1",
+        &String::from_utf8(page).unwrap(),
+    );
 }
 
 #[test]
