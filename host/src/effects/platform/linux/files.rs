@@ -17,6 +17,7 @@ use super::{SandboxPaths, checked};
 
 /// The first version forbids every move between folders, which no build tool survives.
 const FIRST_USABLE_VERSION: i32 = 2;
+const V9FS_MAGIC: rustix::fs::FsWord = 0x0102_1997;
 
 /// The rest of `/dev` stays closed: a disk, read raw, holds every hidden file.
 const DEVICES: &[&str] = &[
@@ -52,22 +53,17 @@ fn version() -> i32 {
 
 pub(super) struct FileRules {
     pub(super) ruleset: OwnedFd,
-    /// On 9p, as under WSL's `/mnt/c`, a rule holds only while its folder is open.
-    _writable: Vec<PathFd>,
+    /// On 9p, as under WSL's `/mnt/c`, a rule holds only while its path is open.
+    _held: Vec<PathFd>,
 }
 
 /// With `guards_sockets`, Landlock closes the user's Unix sockets as far as it can.
 pub(super) fn rules(allowed: &SandboxPaths, guards_sockets: bool) -> io::Result<FileRules> {
-    let writable = Vec::from_iter(
-        allowed
-            .writable
-            .iter()
-            .filter_map(|path| PathFd::new(path).ok()),
-    );
-    let ruleset = build(allowed, &writable, guards_sockets).map_err(io::Error::other)?;
+    let mut held = Vec::new();
+    let ruleset = build(allowed, guards_sockets, &mut held).map_err(io::Error::other)?;
     Ok(FileRules {
         ruleset: ruleset.ok_or_else(|| io::Error::other("Landlock made no rule set"))?,
-        _writable: writable,
+        _held: held,
     })
 }
 
@@ -108,8 +104,8 @@ pub(super) fn restrict(ruleset: &OwnedFd) -> io::Result<()> {
 
 fn build(
     allowed: &SandboxPaths,
-    writable: &[PathFd],
     guards_sockets: bool,
+    held: &mut Vec<PathFd>,
 ) -> Result<Option<OwnedFd>, RulesetError> {
     let mut everything = AccessFs::from_all(ABI::V3);
     let mut scopes = BitFlags::from(Scope::Signal);
@@ -142,18 +138,26 @@ fn build(
                 .map(|path| (path.as_path(), AccessFs::ReadDir.into())),
         )
         .chain(sockets.map(|path| (path.as_path(), AccessFs::ResolveUnix.into())))
-        .chain(DEVICES.iter().map(|path| (Path::new(path), everything)));
+        .chain(DEVICES.iter().map(|path| (Path::new(path), everything)))
+        .chain(
+            allowed
+                .writable
+                .iter()
+                .map(|path| (path.as_path(), everything)),
+        );
     let mut ruleset = Ruleset::default()
         .handle_access(everything)?
         .scope(scopes)?
         .create()?;
     for (path, access) in grants {
         if let Ok(opened) = PathFd::new(path) {
-            ruleset = ruleset.add_rule(PathBeneath::new(opened, access))?;
+            ruleset = ruleset.add_rule(PathBeneath::new(&opened, access))?;
+            // Holding every readable path could use up the descriptors.
+            let is_on_9p = || rustix::fs::fstatfs(&opened).is_ok_and(|it| it.f_type == V9FS_MAGIC);
+            if access == everything || is_on_9p() {
+                held.push(opened);
+            }
         }
-    }
-    for opened in writable {
-        ruleset = ruleset.add_rule(PathBeneath::new(opened, everything))?;
     }
     Ok(ruleset.into())
 }
