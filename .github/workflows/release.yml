@@ -35,6 +35,9 @@ jobs:
       - name: Allow the sandbox its user namespaces
         if: runner.os == 'Linux'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install the sed that the tests are written for
+        if: runner.os == 'macOS'
+        run: brew install gnu-sed && echo "$(brew --prefix gnu-sed)/libexec/gnubin" >>"$GITHUB_PATH"
       - run: tests/run
 
   package:
