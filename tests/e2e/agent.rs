@@ -3,10 +3,14 @@
 mod attachments;
 mod attempts;
 mod commands;
+mod custom_commands;
 mod files;
+mod hooks;
+mod instructions;
 mod jobs;
 mod long_runs;
 mod powers;
+mod rules;
 mod sub_agents;
 
 use serde_json::{Value, json};
@@ -40,6 +44,14 @@ fn taking(steps: impl IntoIterator<Item = Answer>) -> Model {
 
 fn work(project: &mut Project, model: &Model, flags: &[&str]) -> Output {
     project.using(model).state(flags, "make it right")
+}
+
+fn write_at_home(project: &Project, path: &str, text: &str) {
+    project.write_outside(&format!("home/{path}"), text);
+}
+
+fn read(path: &str) -> Answer {
+    call("read_file", json!({ "path": path }))
 }
 
 fn messages(request: &Request) -> &[Value] {

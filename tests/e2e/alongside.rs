@@ -63,6 +63,7 @@ fn use_checkpoints(project: &Project) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn giving_up_takes_back_the_commands_files_and_redo_returns_them() {
     let (mut project, pause) = (committed(&[]), Pause::new());
     let model = taking([

@@ -1,6 +1,5 @@
 //! How a turn ends when its surroundings misbehave, and what the next turn knows of it.
 
-use std::fs::File;
 use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -51,12 +50,13 @@ fn apply_runs_the_checks_of_the_conversation_that_proposed() {
     assert_eq!(applied.commands()[..2], ["npm test", "npm run lint"]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_result_that_cannot_be_written_is_an_error() {
     let project = Project::wanting_new();
     for args in [&["--json", "why"][..], &["why"], &["where"]] {
         let mut command = project.command(args);
-        command.stdout(File::create("/dev/full").unwrap());
+        command.stdout(std::fs::File::create("/dev/full").unwrap());
         let output = Output::of(command.spawn().unwrap());
         assert_has(&output.assert_code(1).stderr, "No space left");
     }

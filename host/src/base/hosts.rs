@@ -62,8 +62,15 @@ impl fmt::Display for Destination {
 }
 
 impl HostPattern {
+    pub const EVERY_HOST: Self = Self {
+        host: String::new(),
+        is_for_subdomains: false,
+        port: None,
+    };
+
     pub fn has_host(&self, host: &str) -> bool {
         match host.strip_suffix(&self.host) {
+            _ if self.host.is_empty() => true,
             Some(rest) if self.is_for_subdomains => rest.ends_with('.'),
             rest => rest == Some(""),
         }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Config;
 use crate::base::decoding;
 
+#[derive(Clone)]
 pub struct ConfigFile {
     pub path: PathBuf,
     pub json: Value,

@@ -1,4 +1,4 @@
-//! The folders for brass-agent's own files.
+//! The folders for brass-agent's own files, and those of other agents.
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,9 @@ pub struct Folders {
     pub data: PathBuf,
     pub state: PathBuf,
     pub cache: PathBuf,
+    /// The user's folders for Claude Code and Codex, which are only read.
+    pub claude: PathBuf,
+    pub codex: PathBuf,
 }
 
 impl Folders {
@@ -22,11 +25,20 @@ impl Folders {
         let base =
             etcetera::choose_base_strategy().context("cannot find the home folder. Set HOME")?;
         let ours = |folder: PathBuf| folder.join("brass-agent");
+        let home = base
+            .home_dir()
+            .canonicalize()
+            .unwrap_or_else(|_| base.home_dir().to_owned());
+        let theirs = |variable, name| {
+            std::env::var_os(variable)
+                .map(PathBuf::from)
+                .filter(|it| it.is_absolute())
+                .unwrap_or_else(|| home.join(name))
+        };
         Ok(Self {
-            home: base
-                .home_dir()
-                .canonicalize()
-                .unwrap_or_else(|_| base.home_dir().to_owned()),
+            claude: theirs("CLAUDE_CONFIG_DIR", ".claude"),
+            codex: theirs("CODEX_HOME", ".codex"),
+            home,
             config: ours(base.config_dir()),
             data: ours(base.data_dir()),
             state: ours(base.state_dir().unwrap_or_else(|| base.data_dir())),
@@ -40,6 +52,8 @@ impl Folders {
             ["config", "data", "state", "cache"].map(|it| home.join(it));
         Self {
             home: home.to_owned(),
+            claude: home.join(".claude"),
+            codex: home.join(".codex"),
             config,
             data,
             state,

@@ -65,6 +65,18 @@ impl Settings {
         merge(&mut settings.trusted_json, &json);
         settings.for_models = Config::deserialize(&settings.trusted_json)?.into();
         settings.layers.put_on_top(&own.layers);
+        settings.hooks.retain(|hook| hook.project.is_none());
+        settings
+            .hooks
+            .extend(own.hooks.into_iter().filter(|hook| hook.project.is_some()));
+        settings
+            .agent_settings
+            .retain(|file| file.project.is_none());
+        settings.agent_settings.extend(
+            own.agent_settings
+                .into_iter()
+                .filter(|file| file.project.is_some()),
+        );
         settings.trust = own.trust;
         settings.env_files.extend(own.env_files);
         settings.warnings.extend(own.warnings);

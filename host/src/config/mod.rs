@@ -3,13 +3,17 @@
 //! [`Settings::load`] reads them, removes what an untrusted repository may not set ([`privileges`],
 //! [`trust`]) and merges the rest. The front ends apply flags.
 
+mod agent_rules;
+mod agent_settings;
 mod batch;
 mod file;
 mod folders;
+mod hooks;
 mod item;
 mod mcp;
 mod mcp_file;
 mod model;
+mod path_rules;
 mod permissions;
 mod privileges;
 mod sandbox;
@@ -24,14 +28,18 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use agent_rules::Rule;
+pub use agent_settings::{AGENT_SETTINGS_NAMES, AgentSettings};
 pub use batch::{BatchFile, ItemFields, PatchFileMode};
 pub use file::schema as json_schema;
 pub use folders::Folders;
+pub use hooks::{Hook, HookEvent};
 pub use item::Restrictions;
 pub use mcp::{McpServer, McpTransport};
 pub use model::{
     KnownModel, Login, Logins, ModelChoice, ModelSettings, NoKey, PRICES_AS_OF, ServiceDefaults,
 };
+pub use path_rules::{FetchRules, PathRules};
 pub use permissions::{
     Answer, ApprovalText, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules,
 };
@@ -101,6 +109,9 @@ pub struct Settings {
     pub env_files: Vec<PathBuf>,
     pub trust: Trust,
     pub logins: Logins,
+    /// The hooks that run: the user's, and those of a trusted repository.
+    pub hooks: Vec<Hook>,
+    pub agent_settings: Vec<AgentSettings>,
     pub warnings: Vec<String>,
     /// Warnings about MCP servers, which only a run that starts them shows.
     server_warnings: Vec<String>,
@@ -151,6 +162,15 @@ impl Settings {
         if let Some(own) = repository_file.take_if(|file| is_own(&sources.config, &file.path)) {
             merge(&mut user_json, &own.json);
         }
+        let mut agent_settings = match sources.config {
+            FileChoice::None => Vec::new(),
+            _ => agent_settings::read_all(&workspace, &folders, &mut warnings),
+        };
+        let mut unused_hooks = Vec::new();
+        let mut hooks = Hook::all_in(&user_json, None, &mut unused_hooks);
+        for own in agent_settings.iter().filter(|it| it.project.is_none()) {
+            add_permissions(&mut user_json, own);
+        }
         let user = Config::deserialize(&user_json)?;
         let whole_json = repository_file
             .as_ref()
@@ -193,7 +213,19 @@ impl Settings {
         };
         let in_mcp_file =
             (mcp_file.iter()).flat_map(|file| privileges::in_config(file, &user, &workspace.root));
-        let privileges = in_config.chain(in_env_files).chain(in_mcp_file).collect();
+        let theirs = || {
+            agent_settings
+                .iter()
+                .filter(|it| it.project.is_some())
+                .map(|it| &it.file)
+        };
+        let in_agent_settings =
+            theirs().flat_map(|file| privileges::in_agent_settings(file, &user, &workspace.root));
+        let privileges = in_config
+            .chain(in_env_files)
+            .chain(in_mcp_file)
+            .chain(in_agent_settings)
+            .collect();
         let providers: Vec<_> = whole
             .llm
             .provider
@@ -202,6 +234,7 @@ impl Settings {
             .collect();
         let for_models = repository_file
             .iter()
+            .chain(theirs())
             .flat_map(privileges::for_models)
             .collect();
         let mut trust = Trust::look_up(privileges, for_models, &providers, &workspace, &folders)?;
@@ -225,6 +258,12 @@ impl Settings {
             if let Some(file) = mcp_file.as_mut().filter(|file| file.path == withheld.file) {
                 withheld.remove_from(&mut file.json);
             }
+            if let Some(theirs) = agent_settings
+                .iter_mut()
+                .find(|it| it.path() == withheld.file)
+            {
+                withheld.remove_from(&mut theirs.file.json);
+            }
             if config_path.as_ref() == Some(&withheld.file) {
                 withheld.remove_from(&mut repository_json);
             }
@@ -234,6 +273,26 @@ impl Settings {
         if let Some(file) = mcp_file {
             let own = std::mem::replace(&mut repository_json, mcp_file::anchored(file));
             merge(&mut repository_json, &own);
+        }
+        let folder = config_path
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(&workspace.root);
+        hooks.extend(Hook::all_in(
+            &repository_json,
+            Some((&workspace, folder)),
+            &mut unused_hooks,
+        ));
+        warnings.extend(
+            unused_hooks
+                .iter()
+                .map(|it| format!("the config's hooks cannot use {it}.")),
+        );
+        for theirs in &agent_settings {
+            hooks.extend(theirs.hooks(&workspace));
+            if theirs.project.is_some() {
+                add_permissions(&mut repository_json, theirs);
+            }
         }
         let mut json = user_json.clone();
         merge(&mut json, &repository_json);
@@ -250,6 +309,8 @@ impl Settings {
         Ok(Self {
             config,
             logins,
+            hooks,
+            agent_settings,
             for_models: Config::deserialize(&user_json)?.into(),
             json,
             workspace,
@@ -340,6 +401,12 @@ impl Settings {
             .iter()
             .chain(&self.env_files)
             .cloned()
+            .chain(
+                self.agent_settings
+                    .iter()
+                    .filter(|it| it.is_guard && it.project.is_some())
+                    .map(|it| it.path().to_owned()),
+            )
             .chain(self.folders.all());
         paths
             .map(|path| path.canonicalize().unwrap_or(path))
@@ -354,6 +421,12 @@ fn user_json(folders: &Folders, warnings: &mut Vec<String>) -> Result<Value> {
     } else {
         json!({})
     })
+}
+
+fn add_permissions(json: &mut Value, theirs: &AgentSettings) {
+    if let Some(permissions) = theirs.file.json.get("permissions") {
+        merge(json, &json!({ "permissions": permissions }));
+    }
 }
 
 fn config_path(workspace: &Workspace, source: &FileChoice) -> Option<PathBuf> {

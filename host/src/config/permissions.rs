@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::path_rules::{EditRules, FetchRules, ReadRules};
+
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Permissions {
@@ -12,6 +14,9 @@ pub struct Permissions {
     /// `{decision, reason, risk, defaultAnswer}`.
     pub patch_apply: PatchRule,
     pub tools: ToolRules,
+    pub read: ReadRules,
+    pub edit: EditRules,
+    pub fetch: FetchRules,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]

@@ -30,6 +30,7 @@ const HARMLESS_KEYS: &[&str] = &[
     "rollback.maxRollbackDepth", "rollback.runValidationAfterRollback",
     "rollback.allowForSuppliedPatches",
     "permissions.shell.deny", "tools.*.timeoutMs", "tools.*.retries", "batch.stopOnFailure",
+    "permissions.read", "permissions.edit.ask", "permissions.edit.deny", "permissions.fetch.ask", "permissions.fetch.deny",
     "permissions.tools.ask", "permissions.tools.deny",
     "redaction.additionalPatterns", "language.response", "language.custom",
 ];
@@ -129,6 +130,14 @@ pub fn in_config(file: &ConfigFile, user: &Config, workspace: &Path) -> Vec<Priv
             add(&keys, false);
         }
     }
+    found
+}
+
+/// The settings in another agent's file that need trust. Its allow rules were never meant for our checks.
+pub fn in_agent_settings(file: &ConfigFile, user: &Config, workspace: &Path) -> Vec<Privilege> {
+    let mut found = in_config(file, user, workspace);
+    found.retain(|it| !it.key().starts_with("permissions.shell."));
+    found.extend(Privilege::at(file, &["permissions", "shell", "allow"]));
     found
 }
 

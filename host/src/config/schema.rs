@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch::BatchItem;
+use super::hooks::HookGroups;
 use super::mcp::McpEntry;
 use super::permissions::Permissions;
 use super::sandbox::SandboxConfig;
@@ -35,6 +36,8 @@ pub struct Config {
     pub tools: BTreeMap<String, ToolConfig>,
     /// MCP servers by name, whose tools the `agent` planner offers.
     pub mcp_servers: BTreeMap<String, McpEntry>,
+    /// Commands that run at an event: `SessionStart`, `UserPromptSubmit`, `PreToolUse`, `PostToolUse`, `PostToolUseFailure` or `Stop`.
+    pub hooks: HookGroups,
     pub batch: BatchConfig,
     pub redaction: Redaction,
     pub language: LanguageChoice,

@@ -26,9 +26,7 @@ pub use files::kind::{FileCategory, is_test_path};
 pub use goal::question::is_question;
 pub use goal::subject::is_about_code;
 pub use search::no_match::{describe_error, nearest_paths};
-pub use search::{
-    SearchOptions, SearchResults, instructions, paths, search, unreadable_instructions,
-};
+pub use search::{SearchOptions, SearchResults, paths, search};
 
 use crate::base::WorkspacePath;
 use crate::config;

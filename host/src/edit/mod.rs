@@ -29,6 +29,7 @@ mod text;
 
 use std::fmt;
 
+pub use diff::compare;
 pub use merge::{MERGE_LIMIT, merge};
 pub use text::{NOT_TEXT, decode, line_end, narrow};
 

@@ -4,6 +4,7 @@
 pub mod commit;
 pub mod gateway;
 pub mod git;
+pub mod guidance;
 pub mod model;
 pub mod net;
 pub mod pictures;

@@ -53,6 +53,10 @@ pub enum Slash {
 }
 
 impl Slash {
+    pub fn is_name(name: &str) -> bool {
+        name.parse::<Self>().is_ok()
+    }
+
     /// Returns `None` for a message, which may begin with a path such as `/etc/hosts`.
     pub fn parse(line: &str) -> Option<Result<(Self, Vec<&str>)>> {
         let mut words = line.split_whitespace();

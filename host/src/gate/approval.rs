@@ -6,6 +6,7 @@ use super::policy::evaluation::Evaluation;
 use super::{
     Action, Choice, Consent, EventKind, Fault, FaultKind, Gate, Masker, ModeSwitch, Question, Step,
 };
+use crate::base::lock;
 use crate::config::{Approval, Decision};
 
 const NOBODY_ASKED: &str = "it needs approval, and nobody was asked. Pass --yes to approve.";
@@ -19,6 +20,18 @@ impl Gate {
         let switch = (self.mode_switch.as_ref()).filter(|switch| is_denied && !switch.is_made());
         if let Some(switch) = switch {
             evaluation = switch.policy().judge(action);
+        }
+        let is_check = matches!(action, Action::Run(command) if !command.is_models());
+        let is_asked = evaluation.decision != Decision::Deny && !is_check && !step.is_routine;
+        if let Some(reason) = lock(&self.current).question.take_if(|_| is_asked) {
+            // The question about a patch gives no reason.
+            if matches!(action, Action::Apply(_)) {
+                self.send(EventKind::Notice(reason.clone()));
+            }
+            evaluation = Evaluation {
+                ask_rule: Some(reason.clone()),
+                ..Evaluation::new(Decision::Ask, reason)
+            };
         }
         let Evaluation {
             decision,

@@ -32,6 +32,7 @@ pub use policy::consent::{Consents, GivenConsent};
 pub use policy::mode_switch::ModeSwitch;
 pub use policy::pattern::allows;
 pub use policy::shell::acting::leaves_something_running;
+pub use policy::shell::command_matches;
 pub use policy::shell::secrets::check_masks;
 pub use protocol::action::{
     Action, Command, Grant, Observation, ShellScope, ShownPatch, diff_text,
@@ -71,6 +72,8 @@ struct CurrentCall {
     source: EventSource,
     has_step: bool,
     has_failed_step: bool,
+    /// Why its next step needs approval whatever the rules allow.
+    question: Option<String>,
 }
 
 /// Proof that `request` has passed the gate. Code that runs a command or writes a file takes the
@@ -208,6 +211,21 @@ impl Gate {
         lock(&self.current).source.call_id = None;
     }
 
+    pub fn call_id(&self) -> Option<String> {
+        lock(&self.current).source.call_id.clone()
+    }
+
+    /// With a `reason`, the model's step in `work` needs approval. That lifts no denial.
+    pub fn asking<T>(&self, reason: Option<String>, work: impl FnOnce() -> T) -> T {
+        if reason.is_none() {
+            return work();
+        }
+        lock(&self.current).question = reason;
+        let result = work();
+        lock(&self.current).question = None;
+        result
+    }
+
     /// Marks the steps of `read` as asked for by the planner, so that they do not count as routine.
     pub fn for_planner<T>(&self, read: impl FnOnce() -> T) -> T {
         self.is_planner_reading.store(true, Ordering::Relaxed);
@@ -333,7 +351,8 @@ impl Gate {
         Arc::new(Step {
             id,
             action: masker.masked(action.clone()),
-            is_routine: action.is_read() && !self.is_planner_reading.load(Ordering::Relaxed),
+            is_routine: matches!(action, Action::Hook(_))
+                || (action.is_read() && !self.is_planner_reading.load(Ordering::Relaxed)),
             edits,
         })
     }

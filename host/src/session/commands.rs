@@ -99,11 +99,16 @@ impl Worker {
                         text("This conversation has no change in the files.")
                     }
                     SessionCommand::Review => CommandOutput::Review(Review::of(project, changes)),
-                    _ => CommandOutput::Patch(shown(project, Patch::from_changes(changes))),
+                    _ => CommandOutput::Patch(project.shown(Patch::from_changes(changes))),
                 }
             }
             SessionCommand::Drop(review, prompt) => {
-                self.drop_hunks(project, &review, *prompt, relay)?
+                let is_any_left = self.drop_hunks(project, &review, relay)?;
+                if is_any_left && !self.are_checks_off {
+                    self.judge(project, *prompt, Mode::Write, relay)?
+                } else {
+                    text("Dropped. /undo brings it back.")
+                }
             }
             SessionCommand::PreviewRewind(count) => {
                 CommandOutput::RewindPreview(self.preview_rewind(project, count)?)
@@ -358,8 +363,4 @@ impl Worker {
         }
         Ok(checks)
     }
-}
-
-pub(super) fn shown(project: &Project, patch: Patch) -> ShownPatch {
-    project.masker().masked(ShownPatch::of(&Arc::new(patch)))
 }

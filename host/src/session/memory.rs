@@ -1,7 +1,8 @@
 //! What a conversation keeps between its turns, and loses with the process.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use crate::base::{RepoPath, lock, stored};
@@ -16,6 +17,9 @@ pub struct Memory {
     pub jobs: Arc<Jobs>,
     pub seen: SeenFiles,
     pub kept: KeptOutput,
+    /// The warnings about files that every turn reads.
+    pub warned: Mutex<HashSet<String>>,
+    pub has_started: AtomicBool,
 }
 
 /// What the model has read of each file.

@@ -6,8 +6,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use similar::{Algorithm, capture_diff_slices, group_diff_ops};
 
-use super::commands::{CommandOutput, shown};
-use super::prompt::Prompt;
 use super::report::{Outcome, Report, Unverified};
 use super::setup::Project;
 use super::updates::Relay;
@@ -49,7 +47,7 @@ impl Review {
                     before: without(change, &[&hunk]),
                     ..change.clone()
                 };
-                hunk.diff = shown(project, Patch::from_changes(vec![alone])).diff;
+                hunk.diff = project.shown(Patch::from_changes(vec![alone])).diff;
                 hunks.push(hunk);
             }
         }
@@ -75,15 +73,14 @@ impl Review {
 }
 
 impl Worker {
-    /// The drop is a turn of its own, so that it can be undone. What is left of the conversation's
-    /// change is then judged as a whole, since an earlier verdict was about other code.
+    /// The drop is a turn of its own, so that it can be undone. Returns whether any change is left. That
+    /// has to be judged anew, since an earlier verdict was about other code.
     pub(super) fn drop_hunks(
         &self,
         project: &Project,
         review: &Review,
-        prompt: Prompt,
         relay: &Arc<Relay>,
-    ) -> Result<CommandOutput> {
+    ) -> Result<bool> {
         ensure!(
             self.state.mode() != Mode::ReadOnly,
             "read-only mode changes no file. Choose another mode first."
@@ -100,7 +97,7 @@ impl Worker {
         let run = writing.end(&Outcome::Applied.to_string())?;
         written.context("nothing was dropped")?;
 
-        let patch = shown(project, Arc::unwrap_or_clone(patch));
+        let patch = project.shown(Arc::unwrap_or_clone(patch));
         let notice = format!(
             "The user reviewed your changes, and dropped some with this diff. Do not make them again unasked.\n{}",
             patch.diff
@@ -124,12 +121,7 @@ impl Worker {
             };
             transcript.add_own_turn(GOAL, &report, &notice);
         }
-        if review.hunks.iter().all(|hunk| hunk.is_dropped) || self.are_checks_off {
-            return Ok(CommandOutput::Text(
-                "Dropped. /undo brings it back.".to_owned(),
-            ));
-        }
-        self.judge(project, prompt, Mode::Write, relay)
+        Ok(review.hunks.iter().any(|hunk| !hunk.is_dropped))
     }
 }
 

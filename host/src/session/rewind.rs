@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 
-use super::commands::shown;
 use super::history::commit::commits_of_runs;
 use super::history::transcript::PastTurn;
 use super::history::undo::UndoDirection;
@@ -58,7 +57,7 @@ impl Worker {
         other_files.dedup();
         Ok(RewindPreview {
             turns,
-            patch: (!changes.is_empty()).then(|| shown(project, Patch::from_changes(changes))),
+            patch: (!changes.is_empty()).then(|| project.shown(Patch::from_changes(changes))),
             other_files: project.masker().masked(other_files),
             forgotten: runs.len() - known.len(),
         })

@@ -167,6 +167,7 @@ pub fn describe(step: &Step) -> Option<Description> {
             format!("propose a change to {}", files(patch)),
         ),
         Action::Run(command) => (StepKind::Run, command.to_string()),
+        Action::Hook(name) => (StepKind::Run, name.clone()),
         Action::Tool(fetch @ ToolUse::Fetch { .. }) => (StepKind::Fetch, fetch.to_string()),
         Action::Tool(tool_use) => (StepKind::Tool, tool_use.to_string()),
         Action::Complete {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::history::transcript::{PlannerStart, Transcript};
 use super::prompt::Prompt;
 use super::services::planner::{Delegate, Planning, task};
+use super::services::tool_hooks::ToolHooks;
 use super::services::transcript::TurnTranscript;
 use super::setup::planner::Planner;
 use super::setup::{NO_MODEL, Project};
@@ -19,6 +20,7 @@ use crate::config::Mode;
 use crate::contract::agents::{Definition, Request};
 use crate::contract::chat::{Tool, ToolCall, ToolResult};
 use crate::contract::gate::Refusal;
+use crate::effects::guidance::agents::{self, CustomAgent};
 use crate::gate::{
     Action, Choice, Event, EventKind, Frontend, Gate, Limits, ModelAccess, Question, ToolName,
 };
@@ -33,6 +35,7 @@ pub struct SubAgents {
     pub turn: Arc<Mutex<Turn>>,
     pub state: Arc<SharedState>,
     pub model: Arc<Mutex<ModelAccess>>,
+    pub kinds: Vec<CustomAgent>,
 }
 
 /// Shows a sub-agent's reads as the progress of the call that started it.
@@ -40,6 +43,24 @@ struct SubAgentFrontend(Arc<Gate>);
 
 /// The user's tools may write.
 struct NoTools;
+
+/// The sub-agents that files define, masked.
+pub fn kinds(turn: &Turn) -> Vec<CustomAgent> {
+    let mut warnings = Vec::new();
+    let mut kinds = agents::find(&turn.places(), &mut warnings);
+    warnings.into_iter().for_each(|text| turn.warn_once(text));
+    for Definition {
+        description,
+        instructions,
+        ..
+    } in kinds.iter_mut().map(|it| &mut it.definition)
+    {
+        for text in [description, instructions] {
+            *text = turn.gate.redactor().mask_file(text);
+        }
+    }
+    kinds
+}
 
 impl Delegate for SubAgents {
     fn run(&self, requests: Vec<Request>) -> Vec<Result<String, Refusal>> {
@@ -101,10 +122,28 @@ impl SubAgents {
     }
 
     fn run_one(&self, request: &Request, limits: Limits, parent: &Arc<Gate>) -> Result<String> {
-        anyhow::ensure!(
-            request.agent.is_none(),
-            "there is no agent of that name. Leave `agent` out."
-        );
+        let custom = |name: &String| {
+            let names = Vec::from_iter(self.kinds.iter().map(|it| it.definition.name.as_str()));
+            let found = self
+                .kinds
+                .iter()
+                .find(|it| it.definition.name.eq_ignore_ascii_case(name));
+            found.with_context(|| {
+                format!(
+                    "there is no agent of that name. Leave `agent` out, or name one of: {}",
+                    names.join(", ")
+                )
+            })
+        };
+        let custom = request.agent.as_ref().map(custom).transpose()?;
+        let most = custom
+            .and_then(|it| it.max_requests)
+            .unwrap_or(u32::MAX)
+            .max(1);
+        let limits = Limits {
+            requests: limits.requests.map(|share| share.min(most)),
+            ..limits
+        };
         anyhow::ensure!(
             lock(&self.model).requests_left() > 1,
             "too few requests are left for a sub-agent."
@@ -142,19 +181,24 @@ impl SubAgents {
             is_interactive: false,
         };
         let mut task = task(&turn, &start.planner, profiles, model.requests_left())?;
-        task.agent = Some(Definition {
-            name: "general".to_owned(),
-            description: String::new(),
-            instructions: String::new(),
-            tools: None,
-        });
+        task.agent = Some(custom.map_or_else(
+            || Definition {
+                name: "general".to_owned(),
+                description: String::new(),
+                instructions: String::new(),
+                tools: None,
+            },
+            |it| it.definition.clone(),
+        ));
         let (turn, model) = (Arc::new(Mutex::new(turn)), Arc::new(Mutex::new(model)));
-        let services = Planning::new(&turn, &model, &state, None);
+        let mut hooks = ToolHooks::of(&turn);
+        hooks.runner = Arc::clone(&self.turn);
+        let services = Planning::new(&turn, &model, &state, None, hooks);
         let context = PlannerContext::new(
             task,
             services,
             NoTools,
-            TurnTranscript::new(state, start, Arc::default()),
+            TurnTranscript::new(state, start, Arc::clone(&turn)),
         );
         let answer = self.planner.plan(&project.plugins.runtime, &gate, context);
         lock(&self.model).add_use_of(&lock(&model));

@@ -1,5 +1,6 @@
 //! The thread of one session, which carries out its turns one after another.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -11,12 +12,13 @@ use super::memory::Memory;
 use super::prompt::{PatchSource, Prompt};
 use super::report::{Report, Unverified};
 use super::services::planner::{Planning, default_requests, task};
+use super::services::tool_hooks::ToolHooks;
 use super::services::tools::UserTools;
 use super::services::transcript::TurnTranscript;
 use super::setup::planner::Planner;
 use super::setup::{NO_MODEL, Project};
 use super::state::SharedState;
-use super::sub_agents::SubAgents;
+use super::sub_agents::{self, SubAgents};
 use super::tools::Catalogue;
 use super::turn::conclusion::conclude;
 use super::turn::facts::PendingStatus;
@@ -26,9 +28,16 @@ use super::turn::{Turn, attempts};
 use super::updates::Relay;
 use crate::base::lock;
 use crate::config::{McpServer, Mode};
-use crate::gate::{Consents, Jobs, ModelAccess};
+use crate::contract::chat::{AssistantTurn, Message};
+use crate::effects::guidance::commands::Piece;
+use crate::gate::{Consents, EventKind, Jobs, ModelAccess};
 use crate::plugin::PlannerContext;
 use crate::verify::EarlierResults;
+
+/// The planner for a custom command, whose text usually counts on tools.
+const COMMAND_PLANNER: &str = "agent";
+/// How often in a row a planner is sent back to work.
+const MAX_CONTINUATIONS: usize = 8;
 
 pub struct Worker {
     pub state: Arc<SharedState>,
@@ -169,6 +178,9 @@ impl Worker {
             self.policy,
         );
         turn.memory = Arc::clone(&self.memory);
+        lock(&self.state.transcript)
+            .id()
+            .clone_into(&mut turn.conversation_id);
         turn
     }
 
@@ -210,7 +222,18 @@ impl Worker {
             let turn = lock(turn);
             (turn.prompt.clone(), turn.mode)
         };
-        lock(turn).writing.begin(&prompt.goal)?;
+        let pieces = (prompt.supplied(mode).is_none() && !project.is_copy())
+            .then(|| lock(turn).expand_command())
+            .flatten();
+        {
+            let turn = &mut lock(turn);
+            turn.writing.begin(&turn.prompt.goal)?;
+            if pieces.is_some() && project.settings.config.planner.is_none() {
+                turn.prompt
+                    .planner
+                    .get_or_insert_with(|| COMMAND_PLANNER.to_owned());
+            }
+        }
         if let Some(supplied) = prompt.supplied(mode) {
             let mut turn = lock(turn);
             turn.select_checks()?;
@@ -220,15 +243,37 @@ impl Worker {
             turn.use_supplied(supplied);
             return Ok(String::new());
         }
-        let planner = project.planner(prompt.planner.as_deref(), self.policy.default_planner)?;
-        self.plan(project, turn, &prompt, &planner)
+        let planner = project.planner(
+            lock(turn).prompt.planner.as_deref(),
+            self.policy.default_planner,
+        )?;
+        self.plan(project, turn, (&prompt.goal, pieces), &planner)
+    }
+
+    /// Runs the hooks that come before the model, and the commands in a custom command's text.
+    fn prepare(&self, turn: &mut Turn, typed: &str, pieces: Option<Vec<Piece>>) -> Result<()> {
+        if !self.memory.has_started.load(Ordering::Relaxed) {
+            let is_resumed = lock(&self.state.transcript).size() > 0;
+            let added = turn.start_session(is_resumed)?;
+            turn.prompt.extras.attachments.extend(added);
+        }
+        // A refused message leaves the conversation, as one that a vendor refuses does.
+        let added = turn
+            .submit_prompt(typed)
+            .inspect_err(|_| turn.failures.was_declined = !turn.gate.cancel().is_set())?;
+        turn.prompt.extras.attachments.extend(added);
+        self.memory.has_started.store(true, Ordering::Relaxed);
+        pieces
+            .into_iter()
+            .for_each(|pieces| turn.run_pieces(pieces));
+        Ok(())
     }
 
     fn plan(
         &self,
         project: &Project,
         turn: &Arc<Mutex<Turn>>,
-        prompt: &Prompt,
+        (typed, pieces): (&str, Option<Vec<Piece>>),
         planner: &Arc<dyn Planner>,
     ) -> Result<String> {
         let gate = Arc::clone(&lock(turn).gate);
@@ -245,6 +290,10 @@ impl Worker {
             lock(turn).checks.run();
             bail!(NO_MODEL);
         };
+        if !project.is_copy() && !lock(turn).is_summary {
+            self.prepare(&mut lock(turn), typed, pieces)?;
+        }
+        let prompt = &lock(turn).prompt.clone();
         if prompt.attempts > 1 && prompt.jobs > 1 {
             return self.attempt_in_parallel(project, turn, prompt);
         }
@@ -277,11 +326,19 @@ impl Worker {
             budget,
         );
         let model = Arc::new(Mutex::new(model));
-        attempts::best_of(turn, &self.state.transcript, |number| {
+        // `earlier` holds the goals and the answers of this attempt so far.
+        let plan_once = |number, goal: &str, earlier: &[Message]| {
             gate.set_agent(number);
             let max_steps = lock(&model).requests_left();
             let mut task = task(&lock(turn), &start.planner, profiles.clone(), max_steps)?;
             (task.history, task.previous_mode) = (history.clone(), previous_mode.map(Into::into));
+            if !earlier.is_empty() {
+                (task.goal, task.previous_mode) = (goal.to_owned(), Some(task.mode));
+                task.history.extend_from_slice(earlier);
+                if planner.keeps_transcript() {
+                    (task.attachments, task.named_files) = Default::default();
+                }
+            }
             let tools = UserTools {
                 catalogue: Arc::clone(&self.catalogue),
                 project: project.clone(),
@@ -290,24 +347,80 @@ impl Worker {
                 turn: Arc::clone(turn),
                 state: Arc::clone(&self.state),
             };
-            let transcript = TurnTranscript::new(
-                Arc::clone(&self.state),
-                start.clone(),
-                Arc::clone(&lock(turn).memory.jobs),
-            );
+            let transcript =
+                TurnTranscript::new(Arc::clone(&self.state), start.clone(), Arc::clone(turn));
             let sub_agents = SubAgents {
                 project: project.clone(),
                 planner: Arc::clone(planner),
                 turn: Arc::clone(turn),
                 state: Arc::clone(&self.state),
                 model: Arc::clone(&model),
+                kinds: if planner.has_powers() {
+                    sub_agents::kinds(&lock(turn))
+                } else {
+                    Vec::new()
+                },
             };
-            let services = Planning::new(turn, &model, &self.state, Some(Box::new(sub_agents)));
+            let services = Planning::new(
+                turn,
+                &model,
+                &self.state,
+                Some(Box::new(sub_agents)),
+                ToolHooks::of(turn),
+            );
             let context = PlannerContext::new(task, services, tools, transcript);
             let answer = planner.plan(&project.plugins.runtime, &gate, context);
             gate.set_agent(number);
             answer
+        };
+        attempts::best_of(turn, &self.state.transcript, |number| {
+            self.until_accepted(turn, |goal, earlier| plan_once(number, goal, earlier))
         })
+    }
+
+    /// Sends the planner back to work for as long as something speaks against its answer.
+    fn until_accepted(
+        &self,
+        turn: &Mutex<Turn>,
+        plan: impl Fn(&str, &[Message]) -> Result<String>,
+    ) -> Result<String> {
+        let (mut goal, mut earlier) = (
+            {
+                let turn = lock(turn);
+                turn.gate.redactor().mask(&turn.prompt.goal)
+            },
+            Vec::new(),
+        );
+        loop {
+            let round = earlier.len() / 2;
+            let answer = plan(&goal, &earlier)?;
+            let turn = &mut *lock(turn);
+            let has_ended = turn.is_summary
+                || turn.gate.cancel().is_set()
+                || turn.failures.gave_up.is_some()
+                || turn.failures.model_failure.is_some();
+            let Some(objection) = (if has_ended {
+                None
+            } else {
+                turn.objection_to_stopping(&answer, round > 0)?
+            }) else {
+                return Ok(answer);
+            };
+            if round == MAX_CONTINUATIONS || turn.failures.is_out_of_requests {
+                bail!("the model cannot be sent back to work again. {objection}");
+            }
+            turn.gate.send(EventKind::Notice(objection.clone()));
+            let reply = AssistantTurn {
+                text: answer,
+                tool_calls: Vec::new(),
+                provider_state: None,
+            };
+            let next = lock(&self.state.transcript).as_notice(&objection);
+            earlier.extend([
+                Message::User(std::mem::replace(&mut goal, next)),
+                Message::Assistant(reply),
+            ]);
+        }
     }
 }
 

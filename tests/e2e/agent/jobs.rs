@@ -89,6 +89,7 @@ fn a_kill_of_the_host_ends_its_jobs() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_command_that_outlasts_its_wait_goes_on_and_its_end_is_told() {
     let slow = json!({"command": "echo began; until [ -e go ]; do sleep 0.01; done; echo ended; exit 3", "timeout": 1});
     let model = taking([
@@ -123,6 +124,7 @@ fn a_job_takes_input_that_no_deny_rule_forbids_and_can_be_stopped() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn what_a_job_destroys_between_calls_is_undone_and_a_persons_work_is_not() {
     let mut project = Project::checked_by("true");
     project.write("mine.txt", "keep\n");

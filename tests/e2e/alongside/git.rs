@@ -50,6 +50,7 @@ fn undo_leaves_a_branch_that_the_person_has_moved_since_and_says_so() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn history_is_rewritten_with_no_editor_and_moving_head_is_no_change_to_verify() {
     let mut project = committed(&[]);
     git(&project, "switch -qc other");

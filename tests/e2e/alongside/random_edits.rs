@@ -37,6 +37,7 @@ fn editor(random: &mut Rng) -> String {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn no_byte_of_a_second_process_is_lost_or_committed() {
     for seed in 0..SEEDS {
         let mut random = Rng::with_seed(seed);

@@ -160,7 +160,12 @@ impl Project {
 
     /// Whether any process works in the workspace.
     pub fn has_processes(&self) -> bool {
-        let processes = fs::read_dir("/proc").unwrap().flatten();
+        let Ok(processes) = fs::read_dir("/proc") else {
+            let mut lsof = Command::new("/usr/sbin/lsof");
+            lsof.args(["-t", "-a", "-d", "cwd"]).arg(&self.dir);
+            return !lsof.output().unwrap().stdout.is_empty();
+        };
+        let processes = processes.flatten();
         let mut folders = processes.filter_map(|it| fs::read_link(it.path().join("cwd")).ok());
         folders.any(|folder| folder == self.dir)
     }

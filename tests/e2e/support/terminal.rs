@@ -36,8 +36,9 @@ impl Terminal {
     }
 
     pub fn running(mut command: Command, columns: u16) -> Self {
-        let ours =
-            pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        // rustix has no name for this flag on macOS.
+        let close_on_exec = OpenptFlags::from_bits_retain(OFlags::CLOEXEC.bits());
+        let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | close_on_exec).unwrap();
         pty::grantpt(&ours)
             .and_then(|()| pty::unlockpt(&ours))
             .unwrap();

@@ -63,14 +63,16 @@ fn the_prompt_lists_a_skill_and_read_skill_gives_the_rest() {
     }
     assert_lacks(&run.result(0), "greengage");
     assert_has(&run.result(1), "greengage");
-    assert_has(&run.result(2), "one of: lax, notes");
-    for name in ["broken", "bare"] {
-        let warning = format!("skills/{name} is left out");
-        assert_eq!(
-            run.output.assert_code(0).stderr.matches(&warning).count(),
-            1
-        );
-    }
+    assert_has(&run.result(2), "one of: bare, lax, notes");
+    assert_has(&prompt, "- bare: No front matter.\n");
+    assert_eq!(
+        run.output
+            .assert_code(0)
+            .stderr
+            .matches("skills/broken is left out")
+            .count(),
+        1
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ const CRATE: &str = "[package]\nname = 'calc'\nedition = '2021'\n";
 const FORMAT: &str = "tr -d ' ' < add.js > tidy && mv tidy add.js";
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_change_to_source_alone_costs_no_further_check() {
     let output = judge(&node_project(BAD), &[("add.js", GOOD)]);
     assert_proof(&output, "fixed");
@@ -59,6 +60,7 @@ fn a_new_test_is_proof_only_if_the_old_code_fails_it() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn tests_within_rust_source_are_test_setup_and_the_rest_of_it_is_code() {
     let source = |sign: &str, documented: i8, tested: i8| {
         format!(

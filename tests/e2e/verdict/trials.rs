@@ -244,6 +244,7 @@ fn a_rollback_for_old_failures_names_the_way_to_keep_the_change() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_file_that_is_saved_while_the_checks_run_has_them_run_again() {
     let signals = tempfile::tempdir().unwrap();
     let [read, saved] = ["read", "saved"].map(|name| signals.path().join(name));

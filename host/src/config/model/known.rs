@@ -95,6 +95,17 @@ impl KnownModel {
         Some(rows.find(|(names, _)| names.contains(&model))?.1)
     }
 
+    /// The models of the vendor whose own provider this is.
+    pub fn names_at(provider: &str) -> Vec<&'static str> {
+        let rows = match provider {
+            "anthropic" => ANTHROPIC,
+            RESPONSES => OPENAI,
+            GOOGLE => GEMINI,
+            _ => &[],
+        };
+        rows.iter().flat_map(|(names, _)| *names).copied().collect()
+    }
+
     /// The prices of a request with this many input tokens.
     pub fn prices(&self, input_tokens: u64) -> Prices {
         let long = self.long.filter(|(start, _)| input_tokens > *start);

@@ -1,4 +1,4 @@
-//! Searches the repository's lines by pattern and its paths by glob, and reads its instructions.
+//! Searches the repository's lines by pattern and its paths by glob.
 
 pub mod no_match;
 
@@ -14,7 +14,6 @@ use super::files::reader::{MAX_FILE_BYTES, Reader, text_of};
 use super::files::walk::{self, RepoFile};
 use super::syntax::private_keys::KeyBlocks;
 use super::{Excerpt, Scope, map_in_parallel};
-use crate::base::decoding::NOT_TEXT;
 use crate::base::{first_few, lock};
 use crate::effects::tree::files;
 
@@ -23,8 +22,6 @@ const MAX_LINE_BYTES: usize = 4096;
 const MAX_NAMED: usize = 5;
 /// Searching in batches lets a common pattern stop early, and bounds the matches held at once.
 const BATCH_FILES: usize = 256;
-/// Long instructions take their room from the code.
-const MAX_INSTRUCTION_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Copy, Default)]
 pub struct SearchOptions {
@@ -226,72 +223,11 @@ pub fn paths(scope: &Scope, glob: &str, limit: usize) -> Result<Vec<String>> {
         .iter()
         .map(|path| reader.to_workspace(path))
         .collect();
+    // Of too many, those nearest to the top give the best overview.
+    if paths.len() > limit {
+        paths.sort_by_cached_key(|path| path.matches('/').count());
+        paths.truncate(limit);
+    }
     paths.sort_unstable();
-    paths.truncate(limit);
     Ok(paths)
-}
-
-/// Each `AGENTS.md` from the repository's root down to the workspace, under its path. Where a
-/// folder has none, its `CLAUDE.md` serves.
-pub fn instructions(scope: &Scope) -> String {
-    let reader = Reader::new(scope);
-    let read = |paths: [String; 2]| {
-        let (path, text) = paths.into_iter().find_map(|path| {
-            let text = reader.read(&path).filter(|text| !text.trim().is_empty())?;
-            Some((path, text))
-        })?;
-        Some(format!(
-            "From {}:\n{}\n",
-            reader.to_workspace(&path),
-            text.trim()
-        ))
-    };
-    let mut sections: Vec<String> = instruction_paths(&reader).filter_map(read).collect();
-
-    // Short files go whole, and the long ones share what is left.
-    let mut by_length: Vec<&mut String> = sections.iter_mut().collect();
-    by_length.sort_by_key(|section| section.len());
-    let mut room = MAX_INSTRUCTION_BYTES;
-    for (remaining, section) in (1..=by_length.len()).rev().zip(by_length) {
-        shorten(section, room / remaining);
-        room = room.saturating_sub(section.len() + 1);
-    }
-    sections.join("\n")
-}
-
-/// A warning for each file of instructions that is there but is no text.
-pub fn unreadable_instructions(scope: &Scope) -> Vec<String> {
-    let reader = Reader::new(scope);
-    let warning = |path: String| {
-        let is_binary = text_of(&reader.read_regular(&path, MAX_FILE_BYTES)?).is_none();
-        let shown = reader.to_workspace(&path);
-        is_binary.then(|| format!("{shown} is not used, because it {NOT_TEXT}. Save it as UTF-8."))
-    };
-    instruction_paths(&reader)
-        .flatten()
-        .filter_map(warning)
-        .collect()
-}
-
-fn instruction_paths(reader: &Reader) -> impl Iterator<Item = [String; 2]> {
-    let below_root = reader
-        .workspace
-        .match_indices('/')
-        .map(|(slash, _)| slash + 1);
-    let ends = std::iter::once(0).chain(below_root);
-    ends.map(|end| ["AGENTS.md", "CLAUDE.md"].map(|name| [&reader.workspace[..end], name].concat()))
-}
-
-fn shorten(text: &mut String, bytes: usize) {
-    const NOTE: &str = "\n[The rest of this file is left out.]\n";
-    if text.len() > bytes {
-        let end = text.floor_char_boundary(bytes.saturating_sub(NOTE.len()));
-        text.truncate(
-            text[..end]
-                .rfind('\n')
-                .filter(|&line_end| line_end > end / 2)
-                .unwrap_or(end),
-        );
-        text.push_str(NOTE);
-    }
 }

@@ -4,7 +4,17 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use super::{BUDGET, Repository, search};
-use crate::context::{RepositoryScan, instructions, is_test_path};
+use crate::config::Folders;
+use crate::context::{RepositoryScan, is_test_path};
+use crate::effects::guidance::{Places, instructions::Instructions};
+
+fn instructions(scope: &crate::context::Scope) -> String {
+    let places = Places {
+        files: scope.files.clone(),
+        folders: Folders::all_in("/nowhere".as_ref()),
+    };
+    Instructions::load(places).1.text()
+}
 
 const SOURCE: &str = "function renderInvoice() {}\n";
 
@@ -191,7 +201,7 @@ fn instructions_run_from_the_root_down_and_are_bounded() {
         text.starts_with("From ../../AGENTS.md:\nBe brief.")
             && text.ends_with("From AGENTS.md:\nUse tabs.\n")
     );
-    assert!(text.len() <= 16 * 1024 && text.contains("left out") && !text.contains("Elsewhere"));
+    assert!(text.len() <= 65 << 10 && text.contains("left out") && !text.contains("Elsewhere"));
 }
 
 #[test]

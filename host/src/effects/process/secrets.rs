@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
@@ -13,6 +13,7 @@ use rustix::fs::{AtFlags, statat};
 
 use super::secret_values::values_in;
 use crate::base::{CONFIG_NAMES, decoding, lock};
+use crate::config::PathRules;
 use crate::effects::git::Repository;
 use crate::effects::secret_files::{is_key_name, is_secret};
 
@@ -38,10 +39,11 @@ const FOREIGN_MARKS: [&str; 2] = ["CACHEDIR.TAG", "conda-meta"];
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
 /// Remembers each folder, so that a later search reads only those that have changed.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct SecretFiles {
     /// Files that are secret whatever their names, and wherever they lie.
     named: Vec<PathBuf>,
+    rules: Arc<PathRules>,
     listings: Mutex<HashMap<PathBuf, FolderListing>>,
 }
 
@@ -51,14 +53,18 @@ struct FolderListing {
     stamp: Option<(u64, i64, i64)>,
     folders: Vec<PathBuf>,
     secrets: Vec<PathBuf>,
+    /// The files that a rule keeps from the model.
+    hidden: Vec<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct SecretFile {
     pub(super) path: PathBuf,
     pub(super) kind: SecretKind,
 }
 
 /// How a model's command sees a file.
+#[derive(Clone)]
 pub(super) enum SecretKind {
     /// As it is. The values are masked in what the command prints.
     Values,
@@ -74,8 +80,26 @@ impl SecretFiles {
     pub fn new(named: Vec<PathBuf>) -> Self {
         Self {
             named,
+            rules: Arc::default(),
             listings: Mutex::default(),
         }
+    }
+
+    pub fn with_rules(self, rules: Arc<PathRules>) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// The files that a rule keeps from the model, as [`Self::read`] last found them.
+    pub fn hidden(&self) -> Vec<SecretFile> {
+        let listings = lock(&self.listings);
+        listings
+            .values()
+            .flat_map(|it| &it.hidden)
+            .map(|path| SecretFile {
+                path: path.clone(),
+                kind: SecretKind::Key,
+            })
+            .collect()
     }
 
     /// The secret files, and the names and values in them.
@@ -147,7 +171,7 @@ impl SecretFiles {
                             .filter(|it| is_current(&folder, it))
                             .unwrap_or_else(|| FolderListing {
                                 stamp: stamp(&folder),
-                                ..list(&folder, repository)
+                                ..list(&folder, repository, &self.rules)
                             });
                     (folder, listing)
                 };
@@ -178,7 +202,7 @@ fn stamp(top: &File, folder: &Path, repository: &Path) -> Option<(u64, i64, i64)
     is_settled.then_some((status.st_ino, status.st_ctime, status.st_ctime_nsec as i64))
 }
 
-fn list(folder: &Path, repository: &Path) -> FolderListing {
+fn list(folder: &Path, repository: &Path, rules: &PathRules) -> FolderListing {
     let mut listing = FolderListing::default();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let (name, path) = (entry.file_name(), entry.path());
@@ -197,6 +221,12 @@ fn list(folder: &Path, repository: &Path) -> FolderListing {
                 .to_string_lossy(),
         ) {
             listing.secrets.push(path);
+        } else if entry.file_type().is_ok_and(|kind| kind.is_file())
+            && rules
+                .on_reading(path.strip_prefix(repository).unwrap_or(&path))
+                .is_some()
+        {
+            listing.hidden.push(path);
         }
     }
     listing

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context;
 use cap_std::fs::{Dir, MetadataExt};
 
 use crate::base::{CONFIG_NAMES, GitFolders, Workspace, WorkspacePath, decoding, normalized};
+use crate::config::{AGENT_SETTINGS_NAMES, Decision, PathRules};
 use crate::effects::git::Repository;
 use crate::effects::secret_files::is_secret;
 
@@ -19,6 +21,7 @@ pub struct Files {
     workspace: Workspace,
     /// Our own settings and state, within the repository.
     protected: Vec<PathBuf>,
+    pub rules: Arc<PathRules>,
     /// Files that read as other bytes, or as absent, for a view of an earlier version.
     replaced: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
@@ -33,6 +36,8 @@ pub enum FileError {
     Outside,
     #[error("may hold secrets, so it is neither read nor changed")]
     Secret,
+    #[error("is kept from the model by a Read rule or permissions.read")]
+    Hidden,
     #[error("belongs to git")]
     Git,
     #[error("does not exist")]
@@ -69,6 +74,7 @@ impl Files {
             repository,
             workspace: workspace.clone(),
             protected,
+            rules: Arc::default(),
             replaced: BTreeMap::new(),
         })
     }
@@ -88,6 +94,7 @@ impl Files {
     pub fn in_copy(&self, workspace: &Workspace) -> anyhow::Result<Self> {
         Ok(Self {
             protected: self.protected.clone(),
+            rules: Arc::clone(&self.rules),
             ..Self::open(workspace, &[])?
         })
     }
@@ -170,11 +177,23 @@ impl Files {
     pub fn check_readable(&self, path: &Path) -> Result<(), FileError> {
         // An env file can have any name when the user points to it.
         let is_private = self.protected.iter().any(|ours| path.starts_with(ours))
-            && !CONFIG_NAMES.iter().any(|name| path.ends_with(name));
+            && !CONFIG_NAMES
+                .iter()
+                .chain(&AGENT_SETTINGS_NAMES)
+                .any(|name| path.ends_with(name));
         if is_private {
             return Err(FileError::Secret);
         }
-        self.check_name(path)
+        self.check_name(path)?;
+        self.rules
+            .on_reading(path)
+            .map_or(Ok(()), |_| Err(FileError::Hidden))
+    }
+
+    /// Whether a person may let the model read a file that [`Self::check_readable`] refuses.
+    pub fn asks_to_read(&self, path: &Resolved) -> bool {
+        matches!(self.check_readable(&path.0), Err(FileError::Hidden))
+            && self.rules.on_reading(&path.0) == Some(Decision::Ask)
     }
 
     /// A handle through which no path can leave the repository.
@@ -240,8 +259,10 @@ impl Files {
         let path = absolute
             .strip_prefix(&self.workspace.checkout)
             .map_err(|_| FileError::Outside)?;
-        self.check_name(path)?;
-        Ok(path.to_owned())
+        // Where case is ignored, another spelling would get around the rules for a path.
+        let path = super::spelling::Spellings::below(&self.workspace.checkout).on_disk(path);
+        self.check_name(&path)?;
+        Ok(path)
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::files::{FileError, Files, is_other_worktree};
 use crate::base::{CONFIG_NAMES, normalized};
+use crate::config::Decision;
 use crate::edit::{EditError, File, Patch, Tree};
 
 /// Reads a patch against the files as they are now. `nearest` gives the real paths that are like one
@@ -100,6 +101,15 @@ impl Tree for WorkspaceTree<'_> {
         if self.files.is_protected(&resolved) || is_config(&named) || is_config(&target) {
             return Err(denied(
                 "holds brass-agent's own settings, which no patch may change",
+            ));
+        }
+        // An edit that does not fit would quote the file.
+        if self.files.rules.on_reading(resolved.in_dir()).is_some() {
+            return Err(denied(&FileError::Hidden.to_string()));
+        }
+        if self.files.rules.on_editing(resolved.in_dir()) == Some(Decision::Deny) {
+            return Err(denied(
+                "may not be changed, by an Edit rule or permissions.edit",
             ));
         }
         let target = workspace.way_to(&target).to_string();

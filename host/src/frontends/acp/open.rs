@@ -99,7 +99,7 @@ impl OpenRequest {
             let response = acp::LoadSessionResponse::new();
             rpc.respond(request, response.modes(list).config_options(options));
         }
-        editor.update(slash::offer());
+        editor.update(slash::offer(&project, Vec::new()));
         editor.change_usage(|usage| {
             usage.use_model(&editor.options());
             usage.estimate(session.size());

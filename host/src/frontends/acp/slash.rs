@@ -8,7 +8,7 @@ use super::steps::fenced;
 use crate::base::escapes::strip_escapes;
 use crate::frontends::slash::Slash;
 use crate::frontends::view::undo;
-use crate::session::{CommandOutput, Declined, Prompt, SessionCommand};
+use crate::session::{CommandOutput, Declined, OfferedCommand, Project, Prompt, SessionCommand};
 
 const OFFERED: [Slash; 6] = [
     Slash::Undo,
@@ -19,7 +19,8 @@ const OFFERED: [Slash; 6] = [
     Slash::Compact,
 ];
 
-pub fn offer() -> acp::SessionUpdate {
+/// `more` are the prompts of MCP servers.
+pub fn offer(project: &Project, more: Vec<OfferedCommand>) -> acp::SessionUpdate {
     let describe = |command: &Slash| {
         let purpose = command.get_documentation().unwrap_or_default();
         let input = command
@@ -28,7 +29,20 @@ pub fn offer() -> acp::SessionUpdate {
         acp::AvailableCommand::new(&command.to_string()[1..], purpose)
             .input(input.map(acp::AvailableCommandInput::Unstructured))
     };
-    let commands = OFFERED.iter().map(describe).collect();
+    let (custom, _) =
+        project.custom_commands(|name| name.parse().is_ok_and(|own| OFFERED.contains(&own)));
+    let describe_custom = |command: OfferedCommand| {
+        let hint = Some(command.argument_hint)
+            .filter(|hint| !hint.is_empty())
+            .map(acp::UnstructuredCommandInput::new);
+        acp::AvailableCommand::new(command.name, command.description)
+            .input(hint.map(acp::AvailableCommandInput::Unstructured))
+    };
+    let commands = OFFERED
+        .iter()
+        .map(describe)
+        .chain(custom.into_iter().chain(more).map(describe_custom))
+        .collect();
     acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands))
 }
 

@@ -15,6 +15,9 @@ pub struct SetupFlags {
     /// The same as the command `init`
     #[arg(long)]
     pub init: bool,
+    /// Ask for the key of the provider in use, or for a provider; an editor logs in with this
+    #[arg(long, global = true)]
+    pub login: bool,
     #[command(flatten)]
     pub init_flags: InitFlags,
 }

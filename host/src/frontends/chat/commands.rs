@@ -5,6 +5,7 @@ use clap::ValueEnum;
 use strum::{EnumMessage, VariantArray};
 
 use super::progress::{self, Progress};
+use super::terminal::Terminal;
 use super::{Chat, programs};
 use crate::config::{Mode, ModelChoice};
 use crate::contract::catalogue::Model;
@@ -12,9 +13,9 @@ use crate::contract::situation::Attachment;
 use crate::frontends::models;
 use crate::frontends::slash::Slash;
 use crate::frontends::view::live::seconds;
-use crate::frontends::view::stream::Stream;
+use crate::frontends::view::stream::wrap;
 use crate::frontends::view::{self, undo};
-use crate::session::{CommandOutput, SessionCommand, Setting};
+use crate::session::{CommandOutput, OfferedCommand, SessionCommand, Setting};
 
 const KEYS: [(&str, &str); 11] = [
     (
@@ -58,7 +59,7 @@ impl Chat<'_> {
                 self.is_leaving = true;
                 self.screen.waiting.clear();
             }
-            _ => help(),
+            _ => help(&self.project.custom_commands(Slash::is_name).0),
         }
         Ok(())
     }
@@ -223,15 +224,27 @@ impl Chat<'_> {
     }
 }
 
-fn help() {
-    let commands = Slash::VARIANTS
+fn help(custom: &[OfferedCommand]) {
+    let own = Slash::VARIANTS
         .iter()
         .map(|it| (it.usage(), it.get_documentation().unwrap_or_default()));
-    let keys = KEYS.map(|(key, purpose)| (key.to_owned(), purpose));
-    for (name, purpose) in commands.chain([(String::new(), "")]).chain(keys) {
+    let custom = custom.iter().map(|it| {
+        (
+            format!("/{} {}", it.name, it.argument_hint),
+            it.description.split(". ").next().unwrap_or_default(),
+        )
+    });
+    let (keys, indent) = (
+        KEYS.map(|(key, purpose)| (key.to_owned(), purpose)),
+        " ".repeat(24),
+    );
+    for (mut name, purpose) in own.chain(custom).chain([(String::new(), "")]).chain(keys) {
+        if name.len() >= indent.len() {
+            view::say(&std::mem::take(&mut name));
+        }
         view::say(
-            Stream::Out
-                .wrapped(&format!("{name:23} {purpose}"), &" ".repeat(24))
+            wrap(purpose, Terminal::size().0, &format!("{name:24}"), &indent)
+                .join("\n")
                 .trim_end(),
         );
     }

@@ -12,10 +12,15 @@ use crate::config::Mode;
 use crate::context::{self, Scope};
 use crate::frontends::slash::Slash;
 use crate::frontends::{mentions, view};
+use crate::session::{OfferedCommand, Project};
 
 pub struct Completion {
     scope: Scope,
-    commands: Menu,
+    project: Project,
+    /// The commands are looked for when they are first wanted.
+    commands: Option<Menu>,
+    /// The prompts of MCP servers.
+    pub more_commands: Vec<OfferedCommand>,
     modes: Menu,
     /// The files are listed on another thread, when they are first wanted.
     files: Option<Menu>,
@@ -32,13 +37,17 @@ enum Kind {
 }
 
 impl Completion {
-    pub fn new(scope: Scope) -> Self {
-        let command =
-            |it: &Slash| Item::new(it.to_string(), it.get_documentation().unwrap_or_default());
+    pub fn new(project: &Project) -> Self {
+        let scope = Scope {
+            globs: None,
+            ..Scope::new(project.files.clone(), &project.settings.config.context)
+        };
         let mode = |it: &Mode| Item::new(it.to_string(), view::meaning_of(*it));
         Self {
             scope,
-            commands: Menu::new(Slash::VARIANTS.iter().map(command).collect()),
+            project: project.clone(),
+            commands: None,
+            more_commands: Vec::new(),
             modes: Menu::new(Mode::VARIANTS.iter().map(mode).collect()),
             files: None,
             listing: None,
@@ -75,7 +84,7 @@ impl Completion {
     /// The files may have changed.
     pub fn forget_files(&mut self) {
         if self.open.is_none() {
-            (self.files, self.listing) = (None, None);
+            (self.files, self.listing, self.commands) = (None, None, None);
         }
     }
 
@@ -90,7 +99,9 @@ impl Completion {
         }
         let (kind, word) = self.open.as_ref()?;
         let menu = match kind {
-            Kind::Commands => &mut self.commands,
+            Kind::Commands => self
+                .commands
+                .get_or_insert_with(|| list_commands(&self.project, &self.more_commands)),
             Kind::Modes => &mut self.modes,
             Kind::Files => self.files.as_mut()?,
         };
@@ -123,6 +134,20 @@ impl Completion {
         input.replace(&word, &chosen);
         !is_enter || (kind == Kind::Files && chosen.trim_end() != word)
     }
+}
+
+fn list_commands(project: &Project, more: &[OfferedCommand]) -> Menu {
+    let own = Slash::VARIANTS
+        .iter()
+        .map(|it| Item::new(it.to_string(), it.get_documentation().unwrap_or_default()));
+    let (custom, _) = project.custom_commands(Slash::is_name);
+    let item = |it: &OfferedCommand| {
+        Item::new(
+            format!("/{}", it.name),
+            format!("{} {}", it.argument_hint, it.description).trim(),
+        )
+    };
+    Menu::new(own.chain(custom.iter().chain(more).map(item)).collect())
 }
 
 fn list_files(scope: &Scope) -> Menu {

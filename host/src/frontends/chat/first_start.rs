@@ -1,6 +1,6 @@
 //! Sets up a model in a chat that has none.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::menu::Item;
 use super::screen::{Dialog, Screen};
@@ -32,6 +32,24 @@ pub fn with_model(cli: &Cli, project: Project, screen: &mut Screen) -> Result<Pr
         Err(error) => return Err(error),
     }
     cli.project_with(cli.settings_at(&project.settings.workspace.start)?)
+}
+
+/// `--login`. It asks even if there is a key, since the server may have refused that one.
+pub fn log_in(cli: &Cli) -> Result<u8> {
+    ensure!(
+        super::is_possible(cli) && cli.args.goal.is_empty(),
+        "--login needs a terminal, and takes no goal. In a script, use `brass-agent login PROVIDER`."
+    );
+    let project = cli.project()?;
+    signals::defer()?;
+    let mut screen = Screen::open(&project)?;
+    match project.settings.choose_provider(&project.options.model) {
+        Some(chosen) => {
+            ask_for_key(&project, &chosen.name, &mut screen)?.context("no key was given.")?
+        }
+        None => choose(&project, &mut screen)?,
+    }
+    Ok(0)
 }
 
 fn choose(project: &Project, screen: &mut Screen) -> Result<()> {

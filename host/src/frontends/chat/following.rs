@@ -76,8 +76,11 @@ impl Chat<'_> {
             return self.act(message);
         }
         let is_behind_command = self.screen.waiting.iter().any(|it| !it.is_in_turn);
-        let is_in_turn =
-            self.is_in_turn && !is_command(&message) && !is_behind_command && !self.cancel.is_set();
+        let is_in_turn = self.is_in_turn
+            && !is_command(&message)
+            && !self.is_custom_command(&message)
+            && !is_behind_command
+            && !self.cancel.is_set();
         if is_in_turn {
             match self.prompt_for(&message) {
                 Ok(prompt) => self.session.add_message(prompt.goal, prompt.extras),

@@ -35,6 +35,7 @@ use super::view::{self, Format};
 use super::{attachments, mentions, models, signals};
 use crate::base::{Cancel, GitFolders};
 use crate::session::{Declined, Project, Prompt, Resume, Session, SessionOptions, TurnPolicy};
+pub use first_start::log_in;
 use input::Message;
 use progress::Progress;
 use screen::{Request, Screen};
@@ -160,7 +161,7 @@ impl Chat<'_> {
         self.screen.show_sent(&message.shown);
         let text = message.text();
         let result = match Slash::parse(&text) {
-            _ if !is_command(&message) => self.send(message),
+            _ if !is_command(&message) || self.is_custom_command(&message) => self.send(message),
             Some(parsed) => parsed.and_then(|(command, words)| self.run_command(command, &words)),
             None => self.run_own_command(&text[1..]),
         };
@@ -170,6 +171,25 @@ impl Chat<'_> {
         if self.screen.activity.is_none() {
             self.refresh_status();
         }
+    }
+
+    /// The session fills in such a command's text, at the start of a turn.
+    fn is_custom_command(&self, message: &Message) -> bool {
+        let name = message
+            .shown
+            .split_whitespace()
+            .next()
+            .and_then(|word| word.strip_prefix('/'));
+        name.filter(|name| !Slash::is_name(name))
+            .is_some_and(|name| {
+                let (custom, warnings) = self.project.custom_commands(Slash::is_name);
+                let is_known = name.starts_with("mcp__") || custom.iter().any(|it| it.name == name);
+                warnings
+                    .iter()
+                    .filter(|text| !is_known && text.contains(name))
+                    .for_each(|text| view::warning(text));
+                is_known
+            })
     }
 
     fn send(&mut self, message: Message) -> Result<()> {

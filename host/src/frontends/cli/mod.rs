@@ -56,6 +56,7 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: &Cli) -> Result<u8> {
     let setup = &cli.args.setup;
     match &cli.args.command {
+        _ if setup.login => chat::log_in(cli),
         None if setup.shows_workspace => workspace::run(cli),
         None if setup.init => init::run(cli, &setup.init_flags),
         None if setup.doctor => doctor::run(cli),

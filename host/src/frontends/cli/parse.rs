@@ -48,6 +48,7 @@ const CONVERSATION_FLAGS: &[&str] = &[
     "yes",
     "provider",
     "model",
+    "effort",
     "planner",
     "max_steps",
     "max_cost",

@@ -50,6 +50,7 @@ impl Phase {
             Action::Commit { .. }
             | Action::Overwrite { .. }
             | Action::Exception(_)
+            | Action::Hook(_)
             | Action::ReadInstructions
             | Action::Prepare => return None,
         })
@@ -88,6 +89,7 @@ impl Shapes {
             Action::Commit { .. }
             | Action::Overwrite { .. }
             | Action::Exception(_)
+            | Action::Hook(_)
             | Action::ReadInstructions
             | Action::Prepare => Value::Null,
         })

@@ -278,10 +278,10 @@ impl Console {
         let is_verbose = self.verbosity == Verbosity::Verbose;
         match kind {
             StepKind::Propose => {}
-            StepKind::Read if step.is_routine && is_verbose => {
+            StepKind::Read | StepKind::Run if step.is_routine && is_verbose => {
                 self.print_dim_line(format!("  {title}  {}", result.detail).trim_end());
             }
-            StepKind::Read if step.is_routine => {}
+            StepKind::Read | StepKind::Run if step.is_routine => {}
             _ => self.mark(result.mark, &title.replace('\n', " "), &result.detail),
         }
         let has_failed = result.mark == Mark::Failed;

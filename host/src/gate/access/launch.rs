@@ -69,11 +69,15 @@ impl RunAccess {
         // Only a model's command has to wait for the secret files to be found. A check's output does.
         let secrets = OnceLock::new();
         let find_secrets = || secrets.get_or_init(|| self.read_secret_files(top));
-        let hidden_secrets = if request.is_models() {
-            &find_secrets()[..]
+        let mut hidden_secrets = if request.is_models() {
+            find_secrets().clone()
         } else {
-            &[]
+            Vec::new()
         };
+        // The project's own programs may need what a rule keeps from the model, but a search does not.
+        if programs.searches_files {
+            hidden_secrets.extend(self.rules.secrets.hidden());
+        }
         let is_shown = job.as_ref().map(|job| job.is_shown);
         let command = CommandSpec {
             argv: &argv,
@@ -92,7 +96,7 @@ impl RunAccess {
             programs: &programs.names,
             is_install: programs.only_install,
             is_models: request.is_models(),
-            hidden_secrets,
+            hidden_secrets: &hidden_secrets,
             ask_about_host: self.ask_about_host(),
             on_secrets: &|secrets| self.gate.redactor().add_values(secrets),
             job: job.map(|job| JobSpec {

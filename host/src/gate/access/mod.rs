@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod commit;
 mod exceptions;
+mod hooks;
 pub mod job;
 pub mod jobs;
 mod launch;

@@ -10,11 +10,12 @@ use crate::config::ContextConfig;
 use crate::context::{
     self, Excerpt, RepositoryScan, Scope, SearchOptions, SearchResults, Selection,
 };
+use crate::effects::guidance::Places;
+use crate::effects::guidance::instructions::{Found, Instructions};
 use crate::effects::pictures::Picture;
 use crate::effects::tree::files::{FileError, Files, Resolved};
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Match, Observation};
-use crate::gate::protocol::event::EventKind;
 use crate::gate::protocol::fault::{Fault, FaultKind};
 
 /// The most of a file that an event carries, so that a plugin cannot fill our memory by reading.
@@ -117,13 +118,23 @@ impl ReadAccess {
         {
             return Ok(self.entries(path)?.map(PathContent::Folder));
         }
-        self.read_with(Action::ReadFile(path.clone()), path, |resolved| {
-            let bytes = files.read_shown(resolved)?;
-            let shown = match decoding::decode(&bytes) {
-                _ if Picture::is_one(&bytes) => "[a picture]".to_owned(),
-                text => first_lines(&text.ok_or(FileError::NotText)?).to_owned(),
-            };
-            Ok((PathContent::File(bytes), Observation::Content(shown)))
+        let asked = files.resolve(path).ok().filter(|it| files.asks_to_read(it));
+        let reason = asked
+            .as_ref()
+            .map(|_| format!("a Read rule or permissions.read asks before {path} is read"));
+        self.gate.asking(reason, || {
+            self.read_with(Action::ReadFile(path.clone()), path, |resolved| {
+                let bytes = if asked.as_ref() == Some(resolved) {
+                    files.read(resolved)?.0
+                } else {
+                    files.read_shown(resolved)?
+                };
+                let shown = match decoding::decode(&bytes) {
+                    _ if Picture::is_one(&bytes) => "[a picture]".to_owned(),
+                    text => first_lines(&text.ok_or(FileError::NotText)?).to_owned(),
+                };
+                Ok((PathContent::File(bytes), Observation::Content(shown)))
+            })
         })
     }
 
@@ -209,14 +220,12 @@ impl ReadAccess {
         })
     }
 
-    /// The repository's AGENTS.md files.
-    pub fn instructions(&self) -> Result<String, Fault> {
+    /// The instructions that always apply, and the way to those that apply later.
+    pub fn instructions(&self, places: Places) -> Result<(Instructions, Found), Fault> {
         self.gate.perform(Action::ReadInstructions, |_| {
-            for warning in context::unreadable_instructions(&self.scope) {
-                self.gate.send(EventKind::Warning(warning));
-            }
-            let text = context::instructions(&self.scope);
-            Ok((text.clone(), Observation::Content(text)))
+            let (later, found) = Instructions::load(places);
+            let shown = Observation::Content(found.text());
+            Ok(((later, found), shown))
         })
     }
 
@@ -243,7 +252,7 @@ impl ReadAccess {
                 Err(error @ FileError::Outside) => {
                     Err(FaultKind::OutsideRepository.because(format!("{path} {error}")))
                 }
-                Err(error @ (FileError::Secret | FileError::Git)) => {
+                Err(error @ (FileError::Secret | FileError::Hidden | FileError::Git)) => {
                     Err(self.gate.deny(approved.step(), format!("{path} {error}")))
                 }
                 Err(error) => {

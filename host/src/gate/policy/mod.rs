@@ -7,10 +7,13 @@ pub mod pattern;
 pub mod shell;
 pub mod tools;
 
+use std::sync::Arc;
+
 use super::ShellScope;
 use super::protocol::action::{Action, Command, Grant};
 use super::protocol::tool_use::ToolUse;
 use crate::config::{Decision, Mode, Permissions};
+use crate::effects::tree::files::Files;
 use crate::stacks;
 use evaluation::Evaluation;
 use pattern::{Star, allows, catches, matches};
@@ -34,6 +37,10 @@ pub struct Policy {
     defaults: Vec<String>,
     typed: Vec<Vec<String>>,
     approves_all: bool,
+    /// The files, for the rules on their paths.
+    files: Option<Arc<Files>>,
+    /// The patterns that come from another agent's settings, each with its file.
+    origins: Vec<(String, String)>,
 }
 
 impl Policy {
@@ -56,6 +63,8 @@ impl Policy {
             defaults,
             typed: Vec::new(),
             approves_all: false,
+            files: None,
+            origins: Vec::new(),
         }
     }
 
@@ -72,6 +81,14 @@ impl Policy {
         }
     }
 
+    pub fn in_project(self, files: Arc<Files>, origins: Vec<(String, String)>) -> Self {
+        Self {
+            files: Some(files),
+            origins,
+            ..self
+        }
+    }
+
     pub fn mode(&self) -> Mode {
         self.mode
     }
@@ -83,6 +100,7 @@ impl Policy {
             | Action::List(_)
             | Action::Search { .. }
             | Action::ReadInstructions
+            | Action::Hook(_)
             | Action::Complete { .. }
             | Action::Commit {
                 shown_message: None,
@@ -108,8 +126,31 @@ impl Policy {
                     self.mode
                 ),
             ),
-            Action::Apply(_) | Action::RollBack { .. } => {
+            Action::Apply(patch) | Action::RollBack { patch, .. } => {
                 let rule = &self.permissions.patch_apply;
+                let on_path = |path: &String| {
+                    self.files.as_ref().and_then(|files| {
+                        files
+                            .rules
+                            .on_editing(files.resolve(&path.as_str().into()).ok()?.in_dir())
+                    })
+                };
+                let on_paths = Vec::from_iter(patch.unmasked().paths().iter().map(on_path));
+                if rule.decision() != Decision::Deny
+                    && matches!(action, Action::Apply(_))
+                    && on_paths.contains(&Some(Decision::Ask))
+                {
+                    const REASON: &str = "an Edit rule or permissions.edit asks for it";
+                    return Evaluation {
+                        ask_rule: Some(REASON.to_owned()),
+                        ..Evaluation::new(Decision::Ask, REASON)
+                    };
+                } else if rule.decision() == Decision::Ask
+                    && !on_paths.is_empty()
+                    && on_paths.iter().all(|it| *it == Some(Decision::Allow))
+                {
+                    return Evaluation::new(Decision::Allow, "");
+                }
                 let text = match rule.decision() {
                     Decision::Deny => {
                         "permissions.patchApply is \"deny\". Set it to \"ask\" to allow writing."
@@ -190,6 +231,24 @@ impl Policy {
     }
 
     pub fn judge_command(&self, command: &Command) -> Evaluation {
+        let mut evaluation = self.apply_rules(command);
+        for list in ["deny", "ask"] {
+            let named = |pattern: &str| format!("permissions.shell.{list} has \"{pattern}\"");
+            if let Some((pattern, file)) = self
+                .origins
+                .iter()
+                .find(|(pattern, _)| evaluation.rule.contains(&named(pattern)))
+            {
+                evaluation.rule = evaluation.rule.replace(
+                    &named(pattern),
+                    &format!("{file} has the {list} rule \"{pattern}\""),
+                );
+            }
+        }
+        evaluation
+    }
+
+    fn apply_rules(&self, command: &Command) -> Evaluation {
         if let Some(evaluation) = self.judge_shell(self.mode, command) {
             return evaluation;
         }

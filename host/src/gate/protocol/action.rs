@@ -27,6 +27,8 @@ pub enum Action {
     ReadInstructions,
     Run(Command),
     Tool(ToolUse),
+    /// A hook, in words.
+    Hook(String),
     Complete {
         purpose: Purpose,
         prompt: String,
@@ -215,6 +217,7 @@ impl Mask for Action {
         match self {
             Self::ReadFile(path) | Self::Exists(path) => path.mask(masker),
             Self::List(text)
+            | Self::Hook(text)
             | Self::Complete {
                 purpose: _,
                 prompt: text,

@@ -11,7 +11,7 @@ pub struct Step {
     /// The number of the step's first event.
     pub id: u64,
     pub action: Action,
-    /// Whether the step is a read that no tool call asked for, such as a detector's.
+    /// Whether the step is a hook, or a read that no tool call asked for, such as a detector's.
     pub is_routine: bool,
     /// The files of a patch, for a front end that [`Frontend::shows_whole_files`].
     pub edits: Vec<Edit>,

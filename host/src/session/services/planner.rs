@@ -3,6 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use super::files::{Excerpts, excerpt};
+use serde_json::json;
+
+use super::tool_hooks::{HookedCall, ToolHooks};
 use super::transcript::join_user_messages;
 use crate::base::{decoding, lock};
 use crate::config::{Language, Mode};
@@ -21,8 +24,8 @@ use crate::gate::{Fault, FaultKind, Gate, ModelAccess, WriteAccess, diff_text};
 use crate::plugin::{FileServices, PlannerServices, PreparedPatch, Task};
 use crate::session::setup::planner::Planner;
 use crate::session::state::SharedState;
-use crate::session::turn::Turn;
 use crate::session::turn::facts::PendingStatus;
+use crate::session::turn::{RefusedPatch, Turn};
 use crate::verify;
 
 /// A turn with a model to ask.
@@ -36,6 +39,11 @@ pub struct Planning {
     /// A sub-agent has none.
     sub_agents: Option<Box<dyn Delegate>>,
     facts: Option<Facts>,
+    hooks: ToolHooks,
+    /// Whether the patch that was last prepared is a file's whole text.
+    is_whole_file: bool,
+    /// The news for a planner that does not read its inbox.
+    unread_news: String,
 }
 
 /// Serves the `agents` power.
@@ -115,10 +123,13 @@ fn instructions(turn: &Turn) -> Result<String, Fault> {
     let language = language.map(|name| {
         format!("Write your answer in {name}. Leave code, paths and diffs as they are.\n\n")
     });
-    let project = turn
-        .gate
-        .redactor()
-        .mask_file(&turn.reading.instructions()?);
+    let (later, found) = turn.reading.instructions(turn.places())?;
+    turn.news.start(later);
+    let project = turn.gate.redactor().mask_file(&found.text());
+    found
+        .warnings
+        .into_iter()
+        .for_each(|text| turn.warn_once(text));
     Ok(language.unwrap_or_default() + &project)
 }
 
@@ -147,6 +158,15 @@ impl PlannerServices for Planning {
         mut conversation: Conversation,
     ) -> Result<Reply, ModelError> {
         join_user_messages(&mut conversation.messages);
+        if let Some(why) = lock(&self.hooks.runner).stopped_by_hook.clone() {
+            return Err(ModelError::Refused(Refusal::Denied(format!(
+                "a hook ended the turn: {why}"
+            ))));
+        }
+        let news = lock(&self.turn).news.take(|_| false);
+        self.unread_news
+            .extend(news.iter().map(|text| format!("\n\n{text}")));
+        conversation.system += &self.unread_news;
         let reply = lock(&self.model_access).complete(purpose, conversation);
         let mut turn = lock(&self.turn);
         turn.usage = lock(&self.model_access).usage();
@@ -190,10 +210,12 @@ impl PlannerServices for Planning {
                 .seen
                 .objection(&turn.settings.workspace.locate(&path.into())?, &text)
         });
-        self.prepare_with(|writing| match objection {
+        let prepared = self.prepare_with(|writing| match objection {
             Some(why) => Err(EditError::Unusable(format!("{path} {why}"))),
             None => writing.prepare_write(path, content),
-        })
+        });
+        self.is_whole_file = true;
+        prepared
     }
 
     fn look_at(&self, path: &str, range: lookup::Range) -> Result<lookup::Content, Refusal> {
@@ -218,9 +240,22 @@ impl PlannerServices for Planning {
     }
 
     fn start_job(&mut self, launch: jobs::Launch) -> Result<jobs::Progress, Refusal> {
-        Ok(lock(&self.turn)
-            .start_job(&launch)
-            .map_err(|fault| self.gate.masker().masked(fault))?)
+        let start = |text: &str| {
+            lock(&self.turn).start_job(&jobs::Launch {
+                text: text.to_owned(),
+                ..launch.clone()
+            })
+        };
+        self.command(&launch.text, launch.is_background, start, |progress| {
+            (
+                if let jobs::State::Exited(code) = progress.state {
+                    code
+                } else {
+                    0
+                },
+                &progress.output,
+            )
+        })
     }
 
     fn poll_job(
@@ -235,11 +270,20 @@ impl PlannerServices for Planning {
     }
 
     fn fetch(&mut self, url: &str) -> Result<String, Refusal> {
+        let fetch = |_: &_| {
+            let turn = lock(&self.turn);
+            Ok(turn
+                .commands
+                .fetch(url, &turn.settings.config.permissions.fetch)
+                .map_err(|fault| self.gate.masker().masked(fault))?)
+        };
+        let call = HookedCall::new(&["WebFetch", "fetch"], json!({ "url": url }));
+        let page = self.hooks.around(
+            |_| vec![call],
+            fetch,
+            |page, _| Ok(json!({ "url": url, "result": page })),
+        )?;
         let turn = lock(&self.turn);
-        let page = turn
-            .commands
-            .fetch(url)
-            .map_err(|fault| self.gate.masker().masked(fault))?;
         if page.len() <= PAGE_BYTES {
             return Ok(page);
         }
@@ -252,7 +296,20 @@ impl PlannerServices for Planning {
 
     fn delegate(&mut self, requests: Vec<agents::Request>) -> Vec<Result<String, Refusal>> {
         match &self.sub_agents {
-            Some(sub_agents) => sub_agents.run(requests),
+            Some(sub_agents) => {
+                let call = |it: &agents::Request| {
+                    HookedCall::new(
+                        &["Agent", "Task", "task"],
+                        json!({ "prompt": it.prompt, "subagent_type": it.agent }),
+                    )
+                };
+                let answers = self.hooks.around(
+                    |_| requests.iter().map(call).collect(),
+                    |_| Ok(sub_agents.run(requests.clone())),
+                    |_, _| Ok(json!({ "status": "completed" })),
+                );
+                answers.unwrap_or_else(|refusal| vec![Err(refusal); requests.len()])
+            }
             None => requests
                 .iter()
                 .map(|_| {
@@ -273,8 +330,12 @@ impl PlannerServices for Planning {
     }
 
     fn run_shell(&mut self, text: &str) -> Result<Finished, Refusal> {
-        let finished = lock(&self.turn).run_shell(text);
-        Ok(finished.map_err(|fault| self.gate.masker().masked(fault))?)
+        self.command(
+            text,
+            false,
+            |text| lock(&self.turn).run_shell(text),
+            |finished| (finished.exit_code, &finished.output),
+        )
     }
 
     fn propose(&mut self, patch: Arc<Patch>) -> Result<(), Refusal> {
@@ -282,7 +343,24 @@ impl PlannerServices for Planning {
     }
 
     fn apply(&mut self, patch: Arc<Patch>) -> Result<(), Refusal> {
-        Ok(lock(&self.turn).apply(patch)?)
+        let write = |_: &_| Ok(lock(&self.turn).apply(Arc::clone(&patch))?);
+        let response = |(): &(), call: &HookedCall| {
+            Ok(json!({ "filePath": call.input["file_path"], "success": true }))
+        };
+        let written = self.hooks.around(
+            |workspace| HookedCall::edits(workspace, &patch, self.is_whole_file),
+            write,
+            response,
+        );
+        let turn = &mut lock(&self.turn);
+        patch.paths().iter().for_each(|path| turn.note_work(path));
+        if let Err(Refusal::Denied(why)) = &written {
+            turn.failures.refusal = Some(RefusedPatch {
+                why: why.clone(),
+                patch: Some(patch),
+            });
+        }
+        written
     }
 
     fn missing_installs(&mut self) -> Vec<MissingInstall> {
@@ -345,12 +423,16 @@ impl Planning {
         model_access: &Arc<Mutex<ModelAccess>>,
         state: &Arc<SharedState>,
         sub_agents: Option<Box<dyn Delegate>>,
+        hooks: ToolHooks,
     ) -> Self {
         let gate = Arc::clone(&lock(turn).gate);
         Self {
             turn: Arc::clone(turn),
             gate,
-            files: Excerpts::for_planner(turn),
+            files: Excerpts::for_planner(turn, hooks.clone()),
+            hooks,
+            is_whole_file: false,
+            unread_news: String::new(),
             state: Arc::clone(state),
             sub_agents,
             facts: None,
@@ -358,10 +440,40 @@ impl Planning {
         }
     }
 
-    fn prepare_with(
+    /// Runs shell text between its hooks. `ending` gives the exit code and the output.
+    fn command<T>(
         &self,
+        text: &str,
+        is_background: bool,
+        run: impl FnOnce(&str) -> Result<T, Fault>,
+        ending: fn(&T) -> (i32, &str),
+    ) -> Result<T, Refusal> {
+        let call = HookedCall::new(
+            &["Bash", "run"],
+            json!({ "command": text, "run_in_background": is_background.then_some(true) }),
+        );
+        let run = |calls: &[HookedCall]| {
+            let text = calls
+                .first()
+                .and_then(|call| call.input["command"].as_str())
+                .unwrap_or(text);
+            Ok(run(text).map_err(|fault| self.gate.masker().masked(fault))?)
+        };
+        self.hooks.around(
+            |_| vec![call.changeable()],
+            run,
+            |value, _| match ending(value) {
+                (0, output) => Ok(json!({ "stdout": output, "stderr": "", "interrupted": false })),
+                (code, output) => Err(format!("Exit code {code}\n{output}")),
+            },
+        )
+    }
+
+    fn prepare_with(
+        &mut self,
         read: impl FnOnce(&WriteAccess) -> Result<Patch, EditError>,
     ) -> Result<PreparedPatch, PrepareError> {
+        self.is_whole_file = false;
         let mut turn = lock(&self.turn);
         if turn.mode == Mode::ReadOnly {
             let why = "read-only mode prepares no patch";

@@ -1,14 +1,14 @@
 //! The conversation, as a planner reads and extends it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::base::lock;
 use crate::contract::chat::Message;
 use crate::contract::situation::Attachment;
-use crate::gate::Jobs;
 use crate::plugin::TranscriptServices;
 use crate::session::history::transcript::PlannerStart;
 use crate::session::state::SharedState;
+use crate::session::turn::Turn;
 
 /// One planner instance's view of the conversation.
 pub struct TurnTranscript {
@@ -17,17 +17,17 @@ pub struct TurnTranscript {
     earlier: Vec<Message>,
     /// Recorded with the planner's first message.
     start: Option<PlannerStart>,
-    jobs: Arc<Jobs>,
+    turn: Arc<Mutex<Turn>>,
 }
 
 impl TurnTranscript {
-    pub fn new(state: Arc<SharedState>, start: PlannerStart, jobs: Arc<Jobs>) -> Self {
+    pub fn new(state: Arc<SharedState>, start: PlannerStart, turn: Arc<Mutex<Turn>>) -> Self {
         let earlier = lock(&state.transcript).messages();
         Self {
             state,
             earlier,
             start: Some(start),
-            jobs,
+            turn,
         }
     }
 }
@@ -47,6 +47,7 @@ impl TranscriptServices for TurnTranscript {
 
     fn replace(&mut self, messages: Vec<Message>) {
         lock(&self.state.transcript).replace(&messages);
+        lock(&self.turn).news.repeat_instructions();
         self.earlier = messages;
     }
 
@@ -55,13 +56,25 @@ impl TranscriptServices for TurnTranscript {
     }
 
     fn take_waiting(&mut self) -> Vec<String> {
-        let (typed, mut transcript) = (self.state.inbox.take(), lock(&self.state.transcript));
-        let mut messages = Vec::from_iter(
-            self.jobs
-                .take_endings()
+        let (mut typed, turn) = (self.state.inbox.take(), &mut lock(&self.turn));
+        typed.retain_mut(|(text, extras)| {
+            let added = turn
+                .submit_prompt(text)
+                .map(|added| extras.attachments.extend(added));
+            added
+                .inspect_err(|error| turn.gate.warn(error.to_string()))
+                .is_ok()
+        });
+        let is_known = |text: &str| {
+            self.earlier
                 .iter()
-                .map(|text| transcript.as_notice(text)),
+                .any(|it| matches!(it, Message::User(said) if said.contains(text)))
+        };
+        let (news, mut transcript) = (
+            [turn.memory.jobs.take_endings(), turn.news.take(is_known)].concat(),
+            lock(&self.state.transcript),
         );
+        let mut messages = Vec::from_iter(news.iter().map(|text| transcript.as_notice(text)));
         for (text, extras) in typed {
             let mut message = transcript.add_prompt(&text);
             for Attachment { title, text } in transcript.attach(extras) {

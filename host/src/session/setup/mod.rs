@@ -1,5 +1,6 @@
 //! A workspace with its settings and plugins loaded, and the gate that each turn gets from it.
 
+pub mod guidance;
 pub mod host;
 mod models;
 pub mod planner;
@@ -15,15 +16,17 @@ use super::turn::shell::without_secret_diffs;
 use crate::base::hosts::HostPattern;
 use crate::base::{Cancel, lock};
 use crate::config::{
-    Approval, KEY_VARIABLES, Mode, ModelChoice, ModelSettings, Restrictions, Settings, WatchMethod,
+    Approval, KEY_VARIABLES, Logins, Mode, ModelChoice, ModelSettings, PathRules, Restrictions,
+    Settings, WatchMethod,
 };
+use crate::edit::Patch;
 use crate::effects::model::{Backoff, Model, ModelContext, Refused};
 use crate::effects::process::{self, Launcher, Sandbox, SandboxMemory, SecretFiles, SideView};
 use crate::effects::tree::files::Files;
 use crate::effects::tree::{FileHistory, WorkTree};
 use crate::gate::{
     CommandRules, Frontend, Gate, Jobs, Masker, ModeSwitch, Policy, ReadAccess, RunAccess,
-    SharedBudget, ToolAccess, WriteAccess,
+    SharedBudget, ShownPatch, ToolAccess, WriteAccess,
 };
 use crate::plugin::provider::PluginProvider;
 use crate::plugin::{Engines, Kind, Plugin, Registry, Role, Runtime, Service};
@@ -102,7 +105,12 @@ impl Project {
         mut settings: Settings,
         options: ProjectOptions,
     ) -> Result<Self> {
-        let files = Files::open(&settings.workspace, &settings.protected_paths())?;
+        let mut files = Files::open(&settings.workspace, &settings.protected_paths())?;
+        files.rules = Arc::new(PathRules::new(
+            &settings.config.permissions,
+            &settings.workspace.checkout,
+            &settings.folders.home,
+        )?);
         if !options.checks.is_empty() {
             settings.config.project.validation_commands = Some(options.checks.clone());
         }
@@ -138,7 +146,9 @@ impl Project {
             ))),
             #[cfg(test)]
             scripted_planner: None,
-            secrets: Arc::new(SecretFiles::new(settings.protected_paths())),
+            secrets: Arc::new(
+                SecretFiles::new(settings.protected_paths()).with_rules(Arc::clone(&files.rules)),
+            ),
             sandbox_memory: Arc::default(),
             settings: Arc::new(settings),
             options,
@@ -168,6 +178,15 @@ impl Project {
             settings: Arc::new(settings),
             ..self.clone()
         })
+    }
+
+    /// Whether this is an attempt's copy of the checkout.
+    pub(super) fn is_copy(&self) -> bool {
+        self.original.is_some()
+    }
+
+    pub(super) fn shown(&self, patch: Patch) -> ShownPatch {
+        self.masker().masked(ShownPatch::of(&Arc::new(patch)))
     }
 
     /// A masker for what a subcommand prints outside a turn.
@@ -219,8 +238,16 @@ impl Project {
         Ok(planner.clone())
     }
 
-    /// Fails unless the model can be used.
+    /// Fails unless the model can be used. A login that was made meanwhile counts.
     pub fn with_model(mut self, choice: ModelChoice) -> Result<Self> {
+        // A file that cannot be read was named when the settings were loaded.
+        let logins = Logins::load(&self.settings.folders).unwrap_or_default();
+        let is_new = |key: &&String| {
+            (self.settings.logins.all().iter()).all(|it| it.key.as_ref() != Some(key))
+        };
+        let keys = logins.all().iter().flat_map(|it| &it.key).filter(is_new);
+        self.redactor.add_keys(&Vec::from_iter(keys.cloned()));
+        Arc::make_mut(&mut self.settings).logins = logins;
         self.options.model = choice;
         self.chosen_model()?.context(NO_MODEL)?;
         Ok(self)
@@ -252,7 +279,12 @@ impl Project {
     pub fn policy(&self, mode: Mode) -> Policy {
         let permissions = &self.settings.config.permissions;
         let typed = self.options.checks.iter().flat_map(|it| words_of_check(it));
+        let origins = self.settings.agent_settings.iter().flat_map(|file| {
+            file.command_patterns()
+                .map(|it| (it.to_owned(), file.path().display().to_string()))
+        });
         Policy::new(mode, permissions, self.plugins.command_patterns())
+            .in_project(Arc::clone(&self.files), origins.collect())
             .allowing(typed.collect())
             .approving_all(self.options.approval == Approval::Approve)
     }
@@ -281,7 +313,16 @@ impl Project {
         let context = &self.settings.config.context;
         let reading = Arc::new(ReadAccess::new(gate.clone(), files.clone(), context));
         let commands = RunAccess::new(gate.clone(), files.clone(), tree.clone(), self.rules());
-        let packages = Packages::new(self.settings.clone(), self.plugins.clone(), reading.clone());
+        // A rule that hides the tests from the model must not hide them from the verdict.
+        let unhidden = files
+            .rules
+            .hides_files()
+            .then(|| Files::open(files.workspace(), &self.settings.protected_paths()).ok())
+            .flatten();
+        let for_checks = unhidden.map_or(reading.clone(), |files| {
+            Arc::new(ReadAccess::new(gate.clone(), Arc::new(files), context))
+        });
+        let packages = Packages::new(self.settings.clone(), self.plugins.clone(), for_checks);
         Access {
             writing: WriteAccess::new(gate.clone(), reading.scope().clone(), tree.clone()),
             checks: Checks::new(packages, commands.clone()),

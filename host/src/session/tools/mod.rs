@@ -118,13 +118,12 @@ impl Catalogue {
     }
 
     fn add_skills(&mut self, project: &Project) {
-        let Settings {
-            folders, config, ..
-        } = &*project.settings;
+        let Settings { config, .. } = &*project.settings;
         if ToolName::confined(READ_SKILL).is_denied(&config.permissions.tools) {
             return;
         }
-        self.skills = skills::find(&project.files, &folders.home, &mut self.warnings);
+        self.skills = skills::find(&project.places(), &mut self.warnings);
+        self.skills.retain(|skill| skill.is_for_models);
         if self.skills.is_empty() {
             return;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Turn;
-use super::shell::{bounded, check_text, without_secret_diffs};
+use super::shell::{bounded, check_text};
 use crate::contract::jobs::{Launch, Progress, State};
 use crate::effects::process;
 use crate::effects::tree::Checkpoint;
@@ -117,7 +117,7 @@ impl Turn {
             result,
             whole_output,
         } = progress;
-        let masked = |text: &str| self.gate.redactor().mask(&without_secret_diffs(text));
+        let masked = |text: &str| self.for_model(text);
         Progress {
             state: running.map_or(State::Exited(result.exit_code), State::Running),
             output: bounded(masked(&result.output).trim_matches('\n'), result.exit_code)

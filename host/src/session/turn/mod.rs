@@ -2,7 +2,9 @@
 
 pub mod attempts;
 pub mod conclusion;
+mod custom_command;
 pub mod facts;
+mod hooks;
 pub mod if_failing;
 mod jobs;
 mod judging;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::memory::Memory;
+use super::news::News;
 use super::prompt::{PatchSource, Prompt};
 use super::setup::Access;
 use super::setup::planner::Planner;
@@ -22,6 +25,7 @@ use crate::config::{Mode, Settings};
 use crate::context;
 use crate::contract::project::Profile;
 use crate::edit::{EditError, File, Patch};
+use crate::effects::guidance::Places;
 use crate::effects::tree::{Checkpoint, SavedChanges};
 use crate::gate::{Fault, Gate, ReadAccess, RunAccess, SuppliedPatch, Usage, WriteAccess};
 use crate::verify::{Checks, Requirement, asks_for_fix};
@@ -43,6 +47,10 @@ pub struct Turn {
     /// The goals of the turns that this one continues, masked.
     pub earlier_goals: Vec<String>,
     pub memory: Arc<Memory>,
+    pub news: Arc<News>,
+    pub conversation_id: String,
+    /// Why a hook has ended the turn.
+    pub stopped_by_hook: Option<String>,
     /// The status of the checkout, if it was asked for ahead of time.
     pub status: Option<facts::PendingStatus>,
     pub progress: Progress,
@@ -106,6 +114,9 @@ impl Turn {
             mode: access.gate.policy().mode(),
             policy,
             is_summary: false,
+            news: Arc::new(News::new(Arc::clone(&access.gate))),
+            conversation_id: String::new(),
+            stopped_by_hook: None,
             commands: access.commands,
             gate: access.gate,
             reading: access.reading,
@@ -128,6 +139,24 @@ impl Turn {
             has_told_faults: false,
             is_patch_open: false,
         }
+    }
+
+    pub fn places(&self) -> Places {
+        Places {
+            files: Arc::clone(&self.reading.scope().files),
+            folders: self.settings.folders.clone(),
+        }
+    }
+
+    /// Warns once in a conversation.
+    pub fn warn_once(&self, text: String) {
+        if crate::base::lock(&self.memory.warned).insert(text.clone()) {
+            self.gate.warn(text);
+        }
+    }
+
+    pub fn note_work(&self, path: &str) {
+        self.news.note_work(&self.settings.workspace.root, path);
     }
 
     /// Joins `goal` to the earlier goals, since a follow-up such as "keep the old signature" names

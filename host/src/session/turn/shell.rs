@@ -3,7 +3,7 @@
 use super::policy::Baseline;
 use super::{Progress, Turn};
 use crate::base::escapes::strip_escapes;
-use crate::base::first_few;
+use crate::base::{RepoPath, first_few};
 use crate::config::Decision;
 use crate::context;
 use crate::contract::commands::Finished;
@@ -16,6 +16,8 @@ use crate::verify::{IgnoredEdit, edited_by};
 const OUTPUT_BYTES: usize = CommandResult::CONDENSED_BYTES;
 /// The system's limit on one argument is about twice this.
 const MAX_TEXT_BYTES: usize = 64 << 10;
+/// How many of a command's paths can bring their folders' instructions.
+const MAX_NOTED_PATHS: usize = 8;
 
 impl Turn {
     /// Runs a model's shell text. The output is masked.
@@ -27,10 +29,7 @@ impl Turn {
             Some(check) => self.commands.run_check(check, Reporting::default())?,
             None => self.run_as_own_work(command)?,
         };
-        let output = self
-            .gate
-            .redactor()
-            .mask(&without_secret_diffs(&ran.output));
+        let output = self.for_model(&ran.output);
         Ok(Finished {
             exit_code: ran.exit_code,
             output: bounded(output.trim_matches('\n'), ran.exit_code)
@@ -41,11 +40,43 @@ impl Turn {
     pub(super) fn model_command(&mut self, text: &str) -> Result<Command, Fault> {
         check_text(text)?;
         check_masks(text, self.gate.redactor()).map_err(|why| FaultKind::Command.because(why))?;
+        if let Some(path) = self.edited_under(text, Decision::Deny) {
+            return Err(FaultKind::Denied.because(format!(
+                "{path} may not be changed, by an Edit rule or permissions.edit."
+            )));
+        }
+        let paths = text
+            .split(|it: char| it.is_whitespace() || "'\";".contains(it))
+            .filter(|word| word.contains('/'));
+        paths
+            .take(MAX_NOTED_PATHS)
+            .for_each(|path| self.note_work(path));
         let scope = self.commands.scope(&self.settings.for_models.shell);
         Ok(Command {
             needs: self.needs(),
             ..Command::of_model(text, scope)
         })
+    }
+
+    /// Masks a command's output, and leaves out the diffs of files that the model may not see.
+    pub(super) fn for_model(&self, output: &str) -> String {
+        let rules = &self.reading.scope().files.rules;
+        let is_hidden = |name: &str| {
+            is_secret(name)
+                || name
+                    .get(2..)
+                    .is_some_and(|path| rules.on_reading(path.as_ref()).is_some())
+        };
+        self.gate.redactor().mask(&without_diffs(output, is_hidden))
+    }
+
+    /// A file that the text seems to edit by itself, and on which a rule makes this decision.
+    fn edited_under(&self, text: &str, decision: Decision) -> Option<RepoPath> {
+        let rules = &self.reading.scope().files.rules;
+        let edited = edited_by(text, &self.settings.workspace.folder(), Vec::new());
+        edited
+            .into_iter()
+            .find(|path| rules.on_editing(path.as_str().as_ref()) == Some(decision))
     }
 
     pub(super) fn notes_for_model(&self, notes: Vec<String>, since: Checkpoint) -> String {
@@ -57,7 +88,7 @@ impl Turn {
 
     /// Lists the changed files, since a command such as `sed -i` prints nothing whether or not it
     /// changed any.
-    fn describe_changes(&self, since: Checkpoint) -> Option<String> {
+    pub(super) fn describe_changes(&self, since: Checkpoint) -> Option<String> {
         const MAX_NAMED: usize = 40;
         let changes = self.writing.changes_since(since);
         let paths = changes.paths_by_run();
@@ -116,7 +147,11 @@ impl Turn {
         } else {
             edited_by(&text, &folder, Vec::new())
         });
-        let ran = self.as_own_work(only_looks, run)?;
+        let asked = self
+            .edited_under(&text, Decision::Ask)
+            .map(|path| format!("an Edit rule or permissions.edit asks before {path} is changed"));
+        let ran = std::sync::Arc::clone(&self.gate)
+            .asking(asked, || self.as_own_work(only_looks, run))?;
         if !only_looks {
             let heard = self
                 .writing
@@ -196,6 +231,11 @@ pub fn check_text(text: &str) -> Result<(), Fault> {
 
 /// `git show` and `git log -p` print a secret file that was committed, whose values may have changed since.
 pub fn without_secret_diffs(output: &str) -> String {
+    without_diffs(output, is_secret)
+}
+
+/// `is_secret` gets each name of a diff's header, such as `a/src/main.rs`.
+fn without_diffs(output: &str, is_secret: impl Fn(&str) -> bool) -> String {
     let (mut kept, mut is_hidden) = (String::new(), false);
     for line in output.split_inclusive('\n') {
         if let Some(names) = line.strip_prefix("diff --git ") {

@@ -18,18 +18,22 @@ impl Stack for Node {
         let root = package.workspace_root();
         let root = root.as_ref().unwrap_or(&package);
         let manager = profile.package_manager.as_deref().unwrap_or("npm");
-        // Commands get `CI=true`, with which pnpm and Yarn would refuse to follow a changed manifest.
-        let flags: &[&str] = match manager {
-            "pnpm" => &["--no-frozen-lockfile"],
-            "yarn" if is_yarn_berry(root) => &["--no-immutable"],
-            _ => &[],
-        };
         let members = root.members();
         let is_root = root.folder.path == package.folder.path;
         let mut served = [&package]
             .into_iter()
             .chain(members.iter().filter(|_| is_root));
         let all: Vec<&Package> = members.iter().chain([root]).collect();
+        // Commands get `CI=true`, with which pnpm and Yarn would refuse to follow a changed manifest.
+        let flags: &[&str] = match manager {
+            "pnpm" if is_behind(&root.folder.text("pnpm-lock.yaml"), &all) => {
+                &["--no-frozen-lockfile"]
+            }
+            "yarn" if is_yarn_berry(root) && is_behind(&root.folder.text("yarn.lock"), &all) => {
+                &["--no-immutable"]
+            }
+            _ => &[],
+        };
         Setup {
             install: Some(owned(&[&[manager, "install"], flags].concat())),
             lacks_dependencies: served.any(|package| lacks_dependencies(package, root)),
@@ -37,6 +41,14 @@ impl Stack for Node {
             ..Setup::new(&root.folder.path)
         }
     }
+}
+
+/// Whether a manifest asks for something that the lockfile does not mention.
+fn is_behind(lockfile: &str, packages: &[&Package]) -> bool {
+    let mut wanted = packages
+        .iter()
+        .flat_map(|package| declared(package, &INSTALLED_TABLES));
+    wanted.any(|(name, range)| !lockfile.contains(name) || !lockfile.contains(range))
 }
 
 fn is_yarn_berry(root: &Package) -> bool {

@@ -295,3 +295,18 @@ fn a_member_is_installed_from_the_root_and_knows_its_dependents() {
     );
     assert!(testing::examine::<Node>(".", &files).lacks_dependencies);
 }
+
+#[test]
+fn a_lockfile_that_fits_is_installed_as_it_is() {
+    for (range, words) in [("^3.0.0", 2), ("^4.0.0", 3)] {
+        let manifest = format!(r#"{{"devDependencies": {{"vitest": "{range}"}}}}"#);
+        let files = [
+            ("package.json", &*manifest),
+            ("pnpm-lock.yaml", "vitest:\n  specifier: ^3.0.0\n"),
+        ];
+        assert_eq!(
+            testing::examine::<Node>(".", &files).install.unwrap().len(),
+            words
+        );
+    }
+}

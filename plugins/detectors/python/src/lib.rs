@@ -46,6 +46,9 @@ macro_rules! patterns {
     };
 }
 
+/// A small app may have this file and no manifest. Within a project, each of Django's apps has one.
+const LONE_TESTS: &str = "tests.py";
+
 impl Detector for Python {
     const NAME: &str = "python";
     const SUMMARY: &str =
@@ -58,6 +61,7 @@ impl Detector for Python {
         "pytest.ini",
         "tox.ini",
         django::SCRIPT,
+        LONE_TESTS,
     ];
     const COMMAND_PATTERNS: &[&str] = patterns!(
         "pytest",
@@ -79,6 +83,12 @@ impl Detector for Python {
             .extend(markers.map(|marker| folder.file(marker)));
         let has_manifest = |folder: &Folder| MANIFESTS.iter().any(|name| folder.has(name));
         let is_certain = has_manifest(&folder);
+        let is_project = |folder: &Folder| Self::MARKERS.iter().any(|marker| folder.has(marker));
+        if profile.evidence == [folder.file(LONE_TESTS)]
+            && folder.ancestors().any(|up| is_project(&up))
+        {
+            return Ok(Vec::new());
+        }
         if profile.evidence.is_empty()
             || !is_certain && folder.ancestors().any(|up| has_manifest(&up))
         {

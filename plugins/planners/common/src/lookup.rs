@@ -162,8 +162,12 @@ fn matching_lines(matches: &[Excerpt], has_context: bool) -> Vec<String> {
 
 fn list_files(arguments: &Arguments) -> Result<String, String> {
     let paths = files::paths(glob(arguments)?.as_deref().unwrap_or("**"), PATHS)?;
-    let is_cut = paths.len() >= PATHS as usize;
-    Ok(listing(paths, is_cut))
+    let note = if paths.len() >= PATHS as usize {
+        "\nOnly the files nearest to the top are listed. Name a folder for more."
+    } else {
+        ""
+    };
+    Ok(listing(paths, false) + note)
 }
 
 fn listing(mut lines: Vec<String>, is_cut: bool) -> String {

@@ -185,7 +185,21 @@ pub fn failures(checks: &[Check]) -> String {
 }
 
 pub fn project(profiles: &[Profile], validation: &[Command], missing: &[MissingInstall]) -> String {
-    let mut lines: Vec<String> = profiles.iter().map(profile).collect();
+    const MAX_STACKS: usize = 5;
+    let mut nearest = Vec::from_iter(profiles);
+    nearest.sort_by_key(|it| {
+        (
+            validation.iter().all(|check| check.directory != it.root),
+            it.root.matches('/').count(),
+        )
+    });
+    let others = nearest.split_off(nearest.len().min(MAX_STACKS));
+    let mut lines: Vec<String> = nearest.into_iter().map(profile).collect();
+    lines.extend(
+        others
+            .first()
+            .map(|it| format!("- And {} more packages, such as {}", others.len(), it.root)),
+    );
     let commands = validation.iter();
     lines.extend(commands.map(|each| format!("- Check: {} ({})", command(each), each.reason)));
     lines.extend(missing.iter().map(|each| {

@@ -11,7 +11,8 @@ const REQUEST_BYTES: usize = 72 * 1024;
 const FRAME_BYTES: usize = 8 * 1024;
 /// The room reserved for headings and for what a provider adds, such as roles and the model's name.
 const SLACK_BYTES: usize = 512;
-const INSTRUCTION_BYTES: usize = 32 * 1024;
+/// Instructions take no more than this from the room for code.
+const INSTRUCTION_BYTES: usize = 16 * 1024;
 const HISTORY_BYTES: usize = 24 * 1024;
 
 /// Everything that the first request says, apart from the code.
@@ -73,8 +74,10 @@ impl FirstRequest {
             .map(|text| text.len())
             .sum();
         let taken = system.len() + messages + SLACK_BYTES;
-        let exempt =
-            self.goal.len() + self.attachments.len() + render::failures(&self.checks).len();
+        let exempt = self.goal.len()
+            + self.attachments.len()
+            + render::failures(&self.checks).len()
+            + self.instructions.len().saturating_sub(INSTRUCTION_BYTES);
         let limit = REQUEST_BYTES.max(budget.saturating_add(FRAME_BYTES));
         limit.saturating_sub(taken.saturating_sub(exempt))
     }
@@ -84,10 +87,7 @@ impl FirstRequest {
         let mode = if self.read_only { READ_ONLY_PROMPT } else { "" };
         render::sections(&[
             ("Project", &self.project),
-            (
-                "Project instructions",
-                &render::shorten(&self.instructions, INSTRUCTION_BYTES),
-            ),
+            ("Project instructions", &self.instructions),
             ("Code", code),
             ("Checks", &render::checks(&self.checks)),
             ("Sent along by the user", &self.attachments),

@@ -34,6 +34,7 @@ fn exit_codes_signals_and_streams_come_through() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_command_that_cannot_start_says_why() {
     let fixture = Fixture::new();
     let error = |argv: &[&str]| {

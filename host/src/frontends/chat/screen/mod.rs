@@ -22,7 +22,6 @@ use super::steps::StepLog;
 use super::terminal::{Frame, Terminal};
 use crate::base::Cancel;
 use crate::base::escapes::strip_escapes;
-use crate::context::Scope;
 use crate::frontends::view::stream::{Stream, take_held, wrap};
 use crate::frontends::{signals, view};
 use crate::session::Project;
@@ -76,15 +75,11 @@ pub enum Request {
 impl Screen {
     pub fn open(project: &Project) -> Result<Self> {
         let settings = &project.settings;
-        let scope = Scope {
-            globs: None,
-            ..Scope::new(project.files.clone(), &settings.config.context)
-        };
         Ok(Self {
             terminal: Terminal::open()?,
             input: Input::default(),
             history: History::load(settings.folders.of_repository(&settings.workspace)),
-            completion: Completion::new(scope),
+            completion: Completion::new(project),
             status: Status::default(),
             steps: StepLog::default(),
             activity: None,

@@ -24,7 +24,12 @@ pub fn run(cli: &Cli, goal: &str, runs_checks: bool) -> Result<u8> {
     let Access { reading, .. } =
         project.access(Mode::ReadOnly, cli.side_console(), Cancel::default());
     let selection = reading.relevant(goal, &failures, &named, usize::MAX)?;
-    let instructions = reading.instructions()?;
+    let (_, found) = reading.instructions(project.places())?;
+    found
+        .warnings
+        .iter()
+        .for_each(|text| view::warning(&masker.text(text)));
+    let instructions = found.text();
 
     if cli.args.output.json {
         view::json(&masker.masked(to_json(&selection, &instructions)));

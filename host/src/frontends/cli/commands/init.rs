@@ -77,7 +77,11 @@ pub fn run(cli: &Cli, flags: &InitFlags) -> Result<u8> {
                 Settings::trust_text(workspace, folders, &path, &text)?;
             }
         }
-        lines.push(format!("{mark} {status} {name}"));
+        lines.push(match status {
+            "created" if flags.init_dry_run => format!("- would create {name}"),
+            "overwritten" if flags.init_dry_run => format!("! would overwrite {name}"),
+            _ => format!("{mark} {status} {name}"),
+        });
         files.push(json!({ "path": path.to_string_lossy(), "relativePath": name, "status": status, "bytes": text.len() }));
     }
 

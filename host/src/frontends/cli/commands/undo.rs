@@ -18,6 +18,14 @@ pub fn run(cli: &Cli, direction: UndoDirection) -> Result<u8> {
         if !is_json {
             dialogue::print(&dialogue::describe_preview(preview));
         }
+        if preview.files.is_empty()
+            && !preview.moves_git
+            && cli.approval_flag() != Some(crate::config::Approval::Approve)
+        {
+            anyhow::bail!(
+                "nothing can be restored. With --yes the run is set aside, so that the next {direction} reaches the one before it."
+            );
+        }
         cli.confirm(dialogue::question(direction))
     })?;
     let mut lines = dialogue::describe_result(&report, "`brass-agent redo`");

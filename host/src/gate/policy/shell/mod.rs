@@ -21,6 +21,7 @@ pub use acting::acting_commands;
 use super::evaluation::Evaluation;
 use super::pattern::{Star, catches, matches};
 use crate::config::{Decision, Mode, ShellRules};
+use crate::effects::tree::files::FileError;
 use crate::gate::protocol::action::ShellScope;
 use operands::Operands;
 use script::{Script, SimpleCommand};
@@ -55,6 +56,11 @@ pub fn denying_rule<'a>(text: &str, deny: &'a [String]) -> Option<&'a String> {
         .find(|pattern| readings.iter().any(|argv| catches(pattern, argv)))
 }
 
+/// Whether a deny rule with this pattern would stop the text, or could not tell.
+pub fn command_matches(text: &str, pattern: &str) -> bool {
+    denying_rule(text, &[pattern.to_owned()]).is_some() || Script::read(text).unread.is_some()
+}
+
 /// All that a deny rule is tried on.
 fn readings(text: &str, script: &Script) -> Vec<Vec<String>> {
     script
@@ -85,8 +91,15 @@ impl Judge<'_> {
             return Evaluation::new(Decision::Deny, rule);
         }
         if let Some(path) = secrets::named_file(&script, &self.scope.files) {
+            let is_hidden = self.scope.files.rules.hides_files()
+                && !crate::effects::secret_files::is_secret(&path);
+            let why = if is_hidden {
+                FileError::Hidden.to_string()
+            } else {
+                "may hold secrets".to_owned()
+            };
             let rule = format!(
-                "{path} may hold secrets, so no command may name it. The project's own programs can read it."
+                "{path} {why}, so no command may name it. The project's own programs can read it."
             );
             return Evaluation::new(Decision::Deny, rule);
         }

@@ -70,7 +70,10 @@ impl<'a> Operands<'a> {
         let is_secret = |place: PathBuf| {
             let inside = place.strip_prefix(&self.files.workspace().checkout);
             inside.is_ok_and(|inside| {
-                matches!(self.files.check_readable(inside), Err(FileError::Secret))
+                matches!(
+                    self.files.check_readable(inside),
+                    Err(FileError::Secret | FileError::Hidden)
+                )
             })
         };
         let existing = self

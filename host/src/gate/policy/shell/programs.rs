@@ -2,13 +2,15 @@
 
 use super::acting::acting_commands;
 use super::script::{Script, SimpleCommand, base_name};
-use crate::gate::protocol::action::Command;
+use crate::gate::protocol::action::{Command, ShellScope};
 use crate::stacks;
 
 pub struct Programs {
     pub names: Vec<String>,
     /// Whether all that the command does, apart from reading, is to install packages.
     pub only_install: bool,
+    /// Whether a model's command could print a file that a rule hides, without naming it.
+    pub searches_files: bool,
 }
 
 impl Programs {
@@ -32,9 +34,35 @@ impl Programs {
         });
         Self {
             names: named.map(|name| base_name(name).to_owned()).collect(),
+            searches_files: command
+                .shell_text()
+                .zip(command.shell.as_ref())
+                .is_some_and(|(text, scope)| {
+                    scope.files.rules.hides_files() && searches(text, scope)
+                }),
             only_install: !acting.is_empty() && acting.iter().all(|argv| is_install(argv)),
         }
     }
+}
+
+fn searches(text: &str, scope: &ShellScope) -> bool {
+    let is_search = |argv: &Vec<String>| {
+        let is_recursive = argv.iter().any(|word| {
+            word == "--recursive"
+                || (word.starts_with('-') && !word.starts_with("--") && word.contains(['r', 'R']))
+        });
+        match argv.first().map(|name| base_name(name)) {
+            Some("grep" | "egrep" | "fgrep" | "diff") => is_recursive,
+            Some("git") => argv.iter().any(|word| word == "grep"),
+            name => matches!(name, Some("rg" | "ag" | "ack" | "find" | "xargs")),
+        }
+    };
+    acting_commands(text, scope).is_some_and(|acting| acting.is_empty())
+        || Script::read(text)
+            .commands
+            .iter()
+            .flat_map(SimpleCommand::readings)
+            .any(|argv| is_search(&argv))
 }
 
 fn is_install(argv: &[String]) -> bool {

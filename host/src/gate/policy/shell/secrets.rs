@@ -40,10 +40,10 @@ pub(super) fn named_file(script: &Script, files: &Files) -> Option<String> {
             .iter()
             .skip(1)
             .filter(|word| !word.starts_with("--exclude") && !NOT_READING.iter().any(starts_with));
-        // `--env-file=.env`, `@.env` and `open('.env')` name it too.
+        // `--env-file=.env`, `@.env`, `HEAD:.env` and `open('.env')` name it too.
         let mut paths = words
             .filter(is_narrow)
-            .flat_map(|word| word.split(['=', '@', '\'', '"']));
+            .flat_map(|word| word.split(['=', '@', ':', '\'', '"']));
         if let Some(path) = paths.find(|path| operands.is_secret_file(path)) {
             return Some(path.to_owned());
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Excerpts;
 use crate::base::{decoding, lock};
@@ -15,6 +15,7 @@ use crate::contract::lookup::{Content, Matches, Query, Range};
 use crate::effects::pictures::Picture;
 use crate::effects::tree::files::FileError;
 use crate::gate::PathContent;
+use crate::session::services::tool_hooks::HookedCall;
 
 const READ_BYTES: usize = 30 << 10;
 /// A longer line is cut, unless it is read alone.
@@ -36,11 +37,18 @@ impl Excerpts {
             ));
         }
         let explain = |error: &FileError| Refusal::Failed(self.reading.explain(path, error));
-        let bytes = match self
-            .gate
-            .for_planner(|| self.reading.read_any(&path.into()))?
-            .map_err(|error| explain(&error))?
-        {
+        let read = || {
+            self.gate
+                .for_planner(|| self.reading.read_any(&path.into()))?
+                .map_err(|error| explain(&error))
+        };
+        let content = self.hooked(
+            |it| HookedCall::read(it, path, range.first_line, range.max_lines),
+            read,
+            |_| json!({ "type": "text" }),
+        )?;
+        self.news.note_work(&self.reading.workspace().root, path);
+        let bytes = match content {
             PathContent::Folder(entries) => {
                 let name =
                     |(name, is_folder): (String, bool)| if is_folder { name + "/" } else { name };
@@ -84,10 +92,21 @@ impl Excerpts {
             context_lines: query.context_lines.min(MAX_CONTEXT_LINES) as usize,
             is_one_per_file: query.is_one_per_file,
         };
-        let found = self.gate.for_planner(|| {
-            self.reading
-                .search(&query.pattern, query.glob.as_deref(), options)
-        })?;
+        let search = || {
+            Ok(self.gate.for_planner(|| {
+                self.reading
+                    .search(&query.pattern, query.glob.as_deref(), options)
+            })?)
+        };
+        let call = HookedCall::new(
+            &["Grep", "search"],
+            json!({ "pattern": query.pattern, "glob": query.glob }),
+        );
+        let found = self.hooked(
+            |_| call,
+            search,
+            |found| json!({ "numLines": found.excerpts.len() }),
+        )?;
         let (mut excerpts, pattern) = (
             self.masked_excerpts(found.excerpts),
             Regex::new(&query.pattern).ok(),

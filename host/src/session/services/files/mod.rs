@@ -5,7 +5,10 @@ mod lookup;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::base::lock;
+use serde_json::{Value, json};
+
+use super::tool_hooks::{HookedCall, ToolHooks};
+use crate::base::{Workspace, lock};
 use crate::context;
 use crate::contract::files::{Excerpt, Selection};
 use crate::contract::gate::Refusal;
@@ -13,9 +16,12 @@ use crate::contract::lookup::Query;
 use crate::gate::{Gate, ReadAccess};
 use crate::plugin::FileServices;
 use crate::session::memory::Memory;
+use crate::session::news::News;
 use crate::session::turn::Turn;
 
 const MAX_RESULTS: u32 = 1000;
+/// How many of the best files bring the instructions of their folders.
+const NOTED_FILES: usize = 5;
 
 pub struct Excerpts {
     turn: Arc<Mutex<Turn>>,
@@ -23,19 +29,36 @@ pub struct Excerpts {
     reading: Arc<ReadAccess>,
     /// It is present where the model gets what is read.
     memory: Option<Arc<Memory>>,
+    /// A tool plugin's reads are no tool calls, and have none.
+    hooks: Option<ToolHooks>,
+    news: Arc<News>,
 }
 
 impl FileServices for Excerpts {
     fn paths(&self, glob: &str, limit: u32) -> Result<Vec<String>, Refusal> {
         let limit = limit.min(MAX_RESULTS) as usize;
-        Ok(self.gate.for_planner(|| self.reading.paths(glob, limit))?)
+        let call =
+            |_: &Workspace| HookedCall::new(&["Glob", "list_files"], json!({ "pattern": glob }));
+        self.hooked(
+            call,
+            || Ok(self.gate.for_planner(|| self.reading.paths(glob, limit))?),
+            |paths| json!({ "filenames": paths }),
+        )
     }
 
     fn read(&self, path: &str, first_line: u32, max_lines: u32) -> Result<Excerpt, Refusal> {
-        let text = (self
-            .gate
-            .for_planner(|| self.reading.read_text(&path.into()))?)
-        .map_err(|error| Refusal::Failed(self.reading.explain(path, &error)))?;
+        let read = || {
+            (self
+                .gate
+                .for_planner(|| self.reading.read_text(&path.into()))?)
+            .map_err(|error| Refusal::Failed(self.reading.explain(path, &error)))
+        };
+        let text = self.hooked(
+            |it| HookedCall::read(it, path, first_line, max_lines),
+            read,
+            |_| json!({ "type": "text" }),
+        )?;
+        self.news.note_work(&self.reading.workspace().root, path);
         let first = first_line.max(1);
         let last = first.saturating_add(max_lines.max(1) - 1);
         self.note_seen(path, &text, first as usize - 1..last as usize);
@@ -68,6 +91,12 @@ impl FileServices for Excerpts {
         }
         let (goal, named) = (turn.in_context(goal), &turn.prompt.named_files);
         let selection = (self.reading).relevant(&goal, failures, named, budget as usize)?;
+        let files = selection
+            .excerpts
+            .chunk_by(|one, other| one.path == other.path);
+        files
+            .take(NOTED_FILES)
+            .for_each(|same| turn.note_work(&same[0].path));
         // A later turn's planner may not pass these on, so what the model has read by itself stays as it is.
         for same in selection
             .excerpts
@@ -96,19 +125,39 @@ impl FileServices for Excerpts {
 impl Excerpts {
     pub fn new(turn: &Arc<Mutex<Turn>>) -> Self {
         let reading = Arc::clone(&lock(turn).reading);
+        let news = Arc::clone(&lock(turn).news);
         Self {
             turn: Arc::clone(turn),
             gate: Arc::clone(reading.gate()),
             reading,
             memory: None,
+            hooks: None,
+            news,
         }
     }
 
-    pub fn for_planner(turn: &Arc<Mutex<Turn>>) -> Self {
+    pub fn for_planner(turn: &Arc<Mutex<Turn>>, hooks: ToolHooks) -> Self {
         let memory = Some(Arc::clone(&lock(turn).memory));
         Self {
             memory,
+            hooks: Some(hooks),
             ..Self::new(turn)
+        }
+    }
+
+    fn hooked<T>(
+        &self,
+        call: impl FnOnce(&Workspace) -> HookedCall,
+        work: impl FnOnce() -> Result<T, Refusal>,
+        response: impl Fn(&T) -> Value,
+    ) -> Result<T, Refusal> {
+        match &self.hooks {
+            Some(hooks) => hooks.around(
+                |workspace| vec![call(workspace)],
+                |_| work(),
+                |value, _| Ok(response(value)),
+            ),
+            None => work(),
         }
     }
 

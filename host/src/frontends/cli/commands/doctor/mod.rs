@@ -1,5 +1,6 @@
 //! `doctor`: checks the set-up without running a check or calling a model.
 
+mod guidance;
 mod project;
 mod sandbox;
 mod tools;
@@ -59,6 +60,7 @@ pub fn run(cli: &Cli) -> Result<u8> {
     findings.settings(cli, project, broken);
     findings.model(project);
     findings.protection(project);
+    findings.guidance(project);
     findings.tools(project);
     let Findings(mut findings) = findings;
     for finding in &mut findings {
