@@ -8,7 +8,7 @@ pub use detector_world::exports::brass::agent::detector;
 pub use optional_exports::exports::brass::agent::{catalogue, stack, testing, toolchain};
 pub use planner_world::brass::agent::{
     agents, bulk_edits, calls, commands, edits, environment, files, gate, inbox, jobs, lookup,
-    model, pages, patches, review, shell, situation, task, tools, transcript, turns,
+    model, pages, patches, review, shell, situation, task, tool_search, tools, transcript, turns,
 };
 pub use provider_world::brass::agent::{chat, pictures};
 pub use provider_world::exports::brass::agent::provider;

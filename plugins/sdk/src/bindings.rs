@@ -69,6 +69,7 @@ pub mod planner {
             import brass:agent/jobs@1.2.0;
             import brass:agent/lookup@1.2.0;
             import brass:agent/pages@1.2.0;
+            import brass:agent/tool-search@1.2.0;
             export brass:agent/planner@1.2.0;
         }",
         generate_all,
@@ -113,17 +114,6 @@ pub mod tool {
             "brass:agent/gate@1.2.0": crate::bindings::planner::brass::agent::gate,
             "brass:agent/commands@1.2.0": crate::bindings::planner::brass::agent::commands,
         },
-    });
-}
-
-pub mod preview {
-    wit_bindgen::generate!({
-        path: "wit",
-        inline: "package brass:sdk-preview; world preview {
-            import brass:agent/tool-search@1.2.0;
-        }",
-        generate_all,
-        with: { "brass:agent/chat@1.2.0": crate::bindings::provider::brass::agent::chat },
     });
 }
 

@@ -16,7 +16,6 @@
 pub mod bindings;
 pub mod detector;
 pub mod planner;
-pub mod preview;
 pub mod provider;
 pub mod stack;
 pub mod tool;

@@ -1,5 +1,10 @@
 //! Real MCP servers of both generations, and one that misbehaves.
 
+mod commands;
+mod features;
+mod logins;
+mod replies;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -57,6 +62,21 @@ fn have_all_ended(project: &Project) -> bool {
 
 struct Listening(Child);
 
+impl Listening {
+    /// Starts a fixture that prints its port, and returns it with that.
+    fn start(project: &Project, python: &str, fixture: &str, args: &[&str]) -> (Self, String) {
+        let mut command = Command::new(python);
+        command
+            .env_clear()
+            .envs(&project.env)
+            .stdout(Stdio::piped());
+        command.arg(format!("{FIXTURES}/{fixture}")).args(args);
+        let mut server = Self(command.spawn().unwrap());
+        let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines();
+        (server, lines.next().unwrap().unwrap())
+    }
+}
+
 impl Drop for Listening {
     fn drop(&mut self) {
         let _ = self.0.kill();
@@ -88,15 +108,8 @@ fn a_server_of_each_generation_answers_on_stdio() {
 fn a_server_of_each_generation_answers_over_http_and_its_token_stays_masked() {
     for (python, protocol) in GENERATIONS {
         let mut project = Project::checked_by("true");
-        let mut command = Command::new(python);
-        command
-            .env_clear()
-            .envs(&project.env)
-            .stdout(Stdio::piped());
-        command.args([&format!("{FIXTURES}/sdk_server.py"), "http"]);
-        let mut server = Listening(command.spawn().unwrap());
-        let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines();
-        project.set("PORT", &lines.next().unwrap().unwrap());
+        let (_server, port) = Listening::start(&project, python, "sdk_server.py", &["http"]);
+        project.set("PORT", &port);
         project.set("SUMS", "quince-and-medlar-0123456789");
         let entry = json!({
             "type": "http",

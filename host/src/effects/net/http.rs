@@ -51,11 +51,41 @@ pub enum HttpError {
 impl Http {
     /// A client for requests that carry a key. It follows no redirect, since the key would go along.
     pub fn for_address(address: &Url, silence: Duration) -> Result<Self, HttpError> {
+        Self::with_redirects(address, redirect::Policy::none(), silence)
+    }
+
+    /// Like [`Self::for_address`], but it follows a redirect that keeps the request and the origin.
+    pub(super) fn within_origin(address: &Url) -> Result<Self, HttpError> {
+        let first = address.clone();
+        let policy = redirect::Policy::custom(move |attempt| {
+            let (next, status) = (attempt.url(), attempt.status().as_u16());
+            if next.origin() == first.origin() && matches!(status, 307 | 308) {
+                return redirect::Policy::default().redirect(attempt);
+            }
+            // The path that the user gave may hold a token, so it is not repeated.
+            let place = match next.path().trim_end_matches('/') {
+                path if path == first.path().trim_end_matches('/') => "/…",
+                _ => next.path(),
+            };
+            let origin = next.origin().ascii_serialization();
+            let error = format!(
+                "it redirects to {origin}{place} (HTTP {status}). If that is right, put it in `url`."
+            );
+            attempt.error(error)
+        });
+        Self::with_redirects(address, policy, Duration::MAX)
+    }
+
+    fn with_redirects(
+        address: &Url,
+        policy: redirect::Policy,
+        silence: Duration,
+    ) -> Result<Self, HttpError> {
         let proxy_needs_tls = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
             .iter()
             .any(|name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https:")));
         Self::new(silence, |builder| {
-            let mut builder = (builder.redirect(redirect::Policy::none()))
+            let mut builder = (builder.redirect(policy))
                 .pool_max_idle_per_host(1)
                 .pool_idle_timeout(LONGEST_IDLE);
             // A proxy would resolve `localhost` to itself.

@@ -3,6 +3,7 @@
 use clap::Subcommand;
 
 use super::chat::ChatFlags;
+use super::mcp::McpCommand;
 use super::plugin::PluginCommand;
 use super::setup::InitFlags;
 
@@ -71,6 +72,9 @@ pub enum CliCommand {
     },
     /// List the models that the provider's server offers
     Models,
+    /// Add, list, remove or log in to MCP servers
+    #[command(subcommand)]
+    Mcp(McpCommand),
     /// Add, list, remove, create or try out plugins
     #[command(subcommand)]
     Plugin(PluginCommand),

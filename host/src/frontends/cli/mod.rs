@@ -80,6 +80,7 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         Some(CliCommand::Login { name }) => models::login(cli, name),
         Some(CliCommand::Logout { name }) => models::logout(cli, name.as_deref()),
         Some(CliCommand::Models) => models::list(cli),
+        Some(CliCommand::Mcp(command)) => commands::mcp::run(cli, command),
         Some(CliCommand::Plugin(command)) => plugin::run(cli, command),
         Some(CliCommand::Init(flags)) => init::run(cli, flags),
         Some(CliCommand::Doctor) => doctor::run(cli),

@@ -6,6 +6,7 @@ use super::{diff, keyboard};
 use crate::base::Cancel;
 use crate::base::escapes::{reveal, reveal_line, strip_escapes};
 use crate::config::Answer;
+use crate::effects::net::mcp::Expected;
 use crate::gate::{Action, Choice, Consent, Exception, Question, ToolUse};
 
 /// Asks at a terminal that no chat has taken over.
@@ -70,6 +71,14 @@ pub fn present(question: &Question) -> String {
             show(&reveal(&format!("{arguments:#}\n")));
             reveal_line(&format!("Call {} with this ({reason})?", tool.offered))
         }
+        Action::Tool(ToolUse::Question { server, text, .. }) => {
+            let (about, asked) = text.rsplit_once('\n').unwrap_or(("", text));
+            // The bar sets the server's words apart from ours.
+            if !about.is_empty() {
+                show(&format!("│ {}\n", reveal(about).replace('\n', "\n│ ")));
+            }
+            reveal_line(&format!("The MCP server {server} asks: {asked}"))
+        }
         Action::Commit {
             shown_message: Some(message),
         } => {
@@ -110,6 +119,7 @@ pub fn hints(question: &Question) -> Vec<String> {
 
 pub fn choices(question: &Question) -> &'static str {
     match (question.always.is_some(), is_yes_by_default(question)) {
+        _ if expects_words(question) => "",
         (true, true) => "[Y/a/n]",
         (true, false) => "[y/a/N]",
         (false, true) => "[Y/n]",
@@ -120,6 +130,7 @@ pub fn choices(question: &Question) -> &'static str {
 pub fn choice(question: &Question, answer: &str) -> Choice {
     match answer.trim().to_lowercase().as_str() {
         "" if is_yes_by_default(question) => Choice::Once,
+        _ if expects_words(question) => Choice::Reject(Some(answer.trim().to_owned())),
         word if is_yes(word) => Choice::Once,
         _ if question.always.is_none() => Choice::Reject(None),
         "" | "n" | "no" => Choice::Reject(None),
@@ -127,6 +138,17 @@ pub fn choice(question: &Question, answer: &str) -> Choice {
         "k" | "keep" => Choice::Keep,
         _ => Choice::Reject(Some(answer.trim().to_owned())),
     }
+}
+
+/// Whether the answer is the value of a field in a server's form.
+fn expects_words(question: &Question) -> bool {
+    matches!(
+        question.step.action,
+        Action::Tool(ToolUse::Question {
+            expects: Expected::Words,
+            ..
+        })
+    )
 }
 
 /// Enter alone never switches the mode, whatever default a rule names.

@@ -7,20 +7,22 @@ use serde_json::{Map, Value};
 
 use crate::base::escapes::strip_escapes;
 use crate::base::lock;
+use crate::config::{Answer, Approval, Risk};
 use crate::contract::web::{Request, Response};
-use crate::effects::net::mcp::{McpError, ServerTools, Servers, ToolOutput};
+use crate::effects::net::mcp::{self, Expected, FormQuestion, FormReply, Servers, ToolOutput};
 use crate::effects::net::web;
 use crate::effects::pictures::Picture;
 use crate::effects::platform::Observer;
 use crate::effects::tree::{Author, Watch, WorkTree};
-use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
 use crate::gate::protocol::fault::{Fault, FaultKind};
 use crate::gate::protocol::tool_use::{ToolName, ToolUse};
+use crate::gate::{Choice, Gate, Question};
 
 const MAX_RESULT_BYTES: usize = 32 << 10;
-/// A skill has a larger limit, since instructions are useless without their middle.
-const MAX_SKILL_BYTES: usize = 128 << 10;
+/// A skill or a prompt has a larger limit, since instructions are useless without their middle.
+const MAX_INSTRUCTION_BYTES: usize = 128 << 10;
+const MAX_QUESTION_BYTES: usize = 4 << 10;
 
 #[derive(Clone)]
 pub struct ToolAccess {
@@ -47,53 +49,64 @@ impl ToolAccess {
         lock(&self.tree).observer_for_servers()
     }
 
-    /// Starts the servers, and returns the tools of each in the same order.
-    pub fn start(
-        &self,
-        servers: &mut Servers,
-    ) -> Result<Vec<Result<ServerTools, McpError>>, Fault> {
+    /// Starts the servers, and returns a sentence about each that failed.
+    pub fn start(&self, servers: &mut Servers) -> Result<Vec<String>, Fault> {
         self.gate.perform(ToolUse::Start(servers.names()), |_| {
-            let listings = servers.start(self.gate.cancel());
+            let failures = servers.start(self.gate.cancel());
             if self.gate.cancel().is_set() {
                 return Err(Fault::cancelled());
             }
-            let tools = listings.iter().flatten().map(|listing| listing.tools.len());
-            let count = Observation::Count(tools.sum());
-            Ok((listings, count))
+            let tools = servers.listings().map(|(.., listing)| listing.tools.len());
+            Ok((failures, Observation::Count(tools.sum())))
         })
     }
 
-    /// Calls the tool that server number `server` knows as `own_name`. What the server writes meanwhile
+    /// Sends server number `server` the request that a call stands for. What the server writes meanwhile
     /// counts as the run's change. `keep` turns a picture into its reference.
     pub fn call_server(
         &self,
         tool: &ToolName,
         arguments: Map<String, Value>,
         servers: &mut Servers,
-        (server, own_name): (usize, &str),
+        (server, request): (usize, mcp::Request),
         keep: impl Fn(Picture) -> String,
     ) -> Result<String, Fault> {
-        self.call(tool, arguments.clone(), || {
+        self.call(tool, arguments, || {
             let watch = Watch {
                 is_server_call: true,
                 ask: self.gate.ask_to_lose(),
                 ..Watch::by(Author::Run)
             };
-            let call = |_| servers.call(server, own_name, arguments, self.gate.cancel());
-            match lock(&self.tree).watch(watch, call) {
-                Ok(Ok(ToolOutput { text, is_error, .. })) if is_error => Err(text),
-                Ok(Ok(output)) => Ok(output
-                    .pictures
-                    .into_iter()
-                    .fold(output.text, |text, picture| {
-                        format!("{text}\n{}", keep(picture))
-                    })),
-                Ok(Err(error)) => Err(format!(
-                    "the MCP server {} {error}",
-                    servers.names()[server]
-                )),
-                Err(error) => Err(format!("{error:#}")),
+            let watched = lock(&self.tree).watch(watch, |_| self.send(servers, server, request));
+            let ToolOutput { text, pictures, .. } =
+                watched.map_err(|error| format!("{error:#}"))??;
+            Ok((pictures.into_iter()).fold(text, |text, it| format!("{text}\n{}", keep(it))))
+        })
+    }
+
+    /// Gets the prompt that a person asked for as the slash command `name`.
+    pub fn get_prompt(
+        &self,
+        name: &str,
+        request: mcp::Request,
+        servers: &mut Servers,
+        server: usize,
+    ) -> Result<ToolOutput, Fault> {
+        self.gate.perform(ToolUse::Prompt(name.to_owned()), |_| {
+            let failed =
+                |text: &str| FaultKind::Tool.because(self.presentable(text, MAX_QUESTION_BYTES));
+            let mut output = self
+                .send(servers, server, request)
+                .map_err(|text| failed(&text))?;
+            if output.text.len() > MAX_INSTRUCTION_BYTES {
+                let limit = MAX_INSTRUCTION_BYTES >> 10;
+                return Err(failed(&format!(
+                    "its text is longer than the limit of {limit} KiB."
+                )));
             }
+            output.text = self.presentable(&output.text, usize::MAX);
+            let observation = Observation::Content(output.text.clone());
+            Ok((output, observation))
         })
     }
 
@@ -114,7 +127,7 @@ impl ToolAccess {
         read: impl FnOnce() -> anyhow::Result<String>,
     ) -> Result<String, Fault> {
         let work = || read().map_err(|error| format!("{error:#}"));
-        self.call_within(MAX_SKILL_BYTES, tool, arguments, work)
+        self.call_within(MAX_INSTRUCTION_BYTES, tool, arguments, work)
     }
 
     fn call_within(
@@ -153,6 +166,64 @@ impl ToolAccess {
         let (plugin, request) = (plugin.to_owned(), request.to_owned());
         self.gate
             .refuse(ToolUse::Undeclared { plugin, request }.into())
+    }
+
+    fn send(
+        &self,
+        servers: &mut Servers,
+        server: usize,
+        request: mcp::Request,
+    ) -> Result<ToolOutput, String> {
+        let name = servers.names().swap_remove(server);
+        let ask = |question| self.ask_for_server(&name, question);
+        match servers.send(server, request, &ask, self.gate.cancel())? {
+            output if output.is_error => Err(output.text),
+            output => Ok(output),
+        }
+    }
+
+    /// `--yes` answers no form, but in a conversation a person is there all the same.
+    fn ask_for_server(&self, server: &str, question: FormQuestion) -> FormReply {
+        let (gate, expects) = (&self.gate, question.expects);
+        let (server, text) = (
+            server.to_owned(),
+            self.presentable(&question.text, MAX_QUESTION_BYTES),
+        );
+        if !(gate.has_person() || (gate.approval == Approval::Approve && gate.consents.is_some())) {
+            let asked = text.lines().next().unwrap_or_default();
+            gate.warn(format!(
+                "the MCP server {server} had a question, which was declined since nobody is there: {asked}"
+            ));
+            return FormReply::No;
+        }
+        let reply = gate.perform(
+            ToolUse::Question {
+                server,
+                text,
+                expects,
+            },
+            |approved| {
+                let question = Question {
+                    step: approved.step(),
+                    reason: "an MCP server asks".to_owned(),
+                    is_only_unlisted: false,
+                    risk: Risk::High,
+                    default: match expects {
+                        Expected::YesOrNo { default: false } => Answer::Reject,
+                        Expected::YesOrNo { default: true } | Expected::Words => Answer::Approve,
+                    },
+                    always: None,
+                    switches_to: None,
+                };
+                let (reply, said) = match gate.frontend.ask(question, gate.cancel()) {
+                    Choice::Once | Choice::Always | Choice::Keep => (FormReply::Yes, "answered"),
+                    Choice::Reject(Some(words)) => (FormReply::Words(words), "answered"),
+                    Choice::Reject(None) => (FormReply::No, "no"),
+                };
+                Ok((reply, Observation::Content(said.to_owned())))
+            },
+        );
+        reply.unwrap_or(FormReply::No)
     }
 
     /// Masks the text and then cuts it, since half a secret would not be recognised.

@@ -9,9 +9,12 @@ impl ToolUse {
     /// `may_ask` is false where `--yes` would answer a question that only a person may answer.
     pub(super) fn judge(&self, rules: &ToolRules, may_ask: bool) -> Evaluation {
         match self {
-            Self::Start(_) | Self::Fetch { .. } | Self::Job { .. } | Self::JobInput { .. } => {
-                Evaluation::new(Decision::Allow, "")
-            }
+            Self::Start(_)
+            | Self::Prompt(_)
+            | Self::Question { .. }
+            | Self::Fetch { .. }
+            | Self::Job { .. }
+            | Self::JobInput { .. } => Evaluation::new(Decision::Allow, ""),
             Self::Call { tool, .. } => match tool.judge(rules) {
                 evaluation if may_ask || evaluation.decision != Decision::Ask => evaluation,
                 _ => Evaluation::new(

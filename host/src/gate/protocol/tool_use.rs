@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::effects::net::mcp::Expected;
 use crate::gate::masking::{Mask, Masker};
 
 #[derive(Clone, Debug)]
@@ -14,6 +15,15 @@ pub enum ToolUse {
         tool: ToolName,
         /// The arguments, as a JSON object.
         arguments: Value,
+    },
+    /// Gets the prompt of an MCP server that a person named as this slash command.
+    Prompt(String),
+    /// Puts one question of an MCP server's form to a person.
+    Question {
+        server: String,
+        /// Its last line is the question itself.
+        text: String,
+        expects: Expected,
     },
     /// A look at a job's output, or its end.
     Job {
@@ -63,6 +73,10 @@ impl fmt::Display for ToolUse {
         match self {
             Self::Start(names) => write!(formatter, "start MCP: {}", names.join(", ")),
             Self::Call { tool, .. } => formatter.write_str(&tool.offered),
+            Self::Prompt(name) => write!(formatter, "get /{name}"),
+            Self::Question { server, text, .. } => {
+                write!(formatter, "{server} asks: {}", text.replace('\n', " "))
+            }
             Self::Job { number, stops } => write!(
                 formatter,
                 "{} job {number}",
@@ -82,6 +96,8 @@ impl Mask for ToolUse {
             Self::Call { tool, arguments } => {
                 ((&mut tool.offered, &mut tool.full), arguments).mask(masker)
             }
+            Self::Prompt(name) => name.mask(masker),
+            Self::Question { server, text, .. } => (server, text).mask(masker),
             Self::Job { .. } => {}
             Self::JobInput { text, .. } => text.mask(masker),
             Self::Fetch { method, url } => (method, url).mask(masker),

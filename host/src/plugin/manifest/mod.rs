@@ -70,6 +70,7 @@ pub enum Role {
 #[strum(serialize_all = "lowercase")]
 pub enum Power {
     Shell,
+    #[strum(serialize = "tools", serialize = "tool-search")]
     Tools,
     Transcript,
     Jobs,

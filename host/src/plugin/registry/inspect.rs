@@ -15,13 +15,11 @@ const PACKAGE: &str = "brass:agent/";
 /// The interfaces that the agent world adds to the planner world, with the minor version that added
 /// each.
 #[rustfmt::skip]
-const AGENT_INTERFACES: [(&str, u64); 15] = [
+const AGENT_INTERFACES: [(&str, u64); 16] = [
     ("situation", 1), ("review", 1), ("edits", 1), ("shell", 1), ("tools", 1), ("transcript", 1),
     ("calls", 2), ("inbox", 2), ("turns", 2), ("environment", 2), ("lookup", 2), ("bulk-edits", 2),
-    ("jobs", 2), ("pages", 2), ("agents", 2),
+    ("jobs", 2), ("pages", 2), ("agents", 2), ("tool-search", 2),
 ];
-/// The interfaces that `wit/` marks as a preview.
-const PREVIEW_INTERFACES: [&str; 1] = ["tool-search"];
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 
 /// The error calls the plugin "it", and the caller puts a file name before that.
@@ -121,9 +119,15 @@ fn check_imports(component: &Component, kind: Kind) -> Result<()> {
 }
 
 fn imported_powers(component: &Component) -> Vec<Power> {
-    (component.component_type().imports(component.engine()))
-        .filter_map(|(name, _)| our_interface(name).ok()??.0.parse().ok())
-        .collect()
+    let mut powers = Vec::new();
+    for (name, _) in component.component_type().imports(component.engine()) {
+        let power = our_interface(name)
+            .ok()
+            .flatten()
+            .and_then(|(it, _)| it.parse().ok());
+        powers.extend(power.filter(|power| !powers.contains(power)));
+    }
+    powers
 }
 
 /// The interface and the minor version that a name refers to, if the interface is ours. wasmtime
@@ -145,10 +149,6 @@ fn our_interface(name: &str) -> Result<Option<(&str, u64)>> {
     ensure!(
         built_for.0 == major,
         "it was built for contract {version}, and this brass-agent has {major}.{minor}.0. Rebuild it."
-    );
-    ensure!(
-        !PREVIEW_INTERFACES.contains(&interface),
-        "it uses {interface}, a preview interface that this brass-agent does not serve. Build it without that."
     );
     Ok(Some((interface, built_for.1)))
 }

@@ -12,7 +12,7 @@ use crate::contract::situation::{self, Attachment, MissingInstall};
 use crate::contract::task::RunMode;
 use crate::contract::{
     agents, bulk_edits, calls, edits, environment, inbox, jobs, lookup, pages, review, shell,
-    tools, transcript, turns,
+    tool_search, tools, transcript, turns,
 };
 use crate::plugin::manifest::Power;
 
@@ -29,7 +29,10 @@ pub fn add_to_linker(linker: &mut Linker<Guest>, powers: &[Power]) -> wasmtime::
     for power in powers {
         match power {
             Power::Shell => shell::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
-            Power::Tools => tools::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
+            Power::Tools => {
+                tools::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+                tool_search::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+            }
             Power::Transcript => transcript::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
             Power::Jobs => jobs::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
             Power::Pages => pages::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?,
@@ -129,6 +132,20 @@ impl tools::Host for Guest {
 
     fn call(&mut self, call: ToolCall) -> wasmtime::Result<ToolResult> {
         self.with_context(|context| context.tools.call(call))
+    }
+}
+
+impl tool_search::Host for Guest {
+    fn current(&mut self) -> wasmtime::Result<Vec<Tool>> {
+        self.with_context(|context| context.tools.current())
+    }
+
+    fn hidden_count(&mut self) -> wasmtime::Result<u32> {
+        self.with_context(|context| context.tools.hidden_count())
+    }
+
+    fn find(&mut self, query: String, limit: u32) -> wasmtime::Result<Vec<Tool>> {
+        self.with_context(|context| context.tools.find(&query, limit))
     }
 }
 

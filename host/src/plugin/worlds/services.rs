@@ -127,11 +127,23 @@ pub trait ToolEffects: Send {
     fn refuse(&self, request: &str) -> Refusal;
 }
 
-/// Serves the `tools` power, as `wit/agent.wit` describes it.
+/// Serves the interfaces `tools` and `tool-search`. The default methods hide no tool.
 pub trait ToolServices: Send {
     fn offered(&mut self) -> Vec<Tool>;
     fn guidance(&mut self) -> String;
     fn call(&mut self, call: ToolCall) -> ToolResult;
+
+    fn current(&mut self) -> Vec<Tool> {
+        self.offered()
+    }
+
+    fn hidden_count(&mut self) -> u32 {
+        0
+    }
+
+    fn find(&mut self, _query: &str, _limit: u32) -> Vec<Tool> {
+        Vec::new()
+    }
 }
 
 /// Serves the interfaces `transcript` and `inbox`.

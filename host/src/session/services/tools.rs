@@ -9,6 +9,7 @@ use super::tool_plugin::call_plugin;
 use crate::base::{first_few, lock};
 use crate::config::McpServer;
 use crate::contract::chat::{Tool, ToolCall, ToolResult};
+use crate::effects::net::mcp::Request;
 use crate::effects::skills::Skill;
 use crate::effects::tree::files::Files;
 use crate::gate::{Fault, FaultKind, ToolAccess};
@@ -33,14 +34,23 @@ pub struct UserTools {
 
 impl ToolServices for UserTools {
     fn offered(&mut self) -> Vec<Tool> {
-        self.with_catalogue(|catalogue| {
-            Ok(catalogue
-                .tools
-                .iter()
-                .map(|tool| tool.definition())
-                .collect())
-        })
-        .unwrap_or_default()
+        (self.with_catalogue(|it| Ok(it.offered(self.access.gate())))).unwrap_or_default()
+    }
+
+    fn current(&mut self) -> Vec<Tool> {
+        self.with_catalogue(|it| Ok(it.current()))
+            .unwrap_or_default()
+    }
+
+    fn hidden_count(&mut self) -> u32 {
+        let count = self
+            .with_catalogue(|it| Ok(it.hidden_count()))
+            .unwrap_or_default();
+        count.try_into().unwrap_or(u32::MAX)
+    }
+
+    fn find(&mut self, query: &str, limit: u32) -> Vec<Tool> {
+        (self.with_catalogue(|it| Ok(it.find(query, limit as usize)))).unwrap_or_default()
     }
 
     fn guidance(&mut self) -> String {
@@ -70,39 +80,48 @@ impl UserTools {
         &self,
         work: impl FnOnce(&mut Catalogue) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        let Self {
+            project,
+            servers,
+            access,
+            state,
+            ..
+        } = self;
         let mut slot = lock(&self.catalogue);
-        let catalogue = match &mut *slot {
-            Some(catalogue) => catalogue,
-            empty => {
-                let catalogue = Catalogue::gather(&self.project, &self.servers, &self.access)?;
-                (catalogue.warnings.iter()).for_each(|text| self.access.gate().warn(text));
-                empty.insert(catalogue)
-            }
-        };
-        work(catalogue)
+        work(Catalogue::up_to_date(
+            &mut slot,
+            project,
+            servers,
+            access,
+            &state.server_prompts,
+        )?)
     }
 
     fn dispatch(&self, catalogue: &mut Catalogue, call: &ToolCall) -> Result<String, Fault> {
         let unknown = || FaultKind::Tool.because(format!("There is no tool `{}`.", call.name));
+        // A model may know a hidden tool from an earlier session, or guess its arguments.
+        catalogue.reveal(&call.name);
         let tool = (catalogue.tools.iter()).find(|tool| tool.name.offered == call.name);
         let (tool, tool_access) = (tool.ok_or_else(unknown)?, &self.access);
         let arguments = tool.with_own_names(arguments(&call.arguments)?);
+        let mut send = |server: usize, request| {
+            refuse_masks(&call.arguments)?;
+            let servers = catalogue.servers.as_mut().ok_or_else(unknown)?;
+            let keep = |picture| lock(&self.state.transcript).add_picture(Arc::new(picture));
+            call_server(&mut lock(&self.turn), || {
+                let shown = arguments.clone();
+                tool_access.call_server(&tool.name, shown, servers, (server, request), keep)
+            })
+        };
         match &tool.target {
             Target::Server(server, own_name) => {
-                refuse_masks(&call.arguments)?;
-                let servers = catalogue.servers.as_mut().ok_or_else(unknown)?;
-                call_server(&mut lock(&self.turn), || {
-                    let keep =
-                        |picture| lock(&self.state.transcript).add_picture(Arc::new(picture));
-                    tool_access.call_server(
-                        &tool.name,
-                        arguments,
-                        servers,
-                        (*server, own_name),
-                        keep,
-                    )
-                })
+                let (tool, arguments) = (own_name.clone(), arguments.clone());
+                send(*server, Request::Call { tool, arguments })
             }
+            Target::Resources(server) => match arguments.get("uri").and_then(Value::as_str) {
+                None | Some("") => send(*server, Request::ListResources),
+                Some(uri) => send(*server, Request::Resource(uri.to_owned())),
+            },
             Target::Plugin(plugin, own_name) => {
                 tool_access.call(&tool.name, arguments.clone(), || {
                     let runtime = &self.project.plugins.runtime;

@@ -1,23 +1,30 @@
 //! The user's own tools as one list: those of tool plugins and MCP servers, and `read_skill`.
 //!
 //! A [`Catalogue`] is gathered when a planner first asks for it, and lasts as long as the session, and
-//! so do its servers.
+//! so do its servers. It follows their lists as those change.
 
 pub mod names;
+mod prompts;
 mod schema;
+mod search;
+mod servers;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value, json};
 
+pub use prompts::ServerPrompt;
+
 use super::setup::Project;
+use crate::base::lock;
 use crate::config::{McpServer, Settings};
 use crate::contract::chat::Tool;
-use crate::effects::net::mcp::{ServerOptions, ServerTools, Servers};
+use crate::effects::net::mcp::Servers;
 use crate::effects::skills::{self, Skill};
-use crate::gate::{Fault, FaultKind, ToolAccess, ToolName};
+use crate::gate::{Fault, Gate, ToolAccess, ToolName};
 use crate::plugin::{Kind, Plugin};
+use prompts::OfferedPrompt;
 
 const READ_SKILL: &str = "read_skill";
 const MAX_DESCRIPTION_BYTES: usize = 2048;
@@ -32,6 +39,12 @@ pub struct Catalogue {
     pub warnings: Vec<String>,
     pub(super) servers: Option<Servers>,
     pub skills: Vec<Skill>,
+    plugins: Vec<Arc<Plugin>>,
+    prompts: Vec<OfferedPrompt>,
+    /// The names of the hidden tools that the model has found, the earliest first.
+    found: Vec<String>,
+    /// What [`Self::offered`] first returned.
+    first_offer: Option<Vec<Tool>>,
 }
 
 pub struct OfferedTool {
@@ -41,12 +54,17 @@ pub struct OfferedTool {
     /// The names of arguments that a vendor would refuse, by the names that are offered for them.
     renamed: HashMap<String, String>,
     pub(super) target: Target,
+    /// Its place in [`Catalogue::sources`].
+    source: usize,
+    /// Whether the model must search for it.
+    is_hidden: bool,
 }
 
 /// A tool of a plugin or a server is called by the name that its source gave it.
 pub(super) enum Target {
     Plugin(Arc<Plugin>, String),
     Server(usize, String),
+    Resources(usize),
     Skills,
 }
 
@@ -54,6 +72,7 @@ pub(super) enum Target {
 pub struct ToolSource {
     pub title: String,
     pub tools: Vec<String>,
+    pub prompts: Vec<String>,
 }
 
 impl Catalogue {
@@ -64,7 +83,7 @@ impl Catalogue {
         tool_access: &ToolAccess,
     ) -> Result<Self, Fault> {
         let mut catalogue = Self::default();
-        catalogue.add_skills(project);
+        catalogue.find_skills(project);
         for plugin in project.plugins.of_kind(Kind::Tool) {
             if plugin.is_unreviewed(&project.settings) {
                 catalogue.warnings.push(format!(
@@ -72,41 +91,100 @@ impl Catalogue {
                      `brass-agent trust`."
                 ));
             } else {
-                catalogue.add_plugin(plugin);
+                catalogue.plugins.push(Arc::clone(plugin));
             }
         }
-        catalogue.add_servers(project, added_servers, tool_access)?;
+        catalogue.start_servers(project, added_servers, tool_access)?;
+        catalogue.list_tools(project, tool_access.gate());
+        Ok(catalogue)
+    }
 
-        let wanted: Vec<_> = catalogue
-            .tools
+    /// Gathers the session's catalogue into `slot`, or else follows what its servers have changed.
+    /// `known_prompts` gets a copy of the prompts, which can be read while a call holds `slot`.
+    pub(super) fn up_to_date<'a>(
+        slot: &'a mut Option<Self>,
+        project: &Project,
+        added_servers: &[McpServer],
+        tool_access: &ToolAccess,
+        known_prompts: &Mutex<Vec<ServerPrompt>>,
+    ) -> Result<&'a mut Self, Fault> {
+        let gate = tool_access.gate();
+        let catalogue = match slot {
+            Some(catalogue) => catalogue,
+            None => slot.insert(Self::gather(project, added_servers, tool_access)?),
+        };
+        if let Some(servers) = catalogue
+            .servers
+            .as_mut()
+            .filter(|_| !gate.cancel().is_set())
+        {
+            catalogue.warnings.extend(servers.refresh(gate.cancel()));
+            if servers.take_change() {
+                catalogue.list_tools(project, gate);
+            }
+        }
+        catalogue
+            .warnings
+            .drain(..)
+            .for_each(|text| gate.warn(text));
+        *lock(known_prompts) = catalogue.server_prompts();
+        Ok(catalogue)
+    }
+
+    /// All tools, for a planner that does not search. The list stays as it first was.
+    pub fn offered(&mut self, gate: &Gate) -> Vec<Tool> {
+        let first_offer = self.first_offer.get_or_insert_with(|| {
+            if self.tools.len() > MANY_TOOLS {
+                gate.warn(format!(
+                    "{} tools are offered, which some vendors refuse. Leave some out with \
+                     permissions.tools.deny.",
+                    self.tools.len()
+                ));
+            }
+            self.tools.iter().map(OfferedTool::definition).collect()
+        });
+        first_offer.clone()
+    }
+
+    fn tool(&self, name: &str) -> Option<&OfferedTool> {
+        self.tools.iter().find(|tool| tool.name.offered == name)
+    }
+
+    /// Makes the tools, the prompts and the guidance anew from their sources.
+    fn list_tools(&mut self, project: &Project, gate: &Gate) {
+        (self.tools, self.prompts, self.sources, self.guidance) = Default::default();
+        let masker = gate.masker();
+        self.add_skills();
+        self.plugins
+            .clone()
             .iter()
-            .map(|tool| tool.name.full.as_str())
-            .collect();
-        let (names, masker) = (names::acceptable(&wanted), tool_access.gate().masker());
-        for (tool, name) in catalogue.tools.iter_mut().zip(names) {
+            .for_each(|it| self.add_plugin(it));
+        let servers = self.servers.take();
+        for (number, name, listing) in servers.iter().flat_map(Servers::listings) {
+            self.add_server(number, name, listing, masker);
+        }
+        self.servers = servers;
+
+        let wanted = Vec::from_iter(self.tools.iter().map(|tool| tool.name.full.as_str()));
+        let names = names::acceptable(&wanted);
+        for (tool, name) in self.tools.iter_mut().zip(names) {
             tool.name.offered = name;
             tool.description = shortened(&masker.text(&tool.description)).to_owned();
             tool.schema = masker.masked(schema::acceptable(&tool.schema));
             tool.renamed = schema::rename_properties(&mut tool.schema);
         }
-        catalogue.guidance = masker.text(catalogue.guidance.trim());
         let rules = &project.settings.config.permissions.tools;
-        catalogue.tools.retain(|tool| !tool.name.is_denied(rules));
-        if catalogue.tools.len() > MANY_TOOLS {
-            catalogue.warnings.push(format!(
-                "{} tools are offered, which some vendors refuse. Leave some out with \
-                 permissions.tools.deny.",
-                catalogue.tools.len()
-            ));
-        }
-        Ok(catalogue)
+        self.tools.retain(|tool| !tool.name.is_denied(rules));
+        self.hide_excess();
+        self.guidance = masker.text(self.guidance.trim());
     }
 
+    /// Adds a tool of the source that is pushed next.
     fn add(&mut self, full: String, description: &str, schema: Value, target: Target) {
         let name = ToolName {
             offered: String::new(),
             full,
-            is_confined: !matches!(target, Target::Server(..)),
+            is_confined: !matches!(target, Target::Server(..) | Target::Resources(_)),
         };
         self.tools.push(OfferedTool {
             name,
@@ -114,16 +192,21 @@ impl Catalogue {
             schema,
             renamed: HashMap::new(),
             target,
+            source: self.sources.len(),
+            is_hidden: false,
         });
     }
 
-    fn add_skills(&mut self, project: &Project) {
+    fn find_skills(&mut self, project: &Project) {
         let Settings { config, .. } = &*project.settings;
         if ToolName::confined(READ_SKILL).is_denied(&config.permissions.tools) {
             return;
         }
         self.skills = skills::find(&project.places(), &mut self.warnings);
-        self.skills.retain(|skill| skill.is_for_models);
+self.skills.retain(|skill| skill.is_for_models);
+    }
+
+    fn add_skills(&mut self) {
         if self.skills.is_empty() {
             return;
         }
@@ -153,69 +236,7 @@ impl Catalogue {
         self.sources.push(ToolSource {
             title: format!("the tool plugin {name}"),
             tools: tools.iter().map(|tool| tool.name.clone()).collect(),
-        });
-    }
-
-    fn add_servers(
-        &mut self,
-        project: &Project,
-        added_servers: &[McpServer],
-        tool_access: &ToolAccess,
-    ) -> Result<(), Fault> {
-        let (settings, key_variables) = (&project.settings, project.key_variables());
-        let ready = settings.mcp_servers(added_servers, key_variables, &mut self.warnings);
-        if ready.is_empty() {
-            return Ok(());
-        }
-        let secrets: Vec<_> = ready.iter().flat_map(McpServer::secrets).collect();
-        tool_access.gate().redactor().add_keys(&secrets);
-        let options = ServerOptions {
-            workspace: settings.workspace.root.clone(),
-            withheld_env: key_variables.to_vec(),
-            start_timeout: settings.config.tool_start_timeout(),
-            call_timeout: settings.config.tool_timeout(),
-            observer: tool_access.observer_for_servers(),
-        };
-        let mut servers = Servers::new(ready.clone(), options)
-            .map_err(|error| FaultKind::Tool.because(format!("cannot start MCP: {error}")))?;
-        for (index, listing) in tool_access.start(&mut servers)?.into_iter().enumerate() {
-            let name = &ready[index].name;
-            match listing {
-                Ok(listing) => self.add_server(index, name, listing, tool_access),
-                Err(error) => self.warnings.push(format!("the MCP server {name} {error}")),
-            }
-        }
-        self.servers = Some(servers);
-        Ok(())
-    }
-
-    fn add_server(
-        &mut self,
-        index: usize,
-        name: &str,
-        listing: ServerTools,
-        tool_access: &ToolAccess,
-    ) {
-        for tool in &listing.tools {
-            let description = tool.description.as_deref().or(tool.title.as_deref());
-            self.add(
-                format!("mcp__{name}__{}", tool.name),
-                description.unwrap_or(&tool.name),
-                Value::Object((*tool.input_schema).clone()),
-                Target::Server(index, tool.name.to_string()),
-            );
-        }
-        if let Some(text) = listing.instructions.filter(|text| !text.trim().is_empty()) {
-            let text = tool_access.gate().masker().text(text.trim());
-            self.guidance += &format!("\nThe MCP server {name} says:\n{}\n", shortened(&text));
-        }
-        self.sources.push(ToolSource {
-            title: format!("the MCP server {name} ({})", listing.protocol),
-            tools: listing
-                .tools
-                .iter()
-                .map(|tool| tool.name.to_string())
-                .collect(),
+            prompts: Vec::new(),
         });
     }
 }

@@ -2,23 +2,29 @@
 
 use std::collections::HashMap;
 use std::error::Error;
+use std::pin::pin;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::RoleClient;
 use rmcp::model::{
-    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool,
+    CallToolRequestParams, GetPromptRequestParams, Prompt, ProtocolVersion,
+    ReadResourceRequestParams, SubscriptionFilter, Tool,
 };
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, ServiceError,
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt,
+    RunningService, ServiceError,
 };
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
-use serde_json::{Map, Value};
+use rmcp::transport::{AuthClient, IntoTransport, StreamableHttpClientTransport};
+use tokio::time::Instant;
 use url::Url;
 
+use super::form::{self, Ask};
+use super::handler::Handler;
 use super::program::Program;
-use super::{McpError, ServerOptions, ToolOutput, content, failure};
+use super::transport::RepairingClient;
+use super::{McpError, Request, ServerOptions, ToolOutput, content, failure, repair};
 use crate::base::Cancel;
 use crate::config::{McpServer, McpTransport};
 use crate::effects::net::http::{self, Http};
@@ -27,20 +33,36 @@ const MAX_PAGES: usize = 1000;
 const CLOSING_TIME: Duration = Duration::from_millis(500);
 /// After this long a silence, `rmcp` tries the older handshake by itself.
 const PROBE_TIME: Duration = Duration::from_secs(10);
+/// How long a server may take to confirm that it will tell us of changed lists.
+const SUBSCRIBING_TIME: Duration = Duration::from_secs(2);
 
-type McpClient = RunningService<RoleClient, ClientConfig>;
+type McpClient = RunningService<RoleClient, Handler>;
+type Greeted = Result<McpClient, ClientInitializeError>;
 
 pub(super) struct Connection {
+    name: String,
     client: McpClient,
     program: Option<Program>,
 }
 
-/// The tools that a server offers.
-pub struct ServerTools {
+/// What a server offers.
+#[derive(PartialEq)]
+pub struct Listing {
     /// The version of the protocol that the server speaks.
     pub protocol: String,
     pub instructions: Option<String>,
     pub tools: Vec<Tool>,
+    pub prompts: Vec<Prompt>,
+    pub has_resources: bool,
+}
+
+/// One try at a connection.
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    server: &'a McpServer,
+    options: &'a ServerOptions,
+    cancel: &'a Cancel,
+    lifecycle: &'a ClientLifecycleMode,
 }
 
 impl Connection {
@@ -48,72 +70,130 @@ impl Connection {
         server: &McpServer,
         options: &ServerOptions,
         cancel: &Cancel,
-    ) -> Result<Self, McpError> {
+    ) -> Result<(Self, Listing), McpError> {
         let either = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: None,
         };
-        match Self::open_as(either, server, options, cancel).await {
+        let first = Attempt {
+            server,
+            options,
+            cancel,
+            lifecycle: &either,
+        };
+        let lifecycle = &ClientLifecycleMode::Initialize;
+        let second = Attempt { lifecycle, ..first };
+        let connection = match first.connect().await {
             Err(error @ McpError::TimedOut { limit, .. }) if limit > PROBE_TIME => Err(error),
-            // Some older servers exit, or fall silent, on a request that precedes `initialize`.
-            Err(McpError::Failed(_) | McpError::TimedOut { .. }) => {
-                Self::open_as(ClientLifecycleMode::Initialize, server, options, cancel).await
-            }
+            // Some older servers exit, fall silent or refuse on a request that precedes `initialize`.
+            Err(McpError::Failed(_) | McpError::TimedOut { .. }) => second.connect().await,
+            Err(error @ McpError::NeedsLogin { .. }) => second.connect().await.or(Err(error)),
             opened => opened,
-        }
+        }?;
+        // A list is asked for only when it has changed, and a resource must be current.
+        let no_cache = ClientCacheConfig::disabled();
+        connection.client.set_response_cache_config(no_cache).await;
+        let _ = within(SUBSCRIBING_TIME, "", cancel, connection.subscribe()).await;
+        let listing = connection.list(options, cancel).await?;
+        Ok((connection, listing))
     }
 
     pub fn is_open(&self) -> bool {
         !self.client.is_transport_closed()
     }
 
-    pub async fn list(
+    /// The server's offer, if it has told of a change since the last call.
+    pub async fn list_if_changed(
         &self,
         options: &ServerOptions,
         cancel: &Cancel,
-    ) -> Result<ServerTools, McpError> {
+    ) -> Result<Option<Listing>, McpError> {
+        let handler = self.client.service();
+        if !handler.take_change() {
+            return Ok(None);
+        }
+        match self.list(options, cancel).await {
+            // The next turn asks again.
+            Err(McpError::Interrupted) => {
+                handler.note_change();
+                Ok(None)
+            }
+            listing => listing.map(Some),
+        }
+    }
+
+    async fn list(&self, options: &ServerOptions, cancel: &Cancel) -> Result<Listing, McpError> {
         let peer = self.client.peer_info().ok_or(McpError::Interrupted)?;
+        let limit = options.start_timeout;
         let pages = self.client.list_all_tools_with_max_pages(MAX_PAGES);
-        let tools = match within(options.start_timeout, "tool.start", cancel, pages).await? {
+        let tools = match within(limit, "tool.start", cancel, pages).await? {
             Ok(merged) => merged.items,
             // The server has only prompts or resources.
             Err(ServiceError::McpError(_)) if peer.capabilities.tools.is_none() => Vec::new(),
             Err(error) => return Err(self.explain(error).await),
         };
-        Ok(ServerTools {
+        let mut prompts = Vec::new();
+        if peer.capabilities.prompts.is_some() {
+            let pages = self.client.list_all_prompts_with_max_pages(MAX_PAGES);
+            // A server whose prompts fail still has its tools.
+            if let Ok(Ok(merged)) = within(limit, "tool.start", cancel, pages).await {
+                prompts = merged.items;
+            }
+        }
+        Ok(Listing {
             protocol: peer.protocol_version.to_string(),
             instructions: peer.instructions.clone(),
+            has_resources: peer.capabilities.resources.is_some(),
             tools,
+            prompts,
         })
     }
 
-    /// After an error the connection is not to be used again.
-    pub async fn call(
+    /// The time that a person takes over a form does not count. After an error the connection is not
+    /// to be used again.
+    pub async fn send(
         &self,
-        tool: &str,
-        arguments: Map<String, Value>,
+        request: Request,
+        ask: Ask<'_>,
         options: &ServerOptions,
         cancel: &Cancel,
     ) -> Result<ToolOutput, McpError> {
-        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        let answer = self.client.call_tool(request);
-        let refusal = |text| ToolOutput {
+        let (limit, began) = (options.call_timeout, Instant::now());
+        let (mut forms, mut asking) = (self.client.service().receive_forms(), Duration::ZERO);
+        let mut answer = pin!(self.answer(request));
+        let answer = loop {
+            let left = limit.saturating_sub(began.elapsed().saturating_sub(asking));
+            tokio::select! {
+                biased;
+                () = http::cancelled(cancel) => return Err(McpError::Interrupted),
+                answer = &mut answer => break answer,
+                () = tokio::time::sleep(left) => {
+                    return Err(McpError::TimedOut { limit, key: "tool.call" });
+                }
+                Some((form, reply)) = forms.recv() => {
+                    let asked = Instant::now();
+                    let filled = form::fill(form, ask);
+                    asking += asked.elapsed();
+                    if !cancel.is_set() {
+                        let _ = reply.send(filled);
+                    }
+                }
+            }
+        };
+        let text = match answer {
+            Ok(output) => return Ok(output),
+            Err(ServiceError::McpError(error)) => error.message.into_owned(),
+            Err(ServiceError::UnexpectedResponse | ServiceError::ResponseDecode { .. }) => {
+                repair::UNREADABLE.to_owned()
+            }
+            Err(ServiceError::ResponseTooLarge { .. }) => repair::too_large(),
+            Err(error) => return Err(self.explain(error).await),
+        };
+        Ok(ToolOutput {
             pictures: Vec::new(),
             text,
             is_error: true,
-        };
-        match within(options.call_timeout, "tool.call", cancel, answer).await? {
-            Ok(result) => Ok(content::output(result)),
-            Err(ServiceError::McpError(error)) => Ok(refusal(error.message.into_owned())),
-            Err(ServiceError::UnexpectedResponse | ServiceError::ResponseDecode { .. }) => Ok(
-                refusal("The server answered, but in a form that MCP does not define.".to_owned()),
-            ),
-            Err(ServiceError::ResponseTooLarge { max_line_length }) => Ok(refusal(format!(
-                "The result is larger than the limit of {} MiB. Ask for less.",
-                max_line_length >> 20
-            ))),
-            Err(error) => Err(self.explain(error).await),
-        }
+        })
     }
 
     /// Closes the server's input or ends its HTTP session, and then kills whatever still runs.
@@ -124,71 +204,135 @@ impl Connection {
         }
     }
 
-    async fn open_as(
-        lifecycle: ClientLifecycleMode,
-        server: &McpServer,
-        options: &ServerOptions,
-        cancel: &Cancel,
-    ) -> Result<Self, McpError> {
-        let (greeted, program) = match &server.transport {
+    async fn answer(&self, request: Request) -> Result<ToolOutput, ServiceError> {
+        let client = &self.client;
+        Ok(match request {
+            Request::Call { tool, arguments } => {
+                let request = CallToolRequestParams::new(tool).with_arguments(arguments);
+                content::of_call(client.call_tool(request).await?)
+            }
+            Request::Prompt { name, arguments } => {
+                let mut request = GetPromptRequestParams::new(name);
+                request.arguments = Some(arguments);
+                content::of_prompt(client.get_prompt(request).await?)
+            }
+            Request::Resource(uri) => {
+                let request = ReadResourceRequestParams::new(uri);
+                content::of_resource(client.read_resource(request).await?)
+            }
+            Request::ListResources => {
+                let resources = client.list_all_resources_with_max_pages(MAX_PAGES).await?;
+                // Many servers that have resources do not know this request.
+                let templates = client.list_all_resource_templates_with_max_pages(MAX_PAGES);
+                let templates = templates.await.map(|merged| merged.items);
+                content::of_resource_list(resources.items, templates.unwrap_or_default())
+            }
+        })
+    }
+
+    /// A server of the newer protocol tells of a changed list only when it is asked to.
+    async fn subscribe(&self) -> Option<()> {
+        let peer = self.client.peer_info()?;
+        let mut filter = SubscriptionFilter::default();
+        filter.tools_list_changed =
+            (peer.capabilities.tools.as_ref()).and_then(|it| it.list_changed);
+        filter.prompts_list_changed =
+            (peer.capabilities.prompts.as_ref()).and_then(|it| it.list_changed);
+        let may_change =
+            [filter.tools_list_changed, filter.prompts_list_changed].contains(&Some(true));
+        if may_change && !peer.protocol_version.has_initialize() {
+            let mut news = self.client.listen(filter).await.ok()?;
+            let handler = self.client.service().clone();
+            tokio::spawn(async move {
+                while let Ok(Some(_)) = news.next().await {
+                    handler.note_change();
+                }
+            });
+        }
+        Some(())
+    }
+
+    async fn explain(&self, error: ServiceError) -> McpError {
+        failure::of_request(error, &self.name, self.program.as_ref()).await
+    }
+}
+
+impl Attempt<'_> {
+    async fn connect(self) -> Result<Connection, McpError> {
+        let (greeted, program) = match &self.server.transport {
             McpTransport::Stdio {
                 argv,
                 env,
                 directory,
             } => {
-                let (program, pipes) = Program::start(argv, env, directory, options)
+                let (program, pipes) = Program::start(argv, env, directory, self.options)
                     .map_err(|error| McpError::Failed(format!("could not start: {error:#}.")))?;
-                (
-                    greet(pipes, lifecycle, options, cancel).await?,
-                    Some(program),
-                )
+                (self.greet(pipes).await?, Some(program))
             }
-            McpTransport::Http { url, headers } => {
-                let transport = over_http(url, headers).map_err(|error| {
-                    McpError::Failed(format!(
-                        "has a url or a header that cannot be used: {error:#}."
-                    ))
-                })?;
-                (greet(transport, lifecycle, options, cancel).await?, None)
-            }
+            McpTransport::Http { url, headers } => (self.over_http(url, headers).await?, None),
         };
+        let name = self.server.name.clone();
         match greeted {
-            Ok(client) => Ok(Self { client, program }),
-            Err(error) => Err(McpError::Failed(
-                failure::of_greeting(error, program.as_ref()).await,
-            )),
+            Ok(client) => Ok(Connection {
+                name,
+                client,
+                program,
+            }),
+            Err(error) => Err(failure::of_greeting(error, &name, program.as_ref()).await),
         }
     }
 
-    async fn explain(&self, error: ServiceError) -> McpError {
-        McpError::Failed(failure::of_request(error, self.program.as_ref()).await)
+    async fn over_http(self, url: &str, headers: &[(String, String)]) -> Result<Greeted, McpError> {
+        let (address, client, headers) = http_parts(url, headers).map_err(|error| {
+            McpError::Failed(format!(
+                "has a url or a header that cannot be used: {error:#}."
+            ))
+        })?;
+        let logins = (self.options.logins.as_ref()).filter(|_| !self.server.has_own_token());
+        let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
+        let resuming = async { logins?.of(&address).resume().await.transpose() };
+        match self.within(resuming).await? {
+            None => {
+                self.greet(StreamableHttpClientTransport::with_client(client, config))
+                    .await
+            }
+            Some(Ok(login)) => {
+                let client = AuthClient::new(client, login);
+                self.greet(StreamableHttpClientTransport::with_client(client, config))
+                    .await
+            }
+            Some(Err(error)) => Err(McpError::Failed(format!(
+                "has a login that cannot be used: {error:#}."
+            ))),
+        }
+    }
+
+    async fn greet<E: Error + Send + Sync + 'static, A>(
+        self,
+        transport: impl IntoTransport<RoleClient, E, A>,
+    ) -> Result<Greeted, McpError> {
+        let root = Url::from_file_path(&self.options.workspace).ok();
+        let root = root.filter(|_| !self.options.without_roots.contains(&self.server.name));
+        let greeting = Handler::new(root).serve_with_lifecycle(transport, self.lifecycle.clone());
+        self.within(greeting).await
+    }
+
+    async fn within<T>(self, work: impl Future<Output = T>) -> Result<T, McpError> {
+        within(self.options.start_timeout, "tool.start", self.cancel, work).await
     }
 }
 
-async fn greet<E: Error + Send + Sync + 'static, A>(
-    transport: impl IntoTransport<RoleClient, E, A>,
-    lifecycle: ClientLifecycleMode,
-    options: &ServerOptions,
-    cancel: &Cancel,
-) -> Result<Result<McpClient, ClientInitializeError>, McpError> {
-    let us = Implementation::new("brass-agent", env!("CARGO_PKG_VERSION"));
-    let greeting = ClientConfig::new(ClientCapabilities::default(), us)
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-        .serve_with_lifecycle(transport, lifecycle);
-    within(options.start_timeout, "tool.start", cancel, greeting).await
-}
-
-fn over_http(
+fn http_parts(
     url: &str,
     headers: &[(String, String)],
-) -> anyhow::Result<StreamableHttpClientTransport<reqwest::Client>> {
-    let client = Http::for_address(&Url::parse(url)?, Duration::MAX)?.client();
+) -> anyhow::Result<(Url, RepairingClient, HashMap<HeaderName, HeaderValue>)> {
+    let address = Url::parse(url)?;
+    let client = RepairingClient(Http::within_origin(&address)?.client());
     let mut custom = HashMap::new();
     for (name, value) in headers {
         custom.insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
     }
-    let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(custom);
-    Ok(StreamableHttpClientTransport::with_client(client, config))
+    Ok((address, client, custom))
 }
 
 /// Runs a future with a time limit. `key` names the setting behind `limit`.

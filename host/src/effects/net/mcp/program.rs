@@ -11,8 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::io::DuplexStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
 
-use super::ServerOptions;
-use super::utf8::repaired;
+use super::{ServerOptions, repair};
 use crate::base::Cancel;
 use crate::effects::platform::{Activity, ProcessTree};
 use crate::effects::process::{self, Capture};
@@ -50,7 +49,7 @@ impl Program {
             .take_stdout()
             .ok_or(io::Error::other("it has no output"))?;
         let pipes = (
-            repaired(Receiver::from_owned_fd(output)?),
+            repair::lines(Receiver::from_owned_fd(output)?),
             Sender::from_owned_fd(input.into())?,
         );
         let (is_unwanted, ending) = (Arc::<AtomicBool>::default(), Arc::<OnceLock<_>>::default());

@@ -6,6 +6,7 @@ pub mod doctor;
 pub mod explain;
 pub mod history;
 pub mod init;
+pub mod mcp;
 pub mod models;
 pub mod plugin;
 pub mod trust;

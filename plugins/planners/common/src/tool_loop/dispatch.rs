@@ -43,6 +43,12 @@ impl<'a> Dispatcher<'a> {
         &self.tools
     }
 
+    /// Returns the tools as they are now, since a search or a server may have changed them.
+    pub fn refresh_tools(&mut self) -> Vec<Tool> {
+        self.tools = self.config.tools();
+        self.tools.clone()
+    }
+
     pub fn actions(&self) -> u32 {
         self.edits + self.commands
     }
@@ -87,7 +93,8 @@ impl<'a> Dispatcher<'a> {
     }
 
     pub fn call(&mut self, call: &ToolCall, following: &[ToolCall]) -> Result<String, String> {
-        if self.ready.is_empty() && self.tools.iter().any(|tool| tool.name == call.name) {
+        let is_offered = self.tools.iter().any(|tool| tool.name == call.name);
+        if self.ready.is_empty() && (is_offered || self.config.has_hidden_tools()) {
             self.ready = self.config.call(call, following).into();
         }
         let (mut outcome, effect) = (self.ready.pop_front())

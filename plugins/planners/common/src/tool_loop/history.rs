@@ -44,7 +44,7 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn start(config: &'a dyn Config, tools: Vec<Tool>) -> Self {
+    pub fn start(config: &'a dyn Config) -> Self {
         let messages = config.earlier_messages();
         let mut history = Self {
             config,
@@ -53,7 +53,7 @@ impl<'a> History<'a> {
             conversation: Conversation {
                 system: system_prompt(config),
                 messages,
-                tools,
+                tools: Vec::new(),
             },
             requests_left: task::max_steps(),
             bytes_per_token: BYTES_PER_TOKEN,
@@ -62,6 +62,11 @@ impl<'a> History<'a> {
         };
         history.add(Message::User(history.first_message.text()));
         history
+    }
+
+    /// Sets the tools of the next request.
+    pub fn offer(&mut self, tools: Vec<Tool>) {
+        self.conversation.tools = tools;
     }
 
     pub fn requests_left(&self) -> u32 {

@@ -32,8 +32,13 @@ pub trait Config {
     fn repair_prompt(&self) -> &'static str;
     /// Whether the model changes files only through a diff in its reply.
     fn answers_with_patch(&self) -> bool;
-    /// The tools on offer, the same in every request.
+    /// The tools of the next request. A change of them invalidates the vendor's cache.
     fn tools(&self) -> Vec<Tool>;
+
+    /// Whether [`Self::call`] also takes tools that are not on offer.
+    fn has_hidden_tools(&self) -> bool {
+        false
+    }
 
     /// Carries out `call`, which is to one of [`Self::tools`], and as many of the `following` as can run
     /// at the same time. Returns the outcome of each.
@@ -74,7 +79,7 @@ pub enum Effect {
 /// Carries out one turn, and returns the answer for the user.
 pub fn run(config: &dyn Config) -> Result<String, String> {
     let mut dispatcher = Dispatcher::new(config);
-    let mut history = History::start(config, dispatcher.tools().to_vec());
+    let mut history = History::start(config);
     let mut reviewer = Reviewer::new(config);
     let mut purpose = Purpose::Plan;
     loop {
@@ -82,6 +87,7 @@ pub fn run(config: &dyn Config) -> Result<String, String> {
             history.add(Message::User(text));
             dispatcher.forget_repeats();
         }
+        history.offer(dispatcher.refresh_tools());
         let reply = history.ask(purpose)?;
         if !reply.tool_calls.is_empty() {
             let results = dispatcher.call_all(&reply.tool_calls, history.requests_left());

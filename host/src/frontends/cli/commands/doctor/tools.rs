@@ -20,7 +20,17 @@ impl Findings {
                 [] => "no tools".to_owned(),
                 tools => tools.join(", "),
             };
-            add(Severity::Ok, format!("{}: {tools}", source.title));
+            let prompts = match &source.prompts[..] {
+                [] => String::new(),
+                prompts => format!("; prompts: {}", prompts.join(", ")),
+            };
+            add(Severity::Ok, format!("{}: {tools}{prompts}", source.title));
+        }
+        if let hidden @ 1.. = catalogue.hidden_count() {
+            add(
+                Severity::Ok,
+                format!("a model searches for {hidden} of these tools"),
+            );
         }
         if !catalogue.skills.is_empty() {
             let names: Vec<_> = catalogue
