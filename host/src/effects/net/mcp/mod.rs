@@ -134,10 +134,9 @@ impl Servers {
 
     /// Whether [`Self::listings`] has changed since the last call.
     pub fn take_change(&mut self) -> bool {
-        let slots = self.slots.iter_mut();
-        slots.fold(false, |any, slot| {
-            std::mem::take(&mut slot.has_changed) || any
-        })
+        let has_changed = self.slots.iter().any(|slot| slot.has_changed);
+        (self.slots.iter_mut()).for_each(|slot| slot.has_changed = false);
+        has_changed
     }
 
     /// Starts all servers at once. Returns a sentence about each that failed.
