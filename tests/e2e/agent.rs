@@ -9,6 +9,7 @@ mod hooks;
 mod instructions;
 mod jobs;
 mod long_runs;
+mod output_schema;
 mod powers;
 mod rules;
 mod sub_agents;

@@ -103,30 +103,13 @@ fn a_proposal_of_1_1_is_applied() {
 }
 
 #[test]
-fn a_component_gains_no_interface_that_its_version_lacked_or_that_is_a_preview() {
+fn a_component_gains_no_interface_that_its_version_lacked() {
     let project = make_project();
     let planner = fs::read(component("planner-echo.wasm")).unwrap();
-    // Each name is as long as the one that it replaces, so the component stays valid.
-    for (old, name, why) in [
-        (
-            "brass:agent/edits@1.1.0",
-            "brass:agent/inbox@1.1.0",
-            "may import only its world",
-        ),
-        (
-            "brass:agent/edits@1.1.0",
-            "brass:agent/tool-search",
-            "a preview interface",
-        ),
-    ] {
-        let changed = bstr::ByteSlice::replace(&planner[..], old, name);
-        let file = project.write_outside("changed.wasm", changed);
-        assert_has(
-            &project
-                .run(&["plugin", "add", "--yes", &file])
-                .assert_code(1)
-                .stderr,
-            why,
-        );
-    }
+    // The name is as long as the one that it replaces, so the component stays valid.
+    let (old, name) = ("brass:agent/edits@1.1.0", "brass:agent/inbox@1.1.0");
+    let changed = bstr::ByteSlice::replace(&planner[..], old, name);
+    let file = project.write_outside("changed.wasm", changed);
+    let output = project.run(&["plugin", "add", "--yes", &file]);
+    assert_has(&output.assert_code(1).stderr, "may import only its world");
 }

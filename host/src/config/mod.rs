@@ -3,6 +3,7 @@
 //! [`Settings::load`] reads them, removes what an untrusted repository may not set ([`privileges`],
 //! [`trust`]) and merges the rest. The front ends apply flags.
 
+mod access_rules;
 mod agent_rules;
 mod agent_settings;
 mod batch;
@@ -18,6 +19,7 @@ mod permissions;
 mod privileges;
 mod sandbox;
 mod schema;
+mod server_file;
 mod trust;
 mod values;
 mod variables;
@@ -28,6 +30,7 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use access_rules::FetchRules;
 pub use agent_rules::Rule;
 pub use agent_settings::{AGENT_SETTINGS_NAMES, AgentSettings};
 pub use batch::{BatchFile, ItemFields, PatchFileMode};
@@ -35,11 +38,11 @@ pub use file::schema as json_schema;
 pub use folders::Folders;
 pub use hooks::{Hook, HookEvent};
 pub use item::Restrictions;
-pub use mcp::{McpServer, McpTransport};
+pub use mcp::{McpServer, McpTransport, NamedServer, OAuthSettings};
 pub use model::{
     KnownModel, Login, Logins, ModelChoice, ModelSettings, NoKey, PRICES_AS_OF, ServiceDefaults,
 };
-pub use path_rules::{FetchRules, PathRules};
+pub use path_rules::PathRules;
 pub use permissions::{
     Answer, ApprovalText, AskRule, Decision, Permissions, Risk, ShellRules, ToolRules,
 };
@@ -48,6 +51,7 @@ pub use schema::{
     Config, ContextConfig, PackageManager, PinnedPlugin, Prices, ProjectConfig, RollbackStrategy,
     RollbackWhen, WatchMethod,
 };
+pub use server_file::ServerFile;
 pub use trust::Trust;
 pub use values::{Approval, Language, Mode, Preset};
 pub use variables::{ENV_FILE_NAMES, KEY_VARIABLES, SETTING_VARIABLES, assignment};

@@ -11,5 +11,4 @@ pub mod pictures;
 pub mod platform;
 pub mod process;
 pub mod secret_files;
-pub mod skills;
 pub mod tree;

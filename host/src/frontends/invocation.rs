@@ -15,8 +15,8 @@ use crate::context::{Scope, describe_error};
 use crate::gate::Jobs;
 use crate::gate::{Limits, SharedBudget};
 use crate::session::{
-    CommitRequest, Declined, Extras, Host, PatchSource, Project, ProjectOptions, Prompt,
-    TurnPolicy, Worktrees,
+    CommitRequest, Declined, Extras, Host, OutputSchema, PatchSource, Project, ProjectOptions,
+    Prompt, TurnPolicy, Worktrees,
 };
 
 pub struct Cli {
@@ -131,6 +131,10 @@ impl Cli {
             planner: self.args.model.planner.clone(),
             language: self.args.model.language,
             requirement: self.args.output.require,
+            output_schema: (self.args.output.output_schema.as_ref())
+                .map(|path| OutputSchema::load(&place_of(project, path)).map(Arc::new))
+                .transpose()
+                .context("cannot use --output-schema")?,
             limits: Limits {
                 requests: self.args.model.max_steps,
                 tokens: self.args.model.max_tokens,

@@ -13,7 +13,6 @@ use super::review::Review;
 use super::rewind::{RewindPreview, Rewound};
 use super::setup::Project;
 use super::turn::conclusion::judge_earlier_turns;
-use super::turn::shell::without_secret_diffs;
 use super::updates::Relay;
 use super::worker::Worker;
 use crate::base::escapes::reveal_line;
@@ -23,6 +22,7 @@ use crate::contract::catalogue;
 use crate::contract::chat::{Conversation, Message};
 use crate::contract::model::Purpose;
 use crate::edit::{self, Patch};
+use crate::effects::secret_files::without_secret_diffs;
 use crate::gate::{Consent, Gate, GivenConsent, Limits, ModelAccess, ShownPatch};
 use crate::verify::CheckSummary;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::output_schema::OutputSchema;
 use crate::base::WorkspacePath;
 use crate::config::{Language, Mode};
 use crate::contract::situation::Attachment;
@@ -24,6 +25,7 @@ pub struct Prompt {
     pub attempts: u32,
     /// The number of attempts that may run at once.
     pub jobs: u32,
+    pub output_schema: Option<Arc<OutputSchema>>,
     pub requirement: Option<Requirement>,
     /// The commit to make if the change holds.
     pub commit: Option<CommitRequest>,

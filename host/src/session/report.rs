@@ -25,6 +25,8 @@ pub struct Report {
     /// What the next turn is to be judged with, if this turn was judged.
     pub unverified: Option<Unverified>,
     pub answer: String,
+    /// The answer as JSON, if it fits the prompt's output schema.
+    pub json_answer: Option<serde_json::Value>,
     /// The patch that was proposed, applied or attempted.
     pub patch: Option<ShownPatch>,
     /// The files that the run left changed, relative to the workspace.
@@ -230,6 +232,7 @@ impl Mask for Report {
     fn mask(&mut self, masker: Masker) {
         let Self {
             answer,
+            json_answer,
             patch,
             changed_files,
             checks,
@@ -252,7 +255,7 @@ impl Mask for Report {
             duration: _,
         } = self;
         ((answer, patch), (checks, (package_manager, error))).mask(masker);
-        changed_files.mask(masker);
+        (changed_files, json_answer).mask(masker);
         for Note { text, short_reason } in notes {
             (text, short_reason).mask(masker);
         }

@@ -6,14 +6,15 @@ use anyhow::Result;
 
 use super::Session;
 use super::setup::Project;
-use super::tools::{Catalogue, ServerPrompt};
+use super::setup::guidance::OfferedCommand;
+use super::tools::Catalogue;
 use super::turn::Turn;
 use super::worker::Worker;
 use crate::base::lock;
 
 impl Session {
     /// The prompts that are known so far. There are none until a turn has started the servers.
-    pub fn server_prompts(&self) -> Vec<ServerPrompt> {
+    pub fn server_prompts(&self) -> Vec<OfferedCommand> {
         lock(&self.state.server_prompts).clone()
     }
 }

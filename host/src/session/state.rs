@@ -6,6 +6,7 @@ use std::sync::{Mutex, Weak};
 use super::history::transcript::Transcript;
 use super::inbox::Inbox;
 use super::setup::Project;
+use super::setup::guidance::OfferedCommand;
 use crate::base::{Cancel, lock};
 use crate::config::Mode;
 use crate::gate::Jobs;
@@ -18,6 +19,7 @@ pub struct SharedState {
     pub inbox: Inbox,
     /// The worker owns the jobs.
     pub jobs: Mutex<Weak<Jobs>>,
+    pub server_prompts: Mutex<Vec<OfferedCommand>>,
     /// The flags that cancel the running request and the queued ones, in their order.
     pub unfinished: Mutex<VecDeque<Cancel>>,
     /// This flag is set when the session is dropped.
@@ -32,6 +34,7 @@ impl SharedState {
             transcript: Mutex::new(transcript),
             inbox: Inbox::default(),
             jobs: Mutex::default(),
+            server_prompts: Mutex::default(),
             unfinished: Mutex::default(),
             is_closing: Cancel::default(),
         }

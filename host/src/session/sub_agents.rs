@@ -153,6 +153,7 @@ impl SubAgents {
             goal: request.prompt.clone(),
             named_files: Vec::new(),
             extras: Default::default(),
+            output_schema: None,
             ..lock(&self.turn).prompt.clone()
         };
         let access = project.access(

@@ -21,6 +21,7 @@ use super::state::SharedState;
 use super::sub_agents::{self, SubAgents};
 use super::tools::Catalogue;
 use super::turn::conclusion::conclude;
+use super::turn::continuing::until_accepted;
 use super::turn::facts::PendingStatus;
 use super::turn::if_failing::NOTHING_TO_DO;
 use super::turn::policy::TurnPolicy;
@@ -28,16 +29,14 @@ use super::turn::{Turn, attempts};
 use super::updates::Relay;
 use crate::base::lock;
 use crate::config::{McpServer, Mode};
-use crate::contract::chat::{AssistantTurn, Message};
+use crate::contract::chat::Message;
 use crate::effects::guidance::commands::Piece;
-use crate::gate::{Consents, EventKind, Jobs, ModelAccess};
+use crate::gate::{Consents, Jobs, ModelAccess};
 use crate::plugin::PlannerContext;
 use crate::verify::EarlierResults;
 
 /// The planner for a custom command, whose text usually counts on tools.
 const COMMAND_PLANNER: &str = "agent";
-/// How often in a row a planner is sent back to work.
-const MAX_CONTINUATIONS: usize = 8;
 
 pub struct Worker {
     pub state: Arc<SharedState>,
@@ -50,7 +49,7 @@ pub struct Worker {
     /// The checks' results on the files as the last turn left them.
     results: Mutex<Option<EarlierResults>>,
     /// The user's tools and their servers, once a planner has asked for them.
-    catalogue: Arc<Mutex<Option<Catalogue>>>,
+    pub catalogue: Arc<Mutex<Option<Catalogue>>>,
 }
 
 impl Worker {
@@ -74,7 +73,13 @@ impl Worker {
     /// Carries out one turn, stores it, and commits its change if the prompt asks for that.
     pub fn prompt(&mut self, prompt: Prompt, relay: &Arc<Relay>) -> Report {
         let project = self.state.project();
-        let mut turn = self.new_turn(&project, prompt.clone(), self.state.mode(), relay);
+        let mut turn = self.new_turn(&project, prompt, self.state.mode(), relay);
+        if let Err(error) = self.expand_server_prompt(&project, &mut turn) {
+            return project
+                .masker()
+                .masked(conclude(&mut turn, Err(format!("{error:#}"))));
+        }
+        let prompt = turn.prompt.clone();
         let (gate, commands) = (Arc::clone(&turn.gate), turn.commands.clone());
         let request = prompt
             .commit
@@ -361,6 +366,8 @@ impl Worker {
                     Vec::new()
                 },
             };
+            task.offered_agents
+                .extend(sub_agents.kinds.iter().map(|it| it.definition.clone()));
             let services = Planning::new(
                 turn,
                 &model,
@@ -374,53 +381,10 @@ impl Worker {
             answer
         };
         attempts::best_of(turn, &self.state.transcript, |number| {
-            self.until_accepted(turn, |goal, earlier| plan_once(number, goal, earlier))
+            until_accepted(turn, &self.state.transcript, |goal, earlier| {
+                plan_once(number, goal, earlier)
+            })
         })
-    }
-
-    /// Sends the planner back to work for as long as something speaks against its answer.
-    fn until_accepted(
-        &self,
-        turn: &Mutex<Turn>,
-        plan: impl Fn(&str, &[Message]) -> Result<String>,
-    ) -> Result<String> {
-        let (mut goal, mut earlier) = (
-            {
-                let turn = lock(turn);
-                turn.gate.redactor().mask(&turn.prompt.goal)
-            },
-            Vec::new(),
-        );
-        loop {
-            let round = earlier.len() / 2;
-            let answer = plan(&goal, &earlier)?;
-            let turn = &mut *lock(turn);
-            let has_ended = turn.is_summary
-                || turn.gate.cancel().is_set()
-                || turn.failures.gave_up.is_some()
-                || turn.failures.model_failure.is_some();
-            let Some(objection) = (if has_ended {
-                None
-            } else {
-                turn.objection_to_stopping(&answer, round > 0)?
-            }) else {
-                return Ok(answer);
-            };
-            if round == MAX_CONTINUATIONS || turn.failures.is_out_of_requests {
-                bail!("the model cannot be sent back to work again. {objection}");
-            }
-            turn.gate.send(EventKind::Notice(objection.clone()));
-            let reply = AssistantTurn {
-                text: answer,
-                tool_calls: Vec::new(),
-                provider_state: None,
-            };
-            let next = lock(&self.state.transcript).as_notice(&objection);
-            earlier.extend([
-                Message::User(std::mem::replace(&mut goal, next)),
-                Message::Assistant(reply),
-            ]);
-        }
     }
 }
 

@@ -26,7 +26,7 @@
 pub use crate::bindings::planner::brass::agent::gate::Refusal;
 pub use crate::bindings::planner::brass::agent::{
     agents, bulk_edits, calls, commands, edits, environment, files, inbox, jobs, lookup, model,
-    pages, patches, review, shell, situation, task, tools, transcript, turns,
+    pages, patches, review, shell, situation, task, tool_search, tools, transcript, turns,
 };
 pub use crate::bindings::provider::brass::agent::chat::{
     AssistantTurn, Conversation, Message, Reply, StopReason, Tool, ToolCall, ToolResult, Usage,

@@ -67,7 +67,7 @@ fn a_chat_offers_them_and_keeps_its_own_names() {
         "---\ndescription: Unpicks a seam\n---\nUnpick $ARGUMENTS.",
     );
     let mut terminal = Terminal::start(project.using(&model), 80, &["chat"]);
-    terminal.wait_for("propose ·");
+    terminal.wait_for("· propose");
     terminal.type_keys("/pro");
     terminal.wait_for("Unpicks a seam");
     terminal.type_keys("\tthe hem\r");

@@ -88,7 +88,7 @@ fn a_hook_refuses_asks_or_rewrites_and_lifts_no_denial() {
             deciding(json!({"permissionDecision": "ask"})),
             "needs approval",
         ),
-        (rewrite("echo quin'\\''ce'\\''"), "quince"),
+        (rewrite("echo quince"), "Exit code 0\nquince"),
         (rewrite("touch made"), "no rule allows"),
     ] {
         let (mut project, model) = (

@@ -75,3 +75,32 @@ fn a_sub_agent_that_never_ends_leaves_the_main_agent_its_share() {
     work(&mut Project::checked_by("true"), &model, &flags).assert_ends("answered", 0);
     assert_eq!(model.requests().len(), 6);
 }
+
+#[test]
+fn a_file_defines_a_sub_agent_with_its_prompt_and_its_tools() {
+    let mut project = Project::checked_by("true");
+    let taster = "\u{feff}---\r\nname: taster\r\ndescription: Use when: fruit\r\ntools: Read, Edit\r\n---\r\nYou taste fruit.\r\n";
+    project.write(".claude/agents/food/t.md", taster);
+    project.write(".claude/agents/bare.md", "No front matter.");
+    let task = |agent: &str| call("task", json!({"agent": agent, "prompt": "try the quince"}));
+    let model = taking([task("smeller"), task("taster"), Answer::chat("Sour.")]);
+    assert_has(
+        &work(&mut project, &model, &AUTONOMOUS).stderr,
+        "bare.md is left out",
+    );
+    let requests = model.requests();
+    assert_has(&requests[0].text(), "- taster: Use when: fruit");
+    assert_has(&told(&model, 1), "one of: taster");
+    assert_has(&requests[2].text(), "You taste fruit.");
+    assert_eq!(
+        (
+            requests[2].body["tools"].as_array().unwrap().len(),
+            told(&model, 3).as_str()
+        ),
+        (1, "Sour.")
+    );
+    assert_has(
+        &project.run(&["doctor"]).stdout,
+        "Not supported: the tool Edit.",
+    );
+}

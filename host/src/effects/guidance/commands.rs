@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::front_matter::Document;
+use super::skills::{self, Skill};
 pub use super::template::Piece;
 use super::template::Template;
 use super::{Places, Source};
-use crate::effects::skills::{self, Skill};
 
 const KNOWN_KEYS: [&str; 5] = [
     "argument-hint",

@@ -1,4 +1,4 @@
-//! The Markdown that people write for agents: instructions, commands and sub-agents. Each kind is read
+//! The Markdown that people write for agents: instructions, commands, skills and sub-agents. Each kind is read
 //! where other agents keep it.
 //!
 //! The user's own files may be links to anywhere. A repository's are read like its other files, so no
@@ -8,6 +8,7 @@ pub mod agents;
 pub mod commands;
 pub mod front_matter;
 pub mod instructions;
+pub mod skills;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -175,7 +175,11 @@ impl OpenSession {
             return Ok(acp::StopReason::EndTurn);
         }
         usable?;
+        let known = session.server_prompts();
         let report = session.prompt(prompt, cancel.clone()).wait(&view);
+        if session.server_prompts() != known {
+            editor.update(slash::offer(project, session.server_prompts()));
+        }
         *spent = report.usage;
         // No event tells what sub-agents have cost.
         editor.change_usage(|usage| usage.cost = session.status().usage.cost);

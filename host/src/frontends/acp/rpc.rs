@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::{Cancel, lock};
-use crate::effects::net::mcp::utf8;
+use crate::effects::net::mcp::repair;
 use crate::frontends::view::{self, stream::Stream};
 
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -149,7 +149,8 @@ impl Rpc {
             return Ok(None);
         }
         // An editor written in JavaScript may cut a selection inside an emoji.
-        let mended = |_| serde_json::from_str(&utf8::mend(&String::from_utf8_lossy(line)));
+        let mended =
+            |_| serde_json::from_str(&repair::without_halves(&String::from_utf8_lossy(line)));
         let value: Value = serde_json::from_slice(line)
             .or_else(mended)
             .map_err(|error| {

@@ -4,6 +4,7 @@ mod batch;
 mod chat;
 mod command;
 mod commit;
+mod mcp;
 mod model;
 mod output;
 mod plugin;
@@ -18,6 +19,7 @@ use clap::{Parser, ValueEnum};
 pub use chat::ChatFlags;
 pub use command::{CliCommand, WorktreeCommand};
 pub use commit::CommitFlags;
+pub use mcp::{McpCommand, McpScope, McpTransportKind, ServerFlags};
 pub use output::OutputFlags;
 pub use plugin::{PluginCommand, PluginLanguage};
 pub use setup::{InitFlags, InitProfile};
@@ -76,8 +78,11 @@ impl Flags {
             "a conversation takes neither --commit nor --branch. Type /commit in it."
         );
         anyhow::ensure!(
-            output.save_run.is_none() && !self.batch.if_failing && self.model.attempts == 1,
-            "--save-run, --if-failing and --attempts are for a run with a goal. Give one."
+            output.save_run.is_none()
+                && output.output_schema.is_none()
+                && !self.batch.if_failing
+                && self.model.attempts == 1,
+            "--save-run, --output-schema, --if-failing and --attempts are for a run with a goal. Give one."
         );
         Ok(())
     }

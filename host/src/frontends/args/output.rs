@@ -21,6 +21,9 @@ pub struct OutputFlags {
     /// Keep patches whole and unmasked in JSON and saved runs
     #[arg(long, global = true)]
     pub protocol_full_patches: bool,
+    /// Answer with JSON that fits this JSON Schema, and print nothing else on stdout
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["batch_file", "patch_file", "apply_patch_file", "rollback_patch_file"])]
+    pub output_schema: Option<PathBuf>,
     /// Write the run's record to this folder
     #[arg(long, global = true, value_name = "DIR")]
     pub save_run: Option<PathBuf>,

@@ -239,6 +239,7 @@ impl Chat<'_> {
         let (now, status) = (self.session.status(), &mut self.screen.status);
         (status.mode, status.cost) = (Some(now.mode), now.usage.cost);
         status.branch = GitFolders::of(&self.project.settings.workspace.checkout).branch();
+        self.screen.completion.more_commands = self.session.server_prompts();
         self.screen.completion.forget_files();
     }
 

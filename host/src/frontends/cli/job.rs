@@ -135,6 +135,9 @@ fn exit_code(report: &Report, job: &Job, flags: &OutputFlags) -> u8 {
     if report.was_green {
         return 0;
     }
+    if prompt.output_schema.is_some() && report.json_answer.is_none() {
+        return 1;
+    }
     if let Some(requirement) = prompt.requirement {
         return u8::from(!report.meets(requirement));
     }

@@ -35,6 +35,8 @@ const FLAGS_OF: &[(&str, &[&str])] = &[
     ("test", &["provider", "model"]),
     ("login", &["model"]),
     ("models", &["provider", "model", "json"]),
+    ("mcp add", &[]),
+    ("mcp login", &["trust"]),
     ("history", &["json"]),
     ("detect", &["json"]),
     ("list", &["json"]),
@@ -176,10 +178,11 @@ fn plugin_verb<'a>(plugin: &'a clap::Command, word: &str) -> Option<&'a str> {
 
 /// The command with each subcommand's help cut down to the flags that matter to it.
 pub fn documented_command() -> clap::Command {
-    fn trim(command: clap::Command) -> clap::Command {
-        let shown = FLAGS_OF
-            .iter()
-            .find(|(name, _)| *name == command.get_name())
+    fn trim(command: clap::Command, parent: &str) -> clap::Command {
+        let own = command.get_name().to_owned();
+        let shown = [&format!("{parent} {own}"), &own]
+            .into_iter()
+            .find_map(|wanted| FLAGS_OF.iter().find(|(name, _)| name == wanted))
             .map_or(&[][..], |(_, flags)| flags);
         let in_worktree =
             ["apply", "chat", "undo", "redo", "history"].contains(&command.get_name());
@@ -196,11 +199,11 @@ pub fn documented_command() -> clap::Command {
                     arg.help_heading(None)
                 }
             })
-            .mut_subcommands(trim)
+            .mut_subcommands(|inner| trim(inner, &own))
     }
     let mut command = Flags::command();
     command.build();
-    command.mut_subcommands(trim)
+    command.mut_subcommands(|inner| trim(inner, ""))
 }
 
 fn parse_with(command: clap::Command, words: Vec<OsString>) -> Result<Flags, clap::Error> {
@@ -215,6 +218,8 @@ fn reads_as_goal(error: &clap::Error, words: &[OsString]) -> bool {
     let is_choice =
         words.len() <= 2 || words[0] == "plugin" || words[1].as_encoded_bytes().starts_with(b"-");
     match error.kind() {
+        // A mistyped `mcp add` may hold a token, which must not go to a model.
+        _ if words[0] == "mcp" => false,
         ErrorKind::UnknownArgument => !error
             .get(ContextKind::InvalidArg)
             .is_some_and(|word| word.to_string().starts_with('-')),

@@ -21,6 +21,7 @@ use crate::session::{Client, Project, Report};
 pub struct Printer {
     pub console: Console,
     output_options: OutputOptions,
+    answers_in_json: bool,
     /// The record for JSON output, kept only when something will read it.
     record: Option<Mutex<RunRecord>>,
 }
@@ -38,6 +39,7 @@ impl Printer {
             console: Console::new(output_options.progress(), sink),
             output_options,
             record: record.map(Mutex::new),
+            answers_in_json: info.prompt.output_schema.is_some(),
         }
     }
 
@@ -60,6 +62,13 @@ impl Printer {
     /// object.
     pub fn report(&self, report: &Report, workspace: &Workspace) {
         match self.output_options.format {
+            Format::Human if self.answers_in_json => {
+                report
+                    .json_answer
+                    .iter()
+                    .for_each(|answer| self.line(answer));
+                summary::print_aside(&self.console, report, workspace);
+            }
             Format::Human => return summary::print(&self.console, report, workspace),
             Format::Protocol => self.line(&protocol_message(
                 "final-state",
@@ -76,7 +85,11 @@ impl Printer {
     /// The run's state as JSON. With `shortens`, long fields are cut.
     pub fn state(&self, report: &Report, shortens: bool) -> Value {
         let record = self.record.as_ref();
-        record.map_or(Value::Null, |record| lock(record).state(report, shortens))
+        let mut state = record.map_or(Value::Null, |record| lock(record).state(report, shortens));
+        if let Some(answer) = &report.json_answer {
+            state["answer"] = answer.clone();
+        }
+        state
     }
 
     pub fn save(&self, folder: &Path, report: &Report, workspace: &Workspace) -> Result<()> {

@@ -29,6 +29,15 @@ pub fn print(console: &Console, report: &Report, workspace: &Workspace) {
     row_lines(rows).for_each(|line| console.sink.line(OUT, &line));
 }
 
+/// Prints the outcome on stderr, for a run whose stdout is a program's.
+pub fn print_aside(console: &Console, report: &Report, workspace: &Workspace) {
+    let rows = row_lines(summary_rows(report, false, next_command(report, workspace)));
+    [headline(report)]
+        .into_iter()
+        .chain(rows)
+        .for_each(|line| console.sink.line(Stream::Err, &line));
+}
+
 /// Lays out the rows below the outcome.
 pub fn row_lines(rows: Vec<(&str, String)>) -> impl Iterator<Item = String> {
     rows.into_iter().map(|(label, text)| {

@@ -39,7 +39,7 @@ impl environment::Host for Guest {
     }
 
     fn output_schema(&mut self) -> wasmtime::Result<Option<String>> {
-        Ok(None)
+        self.task(|task| &task.output_schema)
     }
 }
 
@@ -65,7 +65,7 @@ impl pages::Host for Guest {
 
 impl agents::Host for Guest {
     fn offered(&mut self) -> wasmtime::Result<Vec<agents::Definition>> {
-        Ok(Vec::new())
+        self.task(|task| &task.offered_agents)
     }
 
     fn run(

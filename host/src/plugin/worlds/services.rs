@@ -46,6 +46,8 @@ pub struct Task {
     pub shorten_at_tokens: Option<u32>,
     /// What the planner runs as, if it is a sub-agent.
     pub agent: Option<agents::Definition>,
+    pub offered_agents: Vec<agents::Definition>,
+    pub output_schema: Option<String>,
 }
 
 /// A patch, and the masked parts of it that a planner may see.

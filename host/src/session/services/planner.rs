@@ -104,6 +104,8 @@ pub fn task(
         wants_summary: turn.is_summary,
         shorten_at_tokens: Some(config.context.shorten_at_tokens.0),
         agent: None,
+        offered_agents: Vec::new(),
+        output_schema: prompt.output_schema.as_ref().map(|it| it.text.clone()),
     })
 }
 
@@ -130,7 +132,12 @@ fn instructions(turn: &Turn) -> Result<String, Fault> {
         .warnings
         .into_iter()
         .for_each(|text| turn.warn_once(text));
-    Ok(language.unwrap_or_default() + &project)
+    let form = turn
+        .prompt
+        .output_schema
+        .as_ref()
+        .map(|it| turn.gate.redactor().mask(&it.instruction()));
+    Ok(language.unwrap_or_default() + &form.unwrap_or_default() + &project)
 }
 
 impl PlannerServices for Planning {

@@ -28,6 +28,7 @@ pub struct HookedCall {
     pub input: Value,
     /// Whether the call is made with `input`, so that a hook can change it.
     is_changeable: bool,
+    pub is_changed: bool,
 }
 
 impl HookedCall {
@@ -40,6 +41,7 @@ impl HookedCall {
             names: names.iter().map(|name| (*name).to_owned()).collect(),
             input,
             is_changeable: false,
+            is_changed: false,
         }
     }
 
@@ -150,7 +152,7 @@ impl ToolHooks {
                 self.tell([format!(
                     "The call was made with this input instead: {input}"
                 )]);
-                call.input = input;
+                (call.input, call.is_changed) = (input, true);
             }
             Some(input) => {
                 return Err(Refusal::Denied(

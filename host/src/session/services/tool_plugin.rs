@@ -14,7 +14,7 @@ use crate::edit::EditError;
 use crate::gate::{Command, Grant, ToolAccess, diff_text};
 use crate::plugin::{FileServices, Plugin, Role, Runtime, ToolContext, ToolEffects, tool};
 use crate::session::turn::Turn;
-use crate::session::turn::shell::{check_text, without_secret_diffs};
+use crate::session::turn::shell::check_text;
 
 struct Effects {
     turn: Arc<Mutex<Turn>>,
@@ -84,10 +84,10 @@ impl ToolEffects for Effects {
             should_fail: false,
         };
         let ran = turn.run_as_own_work(command)?;
-        let output = without_secret_diffs(ran.output.trim_matches('\n'));
+        let output = turn.for_model(ran.output.trim_matches('\n'));
         Ok(Finished {
             exit_code: ran.exit_code,
-            output: turn.gate.redactor().mask(&output),
+            output,
         })
     }
 

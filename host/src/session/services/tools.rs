@@ -3,14 +3,16 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+use super::tool_hooks::{HookedCall, ToolHooks};
 use super::tool_plugin::call_plugin;
 use crate::base::{first_few, lock};
 use crate::config::McpServer;
 use crate::contract::chat::{Tool, ToolCall, ToolResult};
+use crate::contract::gate::Refusal;
+use crate::effects::guidance::skills::Skill;
 use crate::effects::net::mcp::Request;
-use crate::effects::skills::Skill;
 use crate::effects::tree::files::Files;
 use crate::gate::{Fault, FaultKind, ToolAccess};
 use crate::plugin::ToolServices;
@@ -58,9 +60,43 @@ impl ToolServices for UserTools {
     }
 
     fn call(&mut self, call: ToolCall) -> ToolResult {
-        let result = self.with_catalogue(|catalogue| self.dispatch(catalogue, &call));
+        let names = if call.name == "read_skill" {
+            vec!["Skill", "read_skill"]
+        } else {
+            vec![&*call.name]
+        };
+        let hooked = |_: &_| {
+            vec![
+                HookedCall::new(
+                    &names,
+                    arguments(&call.arguments).unwrap_or_default().into(),
+                )
+                .changeable(),
+            ]
+        };
+        let dispatch = |hooked: &[HookedCall]| {
+            let changed = hooked
+                .first()
+                .filter(|it| it.is_changed)
+                .map(|it| ToolCall {
+                    arguments: it.input.to_string(),
+                    ..call.clone()
+                });
+            Ok(self.with_catalogue(|catalogue| {
+                self.dispatch(catalogue, changed.as_ref().unwrap_or(&call))
+            })?)
+        };
+        let result = ToolHooks::of(&self.turn).around(hooked, dispatch, |text, _| {
+            Ok(json!([{ "type": "text", "text": text }]))
+        });
         let is_error = result.is_err();
-        let text = result.unwrap_or_else(|fault| self.access.gate().masker().text(&fault.text));
+        let text = result.unwrap_or_else(
+            |(Refusal::Denied(why)
+             | Refusal::NotApproved(why)
+             | Refusal::TimedOut(why)
+             | Refusal::OverBudget(why)
+             | Refusal::Failed(why))| self.access.gate().masker().text(&why),
+        );
         ToolResult {
             call_id: call.id,
             name: call.name,

@@ -4,7 +4,7 @@ use super::Project;
 use crate::effects::guidance::{Places, commands};
 
 /// A name that a goal may begin with, after a slash. All of it is masked.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct OfferedCommand {
     pub name: String,
     pub description: String,

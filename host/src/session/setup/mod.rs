@@ -12,7 +12,6 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::turn::shell::without_secret_diffs;
 use crate::base::hosts::HostPattern;
 use crate::base::{Cancel, lock};
 use crate::config::{
@@ -21,7 +20,9 @@ use crate::config::{
 };
 use crate::edit::Patch;
 use crate::effects::model::{Backoff, Model, ModelContext, Refused};
+use crate::effects::net::mcp::oauth::ServerLogins;
 use crate::effects::process::{self, Launcher, Sandbox, SandboxMemory, SecretFiles, SideView};
+use crate::effects::secret_files::without_secret_diffs;
 use crate::effects::tree::files::Files;
 use crate::effects::tree::{FileHistory, WorkTree};
 use crate::gate::{
@@ -132,6 +133,7 @@ impl Project {
             .iter()
             .filter_map(|name| Some(settings.variable(name)?.trim().to_owned()))
             .chain(settings.logins.all().iter().filter_map(|it| it.key.clone()))
+            .chain(ServerLogins::secrets(&settings.folders))
             .collect();
         let redaction = &settings.config.redaction;
         let (redactor, skipped) =

@@ -178,6 +178,7 @@ fn prompt(goal: &str) -> Prompt {
         },
         attempts: 1,
         requirement: None,
+        output_schema: None,
         commit: None,
     }
 }

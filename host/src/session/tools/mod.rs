@@ -14,14 +14,13 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value, json};
 
-pub use prompts::ServerPrompt;
-
 use super::setup::Project;
+use super::setup::guidance::OfferedCommand;
 use crate::base::lock;
 use crate::config::{McpServer, Settings};
 use crate::contract::chat::Tool;
+use crate::effects::guidance::skills::{self, Skill};
 use crate::effects::net::mcp::Servers;
-use crate::effects::skills::{self, Skill};
 use crate::gate::{Fault, Gate, ToolAccess, ToolName};
 use crate::plugin::{Kind, Plugin};
 use prompts::OfferedPrompt;
@@ -106,7 +105,7 @@ impl Catalogue {
         project: &Project,
         added_servers: &[McpServer],
         tool_access: &ToolAccess,
-        known_prompts: &Mutex<Vec<ServerPrompt>>,
+        known_prompts: &Mutex<Vec<OfferedCommand>>,
     ) -> Result<&'a mut Self, Fault> {
         let gate = tool_access.gate();
         let catalogue = match slot {
@@ -203,7 +202,7 @@ impl Catalogue {
             return;
         }
         self.skills = skills::find(&project.places(), &mut self.warnings);
-self.skills.retain(|skill| skill.is_for_models);
+        self.skills.retain(|skill| skill.is_for_models);
     }
 
     fn add_skills(&mut self) {

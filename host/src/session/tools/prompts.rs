@@ -9,26 +9,17 @@ use crate::base::escapes::reveal_line;
 use crate::base::first_few;
 use crate::effects::net::mcp::{Request, ToolOutput};
 use crate::gate::{Masker, ToolAccess};
-
-/// Each text is masked, and fit for one line of a terminal.
-#[derive(Clone)]
-pub struct ServerPrompt {
-    /// `mcp__SERVER__PROMPT`, with no slash.
-    pub name: String,
-    pub description: String,
-    /// Such as `<file> [style]`.
-    pub argument_hint: String,
-}
+use crate::session::setup::guidance::OfferedCommand;
 
 pub struct OfferedPrompt {
-    shown: ServerPrompt,
+    shown: OfferedCommand,
     server: usize,
     own_name: String,
     arguments: Vec<PromptArgument>,
 }
 
 impl Catalogue {
-    pub fn server_prompts(&self) -> Vec<ServerPrompt> {
+    pub fn server_prompts(&self) -> Vec<OfferedCommand> {
         self.prompts.iter().map(|it| it.shown.clone()).collect()
     }
 
@@ -79,7 +70,7 @@ impl OfferedPrompt {
         let line = |text: &str| reveal_line(shortened(&masker.text(text)));
         let name = format!("mcp__{server_name}__{}", prompt.name);
         Self {
-            shown: ServerPrompt {
+            shown: OfferedCommand {
                 name: line(&name.replace(char::is_whitespace, "_")),
                 description: line(description.unwrap_or_default()),
                 argument_hint: line(&Vec::from_iter(hints).join(" ")),
@@ -116,7 +107,7 @@ impl OfferedPrompt {
         let is_missing =
             |it: &&PromptArgument| it.required == Some(true) && !given.contains_key(&it.name);
         if let Some(missing) = self.arguments.iter().find(is_missing) {
-            let ServerPrompt {
+            let OfferedCommand {
                 name,
                 argument_hint,
                 ..

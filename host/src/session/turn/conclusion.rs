@@ -19,6 +19,8 @@ pub fn conclude(turn: &mut Turn, answer: Result<String, String>) -> Report {
         report: Report::new(text.trim()),
         turn,
     };
+    let schema = conclusion.turn.prompt.output_schema.as_ref();
+    conclusion.report.json_answer = schema.and_then(|it| it.read(&text).ok());
     // No job may write while the files are restored.
     if conclusion.turn.policy.rolls_back
         && (conclusion.turn.failures.gave_up.is_some() || conclusion.turn.gate.cancel().is_set())

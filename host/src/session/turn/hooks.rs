@@ -123,12 +123,7 @@ impl Turn {
             ..
         } = self.run_hooks(HookEvent::Stop, &[], fields)?;
         let is_wanted = !objections.is_empty() && self.stopped_by_hook.is_none();
-        Ok(is_wanted.then(|| {
-            format!(
-                "A hook of the user's asks you to go on: {}",
-                [objections, context].concat().join("\n")
-            )
-        }))
+        Ok(is_wanted.then(|| [objections, context].concat().join("\n")))
     }
 
     fn meets(&self, hook: &Hook, rule: &Rule, names: &[String], input: &Value) -> bool {

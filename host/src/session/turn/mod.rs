@@ -2,6 +2,7 @@
 
 pub mod attempts;
 pub mod conclusion;
+pub mod continuing;
 mod custom_command;
 pub mod facts;
 mod hooks;

@@ -8,7 +8,7 @@ use crate::config::Decision;
 use crate::context;
 use crate::contract::commands::Finished;
 use crate::effects::process::CommandNeeds;
-use crate::effects::secret_files::is_secret;
+use crate::effects::secret_files::{is_secret, without_diffs};
 use crate::effects::tree::Checkpoint;
 use crate::gate::{Command, CommandResult, Fault, FaultKind, Reporting, check_masks};
 use crate::verify::{IgnoredEdit, edited_by};
@@ -59,7 +59,7 @@ impl Turn {
     }
 
     /// Masks a command's output, and leaves out the diffs of files that the model may not see.
-    pub(super) fn for_model(&self, output: &str) -> String {
+    pub fn for_model(&self, output: &str) -> String {
         let rules = &self.reading.scope().files.rules;
         let is_hidden = |name: &str| {
             is_secret(name)
@@ -229,35 +229,6 @@ pub fn check_text(text: &str) -> Result<(), Fault> {
     Err(FaultKind::Command.because(why))
 }
 
-/// `git show` and `git log -p` print a secret file that was committed, whose values may have changed since.
-pub fn without_secret_diffs(output: &str) -> String {
-    without_diffs(output, is_secret)
-}
-
-/// `is_secret` gets each name of a diff's header, such as `a/src/main.rs`.
-fn without_diffs(output: &str, is_secret: impl Fn(&str) -> bool) -> String {
-    let (mut kept, mut is_hidden) = (String::new(), false);
-    for line in output.split_inclusive('\n') {
-        if let Some(names) = line.strip_prefix("diff --git ") {
-            is_hidden = names
-                .split_whitespace()
-                .any(|name| is_secret(name.trim_matches('"')));
-            kept.extend([
-                line,
-                if is_hidden {
-                    "[A secret file's diff is left out.]\n"
-                } else {
-                    ""
-                },
-            ]);
-        } else if !(is_hidden && line.starts_with(['+', '-', ' ', '@'])) {
-            is_hidden &= line != "\n";
-            kept += line;
-        }
-    }
-    kept
-}
-
 /// Unlike a check's output, this may be a file's text, so no line is dropped without need.
 pub(super) fn bounded(output: &str, exit_code: i32) -> String {
     if output.len() <= OUTPUT_BYTES {
@@ -275,7 +246,7 @@ pub(super) fn bounded(output: &str, exit_code: i32) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::effects::secret_files::without_secret_diffs;
 
     #[test]
     fn only_a_secret_files_lines_leave_a_diff() {

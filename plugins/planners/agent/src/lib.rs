@@ -5,22 +5,20 @@ mod commands;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod user_tools;
 
 use brass_agent_sdk::planner::task::{self, RunMode};
-use brass_agent_sdk::planner::{
-    Message, Planner, Tool, ToolCall, agents, situation, tools as user_tools, transcript,
-};
-use planning::tool_loop::{self, Config, Effect, Outcome};
+use brass_agent_sdk::planner::{Message, Planner, Tool, ToolCall, agents, situation, transcript};
+use planning::tool_loop::{self, Config, Outcome};
 use planning::{lookup, render};
 
 #[derive(Default)]
 struct Agent {
     own_tools: Vec<Tool>,
-    user_tools: Vec<Tool>,
 }
 
 /// Serves a `task`: it reads, and answers the main agent.
-struct SubAgent;
+struct SubAgent(agents::Definition);
 
 impl Planner for Agent {
     const NAME: &str = "agent";
@@ -30,8 +28,8 @@ impl Planner for Agent {
         if situation::wants_summary() {
             return tool_loop::summarise_all(&Self::default());
         }
-        if agents::current().is_some() {
-            return tool_loop::run(&SubAgent);
+        if let Some(definition) = agents::current() {
+            return tool_loop::run(&SubAgent(definition));
         }
         // The user may switch the mode at any time, and a changed tool list would invalidate the
         // vendor's cache.
@@ -40,13 +38,12 @@ impl Planner for Agent {
         } else {
             task::mode()
         };
-        let all = tools::definitions(RunMode::Autonomous);
-        let mut user_tools = user_tools::offered();
-        user_tools.retain(|theirs| all.iter().all(|ours| ours.name != theirs.name));
-        tool_loop::run(&Self {
-            own_tools: tools::definitions(mode),
-            user_tools,
-        })
+        let mut own_tools = tools::definitions(mode);
+        own_tools
+            .iter_mut()
+            .filter(|tool| tool.name == "task")
+            .for_each(tools::offer_agents);
+        tool_loop::run(&Self { own_tools })
     }
 }
 
@@ -82,16 +79,18 @@ impl Config for Agent {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        [&self.own_tools[..], &self.user_tools].concat()
+        [self.own_tools.clone(), user_tools::current()].concat()
+    }
+
+    fn has_hidden_tools(&self) -> bool {
+        user_tools::are_some_hidden()
     }
 
     fn call(&self, call: &ToolCall, following: &[ToolCall]) -> Vec<Outcome> {
-        if self.user_tools.iter().all(|tool| tool.name != call.name) {
+        if self.own_tools.iter().any(|tool| tool.name == call.name) {
             return tools::call(call, following);
         }
-        let result = user_tools::call(call);
-        let outcome = if result.is_error { Err } else { Ok };
-        vec![(outcome(result.content), Effect::Ran)]
+        vec![user_tools::call(call)]
     }
 
     fn earlier_messages(&self) -> Vec<Message> {
@@ -109,7 +108,11 @@ impl Config for Agent {
 
 impl Config for SubAgent {
     fn system_prompt(&self) -> String {
-        include_str!("../prompts/role-sub-agent.md").to_owned()
+        [
+            include_str!("../prompts/role-sub-agent.md"),
+            &render::sections(&[("Your role", &self.0.instructions)]),
+        ]
+        .join("\n")
     }
 
     fn mode_prompt(&self) -> &'static str {
@@ -125,7 +128,14 @@ impl Config for SubAgent {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        lookup::definitions()
+        let mut tools = lookup::definitions();
+        tools.retain(|tool| {
+            self.0
+                .tools
+                .as_ref()
+                .is_none_or(|names| names.contains(&tool.name))
+        });
+        tools
     }
 }
 

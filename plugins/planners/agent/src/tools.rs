@@ -3,6 +3,7 @@
 use brass_agent_sdk::planner::patches::{self, Patch, PrepareError};
 use brass_agent_sdk::planner::task::RunMode;
 use brass_agent_sdk::planner::{Tool, ToolCall, agents, bulk_edits, edits, pages, review};
+use brass_agent_sdk::provider::wire::json_object;
 use planning::tool_loop::{Effect, Outcome};
 use planning::{Arguments, lookup};
 
@@ -28,6 +29,22 @@ pub fn definitions(mode: RunMode) -> Vec<Tool> {
         }
     });
     tools
+}
+
+/// Lets `task` name the kinds of sub-agent that the user has, if there are any.
+pub fn offer_agents(task: &mut Tool) {
+    let kinds = agents::offered();
+    if !kinds.is_empty() {
+        task.description += " `agent` chooses a specialist, which only reads too:";
+        task.description.extend(
+            kinds
+                .iter()
+                .map(|kind| format!("\n- {}: {}", kind.name, kind.description)),
+        );
+        let mut schema = json_object(&task.schema);
+        schema["properties"]["agent"] = json_object(r#"{"type": "string"}"#);
+        task.schema = schema.to_string();
+    }
 }
 
 /// Carries out `call`. A `task` runs together with those that directly follow it.
@@ -86,9 +103,14 @@ fn call_alone(call: &ToolCall) -> Result<(String, Effect), String> {
 
 fn task(call: &ToolCall) -> Result<agents::Request, String> {
     let given = Arguments::of(call, &["prompt", "agent"])?;
+    let is_defined = |name: &str| {
+        agents::offered()
+            .iter()
+            .any(|kind| kind.name.eq_ignore_ascii_case(name))
+    };
     let agent = given
         .optional("agent")?
-        .filter(|it| !GENERAL_AGENTS.contains(&it.to_ascii_lowercase().as_str()));
+        .filter(|it| is_defined(it) || !GENERAL_AGENTS.contains(&it.to_ascii_lowercase().as_str()));
     Ok(agents::Request {
         prompt: given.required("prompt")?.to_owned(),
         agent: agent.map(String::from),

@@ -10,7 +10,7 @@ mod form;
 mod handler;
 pub mod oauth;
 mod program;
-mod repair;
+pub mod repair;
 mod transport;
 
 use std::path::PathBuf;

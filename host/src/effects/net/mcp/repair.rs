@@ -40,6 +40,11 @@ struct Envelope {
     method: Option<IgnoredAny>,
 }
 
+/// Replaces each half of a character, which JSON can write and no string can hold.
+pub fn without_halves(json: &str) -> Cow<'_, str> {
+    replace_captured(&ESCAPES, json, "\u{fffd}")
+}
+
 /// Returns a program's output with each line repaired. It must be called on the runtime.
 pub fn lines(output: impl AsyncRead + Send + Unpin + 'static) -> DuplexStream {
     let (mut writer, reader) = tokio::io::duplex(BUFFER_BYTES);
@@ -66,7 +71,7 @@ pub fn lines(output: impl AsyncRead + Send + Unpin + 'static) -> DuplexStream {
 /// Returns the message as `rmcp` can read it. A response that is beyond repair becomes an error.
 pub fn message(text: &str) -> String {
     // JavaScript writes half a pair whenever it cuts text inside an emoji.
-    let text = replace_captured(&ESCAPES, text.trim(), "\u{fffd}");
+    let text = without_halves(text.trim());
     if serde_json::from_str::<ServerJsonRpcMessage>(&text).is_ok() {
         return without_task_tools(&text).unwrap_or_else(|| text.into_owned());
     }

@@ -4,9 +4,9 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-use super::guidance::front_matter::Document;
-use super::guidance::{Places, Source};
-use super::tree::files::Files;
+use super::front_matter::Document;
+use super::{Places, Source};
+use crate::effects::tree::files::Files;
 
 const MAIN_FILE: &str = "SKILL.md";
 const MAX_SKILLS: usize = 200;
@@ -84,7 +84,7 @@ impl Skill {
         }
         if !named.is_empty() {
             text += &format!(
-                "\nMore files, to be read with read_skill's `file`:\n{}\n",
+                "\nMore files, to be read with `file`:\n{}\n",
                 named.join("\n")
             );
         }
@@ -94,8 +94,8 @@ impl Skill {
     /// One of the files that [`Self::body`] names.
     pub fn file(&self, name: &str, files: &Files) -> Result<String> {
         let name = name.trim_start_matches("./");
-        let is_known = (name == MAIN_FILE && self.is_for_models)
-            || self.other_files(files).iter().any(|known| known == name);
+        let is_known =
+            name == MAIN_FILE || self.other_files(files).iter().any(|known| known == name);
         ensure!(is_known, "the skill {} has no file {name}", self.name);
         self.folder
             .join(name)
