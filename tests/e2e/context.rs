@@ -199,7 +199,7 @@ fn instructions_that_are_no_text_get_a_warning_and_a_mistyped_file_its_nearest()
     let project = Project::new(&[("AGENTS.md", "a\0b\0"), ("src/cart.js", "")]);
     assert_has(
         &project.run(&["what is here"]).text(),
-        "AGENTS.md is not used",
+        "AGENTS.md is left out",
     );
     let output = project.run(&["--file", "cart.js", "what is here"]);
     assert_has(&output.assert_code(1).text(), "Nearest: src/cart.js");

@@ -1,4 +1,6 @@
-//! The commands of the README and of the first guide, run as they are written, and the manual's links.
+//! The commands of the README and of the guide, run as they are written, and the manual's links.
+
+mod picture;
 
 use std::fs;
 use std::path::Path;
@@ -83,29 +85,30 @@ fn the_second_command_takes_the_flags_that_ci_gives_it() {
 }
 
 #[test]
-fn the_lines_of_each_use_work_one_after_another() {
-    let uses = blocks("README.md", "sh").into_iter().skip(1);
-    let guide = blocks("docs/getting-started.md", "sh").concat();
-    for lines in uses.chain([guide]) {
-        let project = demo_project();
-        let printed: String = lines
-            .lines()
-            .map(|line| {
-                let words = shlex::split(line).unwrap();
-                let mut args: Vec<_> = words[1..].iter().map(String::as_str).collect();
-                // --yes stands for the person who would answer.
-                if !args.contains(&"--yes") {
-                    args.push("--yes");
-                }
-                project.run(&args).assert_code(0).text()
-            })
-            .collect();
-        assert_shows(&printed, &blocks("docs/getting-started.md", "text")[0]);
+fn the_release_script_runs_the_guides_lines_for_installing() {
+    let scripts = read(".ci/release") + &read(".ci/packages");
+    for line in blocks("docs/guide.md", "sh").concat().lines() {
+        assert_has(&scripts, line.split(" target/").next().unwrap());
     }
 }
 
 #[test]
-fn the_chat_goes_as_it_is_shown() {
+fn each_command_of_the_guide_prints_what_is_shown() {
+    let project = demo_project();
+    let sessions = blocks("docs/guide.md", "console").concat();
+    for example in sessions.split("$ brass-agent").skip(1) {
+        let (line, shown) = example.split_once('\n').unwrap();
+        let words = shlex::split(line).unwrap();
+        let printed = match Vec::from_iter(words.iter().map(String::as_str))[..] {
+            [] => chat(),
+            ref args => project.run(args).text(),
+        };
+        assert_shows(&printed, shown);
+    }
+}
+
+/// The screens of one turn, at its question and at its end. With BRASS_PICTURE, the last is saved there.
+fn chat() -> String {
     let (old, new) = ("year % 100 != 0", "(year % 100 != 0 || year % 400 == 0)");
     let model = Model::answering(vec![
         script::call("read_file", json!({ "path": "src/lib.rs" })),
@@ -116,13 +119,16 @@ fn the_chat_goes_as_it_is_shown() {
         script::text("Years divisible by 400 are leap years too."),
     ]);
     let mut project = demo_project();
-    let mut terminal = Terminal::start(project.using(&model), 100, &[]);
+    let mut terminal = Terminal::start(project.using(&model), picture::COLUMNS, &[]);
     terminal.wait_for_ending("›");
     terminal.type_keys("the test for 2000 fails; fix it\r");
-    terminal.wait_for_ending("[y/a/N]");
+    let question = terminal.wait_for_ending("[y/a/N]");
     terminal.type_keys("y\r");
-    let screen = format!("$ brass-agent\n{}", terminal.wait_for_ending("›"));
-    assert_shows(&screen, &blocks("README.md", "console")[0]);
+    let end = terminal.wait_for_ending("›");
+    if let Some(path) = std::env::var_os("BRASS_PICTURE") {
+        fs::write(path, picture::draw(&terminal.raw, "› the test")).unwrap();
+    }
+    question + "\n" + &end
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn undo_asks_at_a_terminal() {
     let project = after_runs(&["one", "two"]);
     for (answer, code, text) in [("n\n", 1, "two\n"), ("y\n", 0, "one\n")] {
         let mut terminal = Terminal::start(&project, 100, &["undo"]);
-        assert_has(&terminal.wait_for("Undo this run?"), "+one");
+        assert_has(&terminal.wait_for("Undo this run?"), "+ one");
         terminal.type_keys(answer);
         assert_eq!(
             (terminal.finish().0, project.read("note.txt")),

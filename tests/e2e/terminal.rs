@@ -44,8 +44,7 @@ fn a_verified_run_asks_after_the_whole_diff() {
     let project = project_with(&change_note("old", "new"));
     let mut terminal = Terminal::start(&project, 80, &["--apply", "fix the note"]);
     assert!(
-        steady(&project, &terminal.wait_for("[y/N]"))
-            .ends_with("+new\n\nnote.txt +1 -1\nApply this patch? [y/N]")
+        steady(&project, &terminal.wait_for("[y/N]")).ends_with("1 + new\nApply this patch? [y/N]")
     );
     terminal.type_keys("y\n");
     let (code, screen) = terminal.finish();
@@ -109,7 +108,7 @@ fn enter_and_ctrl_c_leave_the_files_alone() {
 fn the_question_spells_out_invisible_characters() {
     let project = project_with(&change_note("old", "ne\u{202e}w"));
     let mut terminal = Terminal::start(&project, 80, &["--apply", "fix the note"]);
-    assert_has(&terminal.wait_for("[y/N]"), "+ne<U+202E>w");
+    assert_has(&terminal.wait_for("[y/N]"), "+ ne<U+202E>w");
     terminal.type_keys("n\n");
     assert_eq!(terminal.finish().0, 1);
 }

@@ -127,6 +127,35 @@ pub fn is_secret(path: &str) -> bool {
             .any(|folder| FOLDERS.contains(&folder) || (is_data && folder == "secrets"))
 }
 
+/// `git show` and `git log -p` print a secret file that was committed, whose values may have changed since.
+pub fn without_secret_diffs(output: &str) -> String {
+    without_diffs(output, is_secret)
+}
+
+/// `is_secret` gets each name of a diff's header, such as `a/src/main.rs`.
+pub fn without_diffs(output: &str, is_secret: impl Fn(&str) -> bool) -> String {
+    let (mut kept, mut is_hidden) = (String::new(), false);
+    for line in output.split_inclusive('\n') {
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            is_hidden = names
+                .split_whitespace()
+                .any(|name| is_secret(name.trim_matches('"')));
+            kept.extend([
+                line,
+                if is_hidden {
+                    "[A secret file's diff is left out.]\n"
+                } else {
+                    ""
+                },
+            ]);
+        } else if !(is_hidden && line.starts_with(['+', '-', ' ', '@'])) {
+            is_hidden &= line != "\n";
+            kept += line;
+        }
+    }
+    kept
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,33 +197,4 @@ mod tests {
             assert!(!is_secret(path), "{path}");
         }
     }
-}
-
-/// `git show` and `git log -p` print a secret file that was committed, whose values may have changed since.
-pub fn without_secret_diffs(output: &str) -> String {
-    without_diffs(output, is_secret)
-}
-
-/// `is_secret` gets each name of a diff's header, such as `a/src/main.rs`.
-pub fn without_diffs(output: &str, is_secret: impl Fn(&str) -> bool) -> String {
-    let (mut kept, mut is_hidden) = (String::new(), false);
-    for line in output.split_inclusive('\n') {
-        if let Some(names) = line.strip_prefix("diff --git ") {
-            is_hidden = names
-                .split_whitespace()
-                .any(|name| is_secret(name.trim_matches('"')));
-            kept.extend([
-                line,
-                if is_hidden {
-                    "[A secret file's diff is left out.]\n"
-                } else {
-                    ""
-                },
-            ]);
-        } else if !(is_hidden && line.starts_with(['+', '-', ' ', '@'])) {
-            is_hidden &= line != "\n";
-            kept += line;
-        }
-    }
-    kept
 }

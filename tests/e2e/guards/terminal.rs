@@ -65,7 +65,7 @@ fn an_approval_prompt_spells_out_invisible_characters_and_leaves_the_rest() {
     let mut project = Project::checked_by("true");
     project.replying(&change_note("old", "né\u{202e}新\u{200b}\x1b[8m"));
     let mut terminal = Terminal::start(&project, 100, &["--apply", GOAL]);
-    terminal.wait_for("+né<U+202E>新<U+200B><U+001B>[8m");
+    terminal.wait_for("+ né<U+202E>新<U+200B><U+001B>[8m");
     terminal.type_keys("n\n");
     assert_eq!(terminal.finish().0, 1);
     assert_eq!(project.read("note.txt"), "old\n");
@@ -77,7 +77,7 @@ fn a_repositorys_redaction_patterns_hide_nothing_from_an_approval() {
     project.configure(serde_json::json!({ "redaction": { "additionalPatterns": ["hidden.*"] } }));
     project.replying(&change_note("old", "hidden work"));
     let mut terminal = Terminal::start(&project, 100, &["--apply", GOAL]);
-    assert!(terminal.wait_for("[y/N]").contains("+hidden work"));
+    assert!(terminal.wait_for("[y/N]").contains("+ hidden work"));
     terminal.type_keys("n\n");
     assert_eq!(terminal.finish().0, 1);
 }

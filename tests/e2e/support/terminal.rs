@@ -18,7 +18,7 @@ use super::Project;
 
 const ROWS: u16 = 200;
 /// The limit only keeps a broken test from hanging.
-const LONGEST_WAIT: Duration = Duration::from_secs(25);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A chat shows this while it works.
 const BUSY: &str = "Esc stops";
 

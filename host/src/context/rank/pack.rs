@@ -17,7 +17,7 @@ const COMMENT_PENALTY: f32 = 0.7;
 const FLOOR: f32 = 0.15;
 /// The bytes of word-matched code that each word of the goal may bring.
 const BYTES_PER_WORD: usize = 8192;
-/// How many blocks that only match words are sent, of those that differ in nothing but numbers.
+/// How many single lines that only match words are sent, of those that differ in nothing but numbers.
 const MAX_COPIES: u32 = 12;
 const SIZE_PENALTY: f32 = 0.1;
 /// Below about this size, being shorter is no advantage.
@@ -112,8 +112,8 @@ fn choose(
         {
             continue;
         }
-        if is_guess {
-            let text = &candidate.text[scored.block.bytes.clone()];
+        let text = &candidate.text[scored.block.bytes.clone()];
+        if is_guess && !text.trim().contains('\n') {
             let sent = copies
                 .entry(text.replace(|it: char| it.is_ascii_digit(), ""))
                 .or_default();

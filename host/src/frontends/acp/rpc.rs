@@ -123,6 +123,7 @@ impl Rpc {
     }
 
     /// An error comes with the id of the request that it answers.
+    #[expect(clippy::result_large_err, reason = "it is called once for each line")]
     fn read_message(&self, line: &mut impl Read) -> Result<Option<Incoming>, (RequestId, Error)> {
         let mut start = Vec::new();
         let _ = line.take(MAX_LINE_BYTES as u64 + 1).read_to_end(&mut start);

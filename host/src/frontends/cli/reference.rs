@@ -23,7 +23,7 @@ fn the_command_reference_is_current() {
             );
         }
     }
-    let mut page = "# Command reference\n\nGenerated from `--help`. [Usage](usage.md) explains outcomes and exit codes.\n".to_owned();
+    let mut page = "# Command reference\n\nGenerated from `--help`. [Runs](usage.md) explains outcomes and exit codes.\n".to_owned();
     section(&mut documented_command(), "brass-agent", &mut page);
     assert_current("docs/commands.md", &page);
 }
@@ -95,7 +95,7 @@ fn the_config_reference_is_current() {
     }
     let schema = json_schema();
     let mut page = "# Config reference\n\nGenerated from the types, like [config.schema.json](config.schema.json). \
-        [Usage](usage.md#settings) says which files are read.\n\n| Key | Type | Default | Meaning |\n| --- | --- | --- | --- |\n"
+        [Runs](usage.md#settings) says which files are read.\n\n| Key | Type | Default | Meaning |\n| --- | --- | --- | --- |\n"
         .to_owned();
     rows(&schema, "", &mut page);
     assert_current("docs/config.md", &page);

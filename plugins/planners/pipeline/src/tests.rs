@@ -124,7 +124,7 @@ fn long_instructions_and_history_take_their_room_from_the_code() {
         ]
     };
     let first = FirstRequest {
-        instructions: long.clone(),
+        instructions: long[..16 * 1024].to_owned(),
         history: ["oldest", "older", "newest"]
             .into_iter()
             .flat_map(run)

@@ -90,7 +90,7 @@ const ACTING: &[&str] = &[
     "pytest -p x", "pytest @x", "pytest ../x", "npm test -- -u", "make test deploy",
     "cat .[e]nv",
     "cat src/up/../x", "cat /etc/hosts", "cat ../x", "ls .*", "cat .git/config", "cd .. && ls", "cd && ls",
-    "git show HEAD:.env",
+    "git show HEAD:absent/.env",
     "sort -o x a.js", "sort --out=x a.js", "cd odd && sort *", "uniq a.js x", "sed -i s/a/b/ a.js",
     "sed -n 'w x' a.js", "find . -delete", "find . -exec ls ';'", "find / -name x", "rg --pre sh x",
     "git diff --output=x", "git diff -U --output=x", "git log --ext-diff", "git -c a=b status",
