@@ -14,7 +14,7 @@ const PALETTE: [&str; 8] = [
 
 /// The picture begins at the line that starts with `first`.
 pub fn draw(printed: &[u8], first: &str) -> String {
-    let mut terminal = vt100::Parser::new(ROWS, COLUMNS, 0);
+    let mut terminal = vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
     terminal.process(printed);
     let (screen, mut shapes) = (terminal.screen(), String::new());
     let lines = Vec::from_iter(screen.rows(0, COLUMNS));
