@@ -17,7 +17,8 @@ const COMMENT_PENALTY: f32 = 0.7;
 const FLOOR: f32 = 0.15;
 /// The bytes of word-matched code that each word of the goal may bring.
 const BYTES_PER_WORD: usize = 8192;
-/// How many single lines that only match words are sent, of those that differ in nothing but numbers.
+/// How many single lines that only match words are sent, of those that differ in nothing but numbers
+/// and score far below the best match.
 const MAX_COPIES: u32 = 12;
 const SIZE_PENALTY: f32 = 0.1;
 /// Below about this size, being shorter is no advantage.
@@ -66,7 +67,8 @@ fn choose(
         .iter()
         .flat_map(|candidate| &candidate.blocks)
         .filter(|it| it.reason.is_guess());
-    let floor = FLOOR * guesses.map(|it| it.score).fold(0.0, f32::max).min(1.0);
+    let best = guesses.map(|it| it.score).fold(0.0, f32::max);
+    let floor = FLOOR * best.min(1.0);
     let mut room_for_guesses = goal_words.saturating_mul(BYTES_PER_WORD);
     let mut taken: Vec<Vec<bool>> = candidates
         .iter()
@@ -113,7 +115,7 @@ fn choose(
             continue;
         }
         let text = &candidate.text[scored.block.bytes.clone()];
-        if is_guess && !text.trim().contains('\n') {
+        if is_guess && scored.score < best / 2.0 && !text.trim().contains('\n') {
             let sent = copies
                 .entry(text.replace(|it: char| it.is_ascii_digit(), ""))
                 .or_default();
