@@ -1,7 +1,8 @@
 //! Times whole runs against an instant scripted model on loopback: `cargo bench --bench runs`.
 //!
 //! BRASS_BENCH_TREE names a source tree to ask about, in place of `host/`. With `rg` on
-//! PATH, one pass of it over the same tree is timed too.
+//! PATH, one pass of it over the same tree is timed too. With the argument `ways`, it times each feature in
+//! each front end instead.
 
 #[allow(
     dead_code,
@@ -12,6 +13,7 @@
 mod support;
 
 mod chat;
+mod ways;
 
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -26,6 +28,9 @@ const AUTONOMOUS: &str = "--planner agent --mode autonomous --yes --check true c
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn main() {
+    if std::env::args().any(|word| word == "ways") {
+        return ways::measure();
+    }
     println!(
         "{:44} {:>10} {:>9}",
         format!("median of {ROUNDS}"),
