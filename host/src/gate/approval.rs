@@ -23,7 +23,8 @@ impl Gate {
         }
         let is_check = matches!(action, Action::Run(command) if !command.is_models());
         let is_asked = evaluation.decision != Decision::Deny && !is_check && !step.is_routine;
-        if let Some(reason) = lock(&self.current).question.take_if(|_| is_asked) {
+        let hooks_question = lock(&self.current).question.take_if(|_| is_asked);
+        if let Some(reason) = hooks_question {
             // The question about a patch gives no reason.
             if matches!(action, Action::Apply(_)) {
                 self.send(EventKind::Notice(reason.clone()));

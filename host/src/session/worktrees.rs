@@ -134,11 +134,8 @@ impl<'a> Worktrees<'a> {
     }
 
     fn make(&self, branch: &str) -> Result<PathBuf> {
-        let format = self
-            .git
-            .attempt(&["check-ref-format", &format!("refs/heads/{branch}")], b"")?;
         ensure!(
-            format.status.success() && !branch.starts_with('-'),
+            self.git.is_branch_name(branch)?,
             "that cannot name a branch. Use a name such as fix/tests."
         );
         let parent = self.folders.worktrees(self.workspace);

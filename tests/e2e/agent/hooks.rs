@@ -107,6 +107,23 @@ fn a_hook_refuses_asks_or_rewrites_and_lifts_no_denial() {
 }
 
 #[test]
+fn a_hook_that_asks_about_an_edit_gives_its_reason_and_the_edit_waits() {
+    let asking = json!({"permissionDecision": "ask", "permissionDecisionReason": "too ripe"});
+    let mut project = with(&hook("PreToolUse", "Edit", &deciding(asking)));
+    let model = taking([read("note.txt"), edit("old", "new")]);
+    let flags = [
+        "--planner",
+        "agent",
+        "--mode",
+        "write",
+        "--trust",
+        "renew the note",
+    ];
+    assert_has(&project.using(&model).run(&flags).text(), "too ripe");
+    assert_eq!(project.read("note.txt"), "old\n");
+}
+
+#[test]
 fn a_hook_also_guards_a_diff_in_a_reply_and_a_sub_agents_reads() {
     let mut project = with(&hook("PreToolUse", "Edit|Read", "exit 2"));
     work(

@@ -55,3 +55,12 @@ fn a_name_that_cannot_be_a_worktree_is_refused_with_the_reason() {
     }
     assert_eq!(git(&project, "status --short --branch"), "## main\n");
 }
+
+#[test]
+fn a_worktree_is_not_named_like_the_current_commit() {
+    let project = committed(&[]);
+    for name in ["HEAD", "@"] {
+        let output = project.run(&["--worktree", name, "renew the note"]);
+        assert_has(&output.assert_code(1).stderr, "cannot name a branch");
+    }
+}

@@ -120,6 +120,21 @@ fn a_login_is_private_and_goes_to_its_own_server_alone() {
 }
 
 #[test]
+fn the_chat_switches_to_a_provider_whose_login_came_after_its_start() {
+    let model = Model::saying(&["Hello."]);
+    let mut project = without_model(&model);
+    project
+        .unset("ANTHROPIC_BASE_URL")
+        .set("BRASS_LLM_PROVIDER", "ollama")
+        .set("BRASS_LLM_MODEL", "local");
+    let mut chat = Chat::start(&project, &["chat"]);
+    let refused = chat.say("/model anthropic small");
+    assert_lacks(&refused, "The model is");
+    piping(&project, &["login", "anthropic"], Model::KEY).assert_code(0);
+    assert_has(&chat.say("/model anthropic small"), "The model is small");
+}
+
+#[test]
 fn each_provider_lists_its_servers_models() {
     let gemini = json!({ "name": "models/gemini-3.8-flash", "inputTokenLimit": 1_048_576, "supportedGenerationMethods": ["generateContent"] });
     for (provider, path, body, row) in [

@@ -59,15 +59,12 @@ pub fn current_branch(git: &Git) -> Result<Option<String>> {
 
 /// Returns `None` for a name that does not resolve, as HEAD before the first commit.
 pub fn resolve(git: &Git, name: &str) -> Result<Option<String>> {
-    let output = git.attempt(&["rev-parse", "--quiet", "--verify", name], b"")?;
-    let id = String::from_utf8_lossy(&output.stdout);
-    Ok(output.status.success().then(|| id.trim().to_owned()))
+    git.answer(&["rev-parse", "--quiet", "--verify", name])
 }
 
 fn check_new_branch(git: &Git, name: &str) -> Result<()> {
-    let format = git.attempt(&["check-ref-format", &format!("refs/heads/{name}")], b"")?;
     ensure!(
-        format.status.success() && !name.starts_with('-') && !["HEAD", "@"].contains(&name),
+        git.is_branch_name(name)?,
         "{name:?} cannot name a branch. Give --branch a name such as fix/tests."
     );
     // Branches are files, so `a` and `a/b` cannot both exist.

@@ -23,7 +23,8 @@ pub(super) async fn serve(
     let listener = TcpListener::from_std(listener)?;
     loop {
         let (stream, _) = listener.accept().await?;
-        stream.set_nodelay(true)?;
+        // This fails for a client that has already gone, which must not end the proxy.
+        let _ = stream.set_nodelay(true);
         let shared = Arc::clone(&gateway);
         let service = service_fn(move |request| answer(Arc::clone(&shared), request));
         let server = hyper::server::conn::http1::Builder::new();

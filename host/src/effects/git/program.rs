@@ -125,6 +125,18 @@ impl Git {
             .into_owned())
     }
 
+    /// Like [`Self::line`], for a question to which a failure is the answer "no".
+    pub fn answer(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.attempt(args, b"")?;
+        let line = output.stdout.trim().to_str_lossy().into_owned();
+        Ok(output.status.success().then_some(line))
+    }
+
+    pub fn is_branch_name(&self, name: &str) -> Result<bool> {
+        let format = self.answer(&["check-ref-format", &format!("refs/heads/{name}")])?;
+        Ok(format.is_some() && !name.starts_with('-') && !["HEAD", "@"].contains(&name))
+    }
+
     /// Has git note the status of the files that equal their entries, so that they count as unchanged.
     pub fn refresh_index(&self) -> Result<()> {
         self.attempt(

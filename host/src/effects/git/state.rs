@@ -36,11 +36,6 @@ pub struct GitState {
 
 impl GitState {
     pub fn read(git: &Git) -> Result<Self> {
-        let answer = |args: &[&str]| -> Result<Option<String>> {
-            let output = git.attempt(args, b"")?;
-            let line = String::from_utf8_lossy(&output.stdout).trim().to_owned();
-            Ok(output.status.success().then_some(line))
-        };
         let format = "--format=%(objectname) %(refname)";
         let listed = git.line(
             &[
@@ -84,8 +79,8 @@ impl GitState {
             .iter()
             .filter(|(file, _)| folder.join(file).exists());
         Ok(Self {
-            branch: answer(&["symbolic-ref", "--quiet", "HEAD"])?,
-            commit: answer(&["rev-parse", "--quiet", "--verify", "HEAD"])?,
+            branch: git.answer(&["symbolic-ref", "--quiet", "HEAD"])?,
+            commit: git.answer(&["rev-parse", "--quiet", "--verify", "HEAD"])?,
             refs,
             stash: stash.lines().map(str::to_owned).collect(),
             index,

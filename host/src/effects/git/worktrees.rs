@@ -35,17 +35,10 @@ pub fn list(git: &Git) -> Result<Vec<Worktree>> {
 
 /// Checks `branch` out in `path`. A branch that does not exist starts at HEAD.
 pub fn add(git: &Git, path: &Path, branch: &str) -> Result<()> {
-    let exists = git.attempt(
-        &[
-            "show-ref",
-            "--verify",
-            "--quiet",
-            &format!("refs/heads/{branch}"),
-        ],
-        b"",
-    )?;
+    let name = format!("refs/heads/{branch}");
+    let found = git.answer(&["show-ref", "--verify", &name])?;
     let path = path.to_string_lossy();
-    let place: &[&str] = if exists.status.success() {
+    let place: &[&str] = if found.is_some() {
         &[&path, branch]
     } else {
         &["-b", branch, &path, "HEAD"]

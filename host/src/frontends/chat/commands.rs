@@ -153,7 +153,7 @@ impl Chat<'_> {
                 ..before
             };
             self.session.set(Setting::Model(choice.clone()))?;
-            self.project.options.model = choice;
+            self.project = self.project.clone().with_model(choice)?;
         }
         view::say_wrapped(&format!("The model is {}.", self.describe_model()?));
         match self.request(SessionCommand::Models) {
