@@ -83,7 +83,28 @@ impl model::Purpose {
     }
 }
 
+/// An estimate of the tokens in `bytes` of text, for when no vendor has counted them.
+pub fn estimated_tokens(bytes: usize) -> u64 {
+    const BYTES_PER_TOKEN: u64 = 4;
+    bytes as u64 / BYTES_PER_TOKEN
+}
+
+impl chat::Conversation {
+    /// The size of the system prompt and the messages in bytes.
+    pub fn size(&self) -> usize {
+        self.system.len() + self.messages.iter().map(chat::Message::size).sum::<usize>()
+    }
+}
+
 impl chat::Message {
+    pub fn plain_reply(text: &str) -> Self {
+        Self::Assistant(chat::AssistantTurn {
+            text: text.to_owned(),
+            tool_calls: Vec::new(),
+            provider_state: None,
+        })
+    }
+
     /// The size of the message's text in bytes.
     pub fn size(&self) -> usize {
         match self {

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// The format version of trust, proposals, conversations and installed plugins.
+/// The format version of every file that [`save`] writes.
 const FORMAT: u32 = 1;
 
 /// A file name that is derived from a path's digest.
@@ -55,6 +55,16 @@ pub fn save<T: Serialize>(path: &Path, content: &T) -> Result<()> {
             content,
         })?,
     )
+}
+
+/// Returns false if the file did not exist.
+pub fn remove(path: &Path) -> Result<bool> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        removed => {
+            (removed.map(|()| true)).with_context(|| format!("cannot remove {}", path.display()))
+        }
+    }
 }
 
 /// Replaces a file atomically. Only the user can read the new file.

@@ -118,7 +118,7 @@ impl Redactor {
         self.mask_with(text, false)
     }
 
-    fn mask_with(&self, text: &str, with_repositorys: bool) -> String {
+    fn mask_with(&self, text: &str, has_repository_rules: bool) -> String {
         let mut secrets = if self.enabled {
             secret_ranges(text)
         } else {
@@ -128,7 +128,7 @@ impl Redactor {
         for secret in &secrets {
             memory.follow(&text[secret.clone()]);
         }
-        if with_repositorys {
+        if has_repository_rules {
             let matches = self
                 .patterns
                 .iter()

@@ -137,7 +137,7 @@ impl Relay {
     fn remember(&self, event: &Event) {
         match &event.kind {
             EventKind::Reply(text) => lock(&self.reply).push_str(text),
-            EventKind::Spent { .. } | EventKind::Retrying { .. } => lock(&self.reply).clear(),
+            EventKind::Spent { .. } | EventKind::Retrying(_) => lock(&self.reply).clear(),
             kind if event.source.turn > 0 => {
                 if let Some(step) = FinishedStep::of(kind) {
                     lock(&self.session.transcript).add_step(step.for_storing());

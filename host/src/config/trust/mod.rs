@@ -6,11 +6,9 @@ mod format_1;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -122,11 +120,7 @@ impl Trust {
             .into_iter()
             .chain([file(workspace, folders)])
         {
-            match fs::remove_file(&file) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                removed => removed.with_context(|| format!("cannot remove {}", file.display()))?,
-            }
-            was_granted = true;
+            was_granted |= stored::remove(&file)?;
         }
         Ok(was_granted)
     }

@@ -1,3 +1,5 @@
+use std::fs;
+
 use super::*;
 use crate::config::{Config, ConfigFile, EnvFile, privileges};
 

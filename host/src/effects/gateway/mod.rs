@@ -15,11 +15,11 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 use rustix::io::Errno;
-use tokio::runtime::{self, Runtime};
 use tokio::task::AbortHandle;
 
 pub use upstream::UserProxies;
 
+use super::net::runtime::BackgroundRuntime;
 use super::platform::{Gateway, Refusal, Refusals, Transport};
 use crate::base::hosts::{Destination, HostPattern};
 use crate::base::lock;
@@ -243,12 +243,8 @@ fn is_own_address(host: IpAddr) -> bool {
         .is_ok_and(|it| it.ip() == host && !host.is_multicast())
 }
 
-fn runtime() -> io::Result<&'static Runtime> {
-    static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
-        runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-    });
+fn runtime() -> io::Result<&'static BackgroundRuntime> {
+    static RUNTIME: LazyLock<io::Result<BackgroundRuntime>> =
+        LazyLock::new(BackgroundRuntime::start);
     RUNTIME.as_ref().map_err(|error| error.kind().into())
 }

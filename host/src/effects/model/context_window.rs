@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::contract::chat::{Conversation, Message};
+use crate::contract::chat::Conversation;
 
 /// This is more than code or prose takes, so that a prompt which could fit is always tried.
 const MAX_BYTES_PER_TOKEN: u64 = 5;
@@ -31,9 +31,8 @@ impl ContextWindow {
 
     /// The server's last refusal, if a conversation is so long that it would surely get another.
     pub fn excess(&self, conversation: &Conversation) -> Option<String> {
-        let messages: usize = conversation.messages.iter().map(Message::size).sum();
-        let bytes = conversation.system.len() + messages;
-        (bytes as u64 / MAX_BYTES_PER_TOKEN > self.tokens).then(|| self.message.clone())
+        (conversation.size() as u64 / MAX_BYTES_PER_TOKEN > self.tokens)
+            .then(|| self.message.clone())
     }
 }
 

@@ -80,13 +80,16 @@ pub enum Streaming<'a> {
     Text(&'a str),
     Reasoning(&'a str),
     Warning(String),
-    /// The request is sent again, and the reply so far is discarded.
-    Retrying {
-        cause: &'a str,
-        attempt: u32,
-        retries: u32,
-        wait: Duration,
-    },
+    Retrying(Retry),
+}
+
+/// The request is sent again, and the reply so far is discarded.
+#[derive(Clone, Debug)]
+pub struct Retry {
+    pub cause: String,
+    pub attempt: u32,
+    pub retries: u32,
+    pub wait: Duration,
 }
 
 pub enum ModelError {
@@ -196,12 +199,12 @@ impl Model {
                 return Err(self.explain(failure, wait));
             }
             retried += 1;
-            watch(Streaming::Retrying {
-                cause: &failure.message,
+            watch(Streaming::Retrying(Retry {
+                cause: failure.message,
                 attempt: retried,
                 retries,
                 wait,
-            });
+            }));
         }
     }
 

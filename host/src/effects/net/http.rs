@@ -1,4 +1,4 @@
-//! The one place that talks to the network. Calls block, and end on silence or when they are cancelled.
+//! The HTTP client. Calls block, and end on silence or when they are cancelled.
 
 use std::error::Error;
 use std::net::SocketAddr;
@@ -9,10 +9,10 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, Request, redirect};
 use rustls::CertificateError;
-use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use url::{Host, Url};
 
+use super::runtime::BackgroundRuntime;
 use crate::base::{Cancel, lock};
 
 /// Routers forget a quiet connection without telling either end.
@@ -22,8 +22,7 @@ const LONGEST_DRAIN: Duration = Duration::from_millis(50);
 
 pub struct Http {
     client: Client,
-    /// The runtime. It is an option only so that `drop` can take it.
-    runtime: Option<Runtime>,
+    runtime: BackgroundRuntime,
     silence: Duration,
     /// The task that reads the end of the last response, after which its connection can serve again.
     draining: Mutex<Option<JoinHandle<()>>>,
@@ -129,12 +128,7 @@ impl Http {
             reason = "ring lacks post-quantum key exchange, but builds wherever Rust does"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        // Its thread looks after the kept connection between calls.
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .map_err(|error| failed(&error))?;
+        let runtime = BackgroundRuntime::start().map_err(|error| failed(&error))?;
         let builder = Client::builder()
             .user_agent(concat!("brass-agent/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(30))
@@ -143,7 +137,7 @@ impl Http {
         let client = adjust(builder).build().map_err(|error| failed(&error))?;
         Ok(Self {
             client,
-            runtime: Some(runtime),
+            runtime,
             silence,
             draining: Mutex::default(),
             may_hold_connection: AtomicBool::new(false),
@@ -210,8 +204,7 @@ impl Http {
         cancel: &Cancel,
         work: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, HttpError> {
-        let runtime = self.runtime.as_ref().ok_or(HttpError::Interrupted)?;
-        runtime.block_on(async {
+        self.runtime.block_on(async {
             tokio::select! {
                 biased;
                 () = cancelled(cancel) => Err(HttpError::Interrupted),
@@ -221,15 +214,6 @@ impl Http {
                 },
             }
         })
-    }
-}
-
-impl Drop for Http {
-    /// A name lookup cannot be cancelled, and a plain drop would wait for it.
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
     }
 }
 
@@ -247,8 +231,7 @@ impl Response<'_> {
     pub fn keep_connection(self) {
         let mut response = self.inner;
         let drain = async move { while let Ok(Some(_)) = response.chunk().await {} };
-        let runtime = self.http.runtime.as_ref();
-        *lock(&self.http.draining) = runtime.map(|runtime| runtime.spawn(drain));
+        *lock(&self.http.draining) = Some(self.http.runtime.spawn(drain));
     }
 
     /// The whole body; `None` as soon as it passes `max_bytes`.

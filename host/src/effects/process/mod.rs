@@ -238,7 +238,7 @@ impl Launcher {
     }
 
     /// Runs a command to its end. Several threads may do so at once. `progress` gets the latest few whole
-    /// line of output, at most ten times a second.
+    /// lines of output, at most ten times a second.
     pub fn run(
         &self,
         command: &CommandSpec,

@@ -2,7 +2,6 @@
 //! project runs. The shared ones stay readable, and what is installed in them is linked.
 
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +11,7 @@ use super::environment::Environment;
 use super::{Sandbox, places};
 use crate::base::lock;
 use crate::effects::platform;
+use crate::effects::tree::side::remove_folder;
 use crate::stacks::{self, CacheUse, PrivateCache};
 
 const KEPT_UNUSED: Duration = Duration::from_hours(30 * 24);
@@ -176,16 +176,10 @@ fn remove_unused(all_caches: &Path) {
         return;
     }
     for entry in fs::read_dir(all_caches).into_iter().flatten().flatten() {
-        if age_of(&entry.path()).is_some_and(|age| age > KEPT_UNUSED) {
-            // Go makes the folders of its modules read-only.
-            let all = ignore::WalkBuilder::new(entry.path())
-                .standard_filters(false)
-                .build()
-                .flatten();
-            for folder in all.filter(|it| it.file_type().is_some_and(|kind| kind.is_dir())) {
-                let _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700));
-            }
-            let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+        if age_of(&entry.path()).is_some_and(|age| age > KEPT_UNUSED)
+            && fs::remove_file(entry.path()).is_err()
+        {
+            remove_folder(&entry.path());
         }
     }
 }

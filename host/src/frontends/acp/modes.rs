@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::rpc::invalid;
 use crate::config::Mode;
-use crate::frontends::view::meaning_of;
+use crate::frontends::view::{MODE_NAMES, meaning_of};
 
 pub const OPTION: &str = "mode";
 
@@ -31,6 +31,5 @@ pub fn list(current: Mode) -> acp::SessionModeState {
 }
 
 pub fn named(name: &str) -> acp::Result<Mode> {
-    Mode::from_str(name, false)
-        .map_err(|_| invalid("the modes are read-only, propose, write and autonomous."))
+    Mode::from_str(name, false).map_err(|_| invalid(MODE_NAMES))
 }

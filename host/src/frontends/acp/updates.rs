@@ -248,13 +248,8 @@ impl Frontend for TurnView {
                 let chunk = acp::ContentChunk::new(text.into());
                 self.editor.update(SessionUpdate::AgentThoughtChunk(chunk));
             }
-            EventKind::Retrying {
-                cause,
-                attempt,
-                retries,
-                wait,
-            } => {
-                self.warn(&view::describe_retry(&cause, attempt, retries, wait));
+            EventKind::Retrying(retry) => {
+                self.warn(&view::describe_retry(&retry));
             }
             EventKind::Recovered { goal, lines } => {
                 self.warn(&view::describe_recovery(&goal, &lines))
@@ -305,7 +300,7 @@ impl Client for TurnView {
 
 fn closing(report: &Report) -> String {
     let next = match report.outcome {
-        Outcome::Failing => Some("say how to go on, or /undo takes it back".to_owned()),
+        Outcome::Failing => Some(view::AFTER_FAILING.to_owned()),
         _ => None,
     };
     let error = report.error.iter().map(|error| ("error", error.clone()));

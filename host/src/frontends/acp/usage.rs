@@ -4,9 +4,8 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 
 use super::options::Options;
+use crate::contract::estimated_tokens;
 use crate::gate::Usage;
-
-const BYTES_PER_TOKEN: u64 = 4;
 
 /// The figures of `usage_update`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -30,12 +29,12 @@ impl SessionUsage {
 
     /// For a conversation that no vendor has counted as it now is.
     pub fn estimate(&mut self, bytes: usize) {
-        self.used_tokens = bytes as u64 / BYTES_PER_TOKEN;
+        self.used_tokens = estimated_tokens(bytes);
     }
 
     pub fn add_reply(&mut self, tokens: u64, cost: Option<f64>) {
         self.used_tokens = tokens;
-        self.cost = (self.cost.into_iter().chain(cost)).reduce(|sum, more| sum + more);
+        self.cost = Usage::total_cost(self.cost, cost);
     }
 
     /// Returns `None` while there is nothing to show.

@@ -133,8 +133,8 @@ impl Chat<'_> {
     fn mode(&self, name: Option<&str>) -> Result<()> {
         if let Some(name) = name {
             let mode = Mode::from_str(name, true).ok();
-            let hint = "the modes are read-only, propose, write and autonomous.";
-            self.session.set(Setting::Mode(mode.context(hint)?))?;
+            self.session
+                .set(Setting::Mode(mode.context(view::MODE_NAMES)?))?;
         }
         view::say_wrapped(&view::describe_mode(self.session.status().mode));
         Ok(())

@@ -34,6 +34,7 @@ use super::view::stream::Stream;
 use super::view::{self, Format};
 use super::{attachments, mentions, models, signals};
 use crate::base::{Cancel, GitFolders};
+use crate::contract::estimated_tokens;
 use crate::session::{Declined, Project, Prompt, Resume, Session, SessionOptions, TurnPolicy};
 pub use first_start::log_in;
 use input::Message;
@@ -43,7 +44,6 @@ use screen::{Request, Screen};
 /// The end of a turn that took longer rings the bell.
 const LONG_TURN: Duration = Duration::from_secs(10);
 const JOB_WATCH: Duration = Duration::from_secs(1);
-const BYTES_PER_TOKEN: u64 = 4;
 
 struct Chat<'a> {
     cli: &'a Cli,
@@ -245,7 +245,7 @@ impl Chat<'_> {
 
     /// This holds until the model's next reply gives the exact count.
     fn estimate_context(&mut self) {
-        self.screen.status.used_tokens = self.session.size() as u64 / BYTES_PER_TOKEN;
+        self.screen.status.used_tokens = estimated_tokens(self.session.size());
     }
 
     /// Puts the model in the status line, and describes it, as in "qwen3 at ollama".

@@ -12,7 +12,7 @@ use crate::frontends::view::live::{SPINNER, seconds};
 use crate::frontends::view::markdown::Markdown;
 use crate::frontends::view::stream::{Stream, wrap};
 use crate::frontends::view::{self, Verbosity};
-use crate::gate::{Action, EventKind, Step};
+use crate::gate::{Action, EventKind, Step, Usage};
 use crate::session::step::{self, Description, FinishedStep, Mark, StepKind};
 use crate::session::{Outcome, Report};
 
@@ -93,25 +93,15 @@ impl Progress {
             EventKind::Output(lines) => self.output = lines,
             EventKind::Spent { tokens, cost } => {
                 screen.status.used_tokens = tokens;
-                screen.status.cost = screen
-                    .status
-                    .cost
-                    .into_iter()
-                    .chain(cost)
-                    .reduce(|sum, more| sum + more);
+                screen.status.cost = Usage::total_cost(screen.status.cost, cost);
             }
             EventKind::ModeChanged(mode) => {
                 screen.status.mode = Some(mode);
                 self.note(&view::describe_mode(mode));
             }
-            EventKind::Retrying {
-                cause,
-                attempt,
-                retries,
-                wait,
-            } => {
+            EventKind::Retrying(retry) => {
                 self.end_reply(screen);
-                view::warning(&view::describe_retry(&cause, attempt, retries, wait));
+                view::warning(&view::describe_retry(&retry));
             }
             EventKind::Warning(text) => view::warning(&text),
             EventKind::Recovered { goal, lines } => {
@@ -262,7 +252,7 @@ impl Progress {
 
 pub fn print_verdict(report: &Report, verbosity: Verbosity) {
     let next = match report.outcome {
-        Outcome::Failing => Some("say how to go on, or /undo takes it back"),
+        Outcome::Failing => Some(view::AFTER_FAILING),
         Outcome::Proposed => Some("`brass-agent apply` writes and checks this patch"),
         _ => None,
     };

@@ -16,6 +16,7 @@ use crate::base::{Cancel, Workspace, duration, lock};
 use crate::config::Mode;
 use crate::context::distinct_errors;
 use crate::edit::Patch;
+use crate::effects::model::Retry;
 use crate::gate::{
     Action, Choice, Event, EventKind, Fault, FaultKind, Frontend, Observation, PatchStage,
     Question, ShownPatch, Step,
@@ -64,14 +65,9 @@ impl Frontend for Console {
         match event.kind {
             EventKind::Warning(text) => self.warn(&text),
             EventKind::Recovered { goal, lines } => self.warn(&describe_recovery(&goal, &lines)),
-            EventKind::Retrying {
-                cause,
-                attempt,
-                retries,
-                wait,
-            } => {
-                self.count_down(wait);
-                self.warn(&describe_retry(&cause, attempt, retries, wait));
+            EventKind::Retrying(retry) => {
+                self.count_down(retry.wait);
+                self.warn(&describe_retry(&retry));
             }
             kind if self.shows_steps() => self.progress(kind),
             _ => {}
@@ -367,9 +363,15 @@ pub fn from_home(path: &Path) -> String {
     inside.as_deref().unwrap_or(path).display().to_string()
 }
 
-pub fn describe_retry(cause: &str, attempt: u32, retries: u32, wait: Duration) -> String {
-    let (cause, wait) = (cause.trim().trim_end_matches('.'), duration(wait));
-    format!("{cause}. Retry {attempt} of {retries} in {wait}.")
+pub fn describe_retry(retry: &Retry) -> String {
+    let (cause, wait) = (
+        retry.cause.trim().trim_end_matches('.'),
+        duration(retry.wait),
+    );
+    format!(
+        "{cause}. Retry {} of {} in {wait}.",
+        retry.attempt, retry.retries
+    )
 }
 
 pub fn describe_recovery(goal: &str, lines: &[String]) -> String {

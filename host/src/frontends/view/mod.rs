@@ -29,3 +29,7 @@ pub use plain::{
 pub use sink::Sink;
 pub use stream::finish;
 pub use summary::summary_rows;
+
+/// The next step in a conversation whose checks fail.
+pub const AFTER_FAILING: &str = "say how to go on, or /undo takes it back";
+pub const MODE_NAMES: &str = "the modes are read-only, propose, write and autonomous.";

@@ -8,7 +8,7 @@ use super::run::RunAccess;
 use crate::base::lock;
 use crate::effects::commit::{PreparedCommit, RepositoryPrograms};
 use crate::effects::platform::Observer;
-use crate::effects::process::{CommandSpec, ProcessOutput, Sandbox};
+use crate::effects::process::{CommandNeeds, CommandSpec, ProcessOutput, Sandbox};
 use crate::effects::tree::Author;
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Observation};
@@ -76,23 +76,15 @@ impl RunAccess {
             ..it
         });
         let variable = (name.to_owned(), value.to_string_lossy().into_owned());
+        let argv = Vec::from_iter(argv.iter().map(|word| (*word).to_owned()));
+        let needs = CommandNeeds::default();
         let command = CommandSpec {
-            argv: &Vec::from_iter(argv.iter().map(|word| (*word).to_owned())),
-            directory: &self.files.workspace().checkout,
-            timeout: self.rules.timeout,
             sandbox: sandbox.as_ref(),
             extra_env: &[&self.rules.extra_env[..], &[variable]].concat(),
-            withheld_env: &self.rules.withheld_env,
-            needs: &Default::default(),
-            cancel: self.gate.cancel(),
             observer,
-            programs: &[],
-            is_install: false,
-            job: None,
-            is_models: false,
-            hidden_secrets: &[],
             ask_about_host: self.ask_about_host(),
             on_secrets: &|secrets| self.gate.redactor().add_values(secrets),
+            ..self.command_spec(&argv, &needs)
         };
         Ok(self.rules.launcher.run(&command, &mut |_| {}, None)?)
     }

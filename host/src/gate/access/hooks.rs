@@ -61,22 +61,15 @@ impl RunAccess {
             let (reader, mut writer) = std::io::pipe().map_err(|error| unrecorded(error.into()))?;
             let run = |observer| {
                 let command = CommandSpec {
-                    argv: &argv,
                     directory: &project,
                     timeout: hook.timeout,
                     sandbox: sandbox.as_ref(),
                     extra_env: std::slice::from_ref(&variable),
-                    withheld_env: &self.rules.withheld_env,
-                    needs,
                     observer,
-                    cancel: self.gate.cancel(),
-                    programs: &[],
-                    is_install: false,
-                    is_models: false,
-                    hidden_secrets: &[],
                     ask_about_host: self.ask_about_host(),
                     on_secrets: &|secrets| self.gate.redactor().add_values(secrets),
                     job: Some(JobSpec { input: Some(reader), on_output: &|_| {} }),
+                    ..self.command_spec(&argv, needs)
                 };
                 self.rules.launcher.run(&command, &mut |_| {}, None)
             };

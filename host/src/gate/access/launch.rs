@@ -132,13 +132,17 @@ impl RunAccess {
         Ok(finished)
     }
 
-    /// Runs a program of the user's that only reads files, and is no step. Returns whether it succeeded,
-    /// or `None` if it could not be started.
-    pub fn inspect(&self, argv: &[String], needs: &CommandNeeds) -> Option<bool> {
-        let command = CommandSpec {
+    /// A command that no model chose, with the run's own sandbox and time limit. It runs in the checkout,
+    /// and can neither ask about a host nor tell of secrets.
+    pub(super) fn command_spec<'a>(
+        &'a self,
+        argv: &'a [String],
+        needs: &'a CommandNeeds,
+    ) -> CommandSpec<'a> {
+        CommandSpec {
             argv,
             directory: &self.files.workspace().checkout,
-            timeout: INSPECTION_TIMEOUT,
+            timeout: self.rules.timeout,
             sandbox: self.rules.sandbox.as_ref(),
             extra_env: &[],
             withheld_env: &self.rules.withheld_env,
@@ -152,6 +156,15 @@ impl RunAccess {
             ask_about_host: None,
             on_secrets: &|_| {},
             job: None,
+        }
+    }
+
+    /// Runs a program of the user's that only reads files, and is no step. Returns whether it succeeded,
+    /// or `None` if it could not be started.
+    pub fn inspect(&self, argv: &[String], needs: &CommandNeeds) -> Option<bool> {
+        let command = CommandSpec {
+            timeout: INSPECTION_TIMEOUT,
+            ..self.command_spec(argv, needs)
         };
         let finished = self.rules.launcher.run(&command, &mut |_| {}, None).ok()?;
         (finished.exit_code < NOT_STARTED).then_some(finished.exit_code == 0)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::budget::SharedBudget;
 use crate::config::Prices;
 use crate::contract::chat::{self, Conversation, Message, Reply, StopReason};
+use crate::contract::estimated_tokens;
 use crate::contract::model::Purpose;
 use crate::effects::model::{Model, ModelError, Streaming};
 use crate::gate::Gate;
@@ -78,12 +79,13 @@ impl Usage {
                 .saturating_add(other.cache_write_tokens),
             output_tokens: self.output_tokens.saturating_add(other.output_tokens),
             was_cut_off: self.was_cut_off || other.was_cut_off,
-            cost: self
-                .cost
-                .into_iter()
-                .chain(other.cost)
-                .reduce(|one, other| one + other),
+            cost: Self::total_cost(self.cost, other.cost),
         }
+    }
+
+    /// Returns `None` if neither cost is known.
+    pub fn total_cost(one: Option<f64>, other: Option<f64>) -> Option<f64> {
+        one.into_iter().chain(other).reduce(|sum, more| sum + more)
     }
 
     /// Returns `None` when no model was asked.
@@ -212,19 +214,9 @@ impl ModelAccess {
                 send(EventKind::Reasoning, reasoning.finish(masker));
                 send(EventKind::Reply, reply.push(text, masker));
             }
-            Streaming::Retrying {
-                cause,
-                attempt,
-                retries,
-                wait,
-            } => {
+            Streaming::Retrying(retry) => {
                 (reply, reasoning) = Default::default();
-                gate.send(EventKind::Retrying {
-                    cause: cause.to_owned(),
-                    attempt,
-                    retries,
-                    wait,
-                });
+                gate.send(EventKind::Retrying(retry));
             }
         };
         let result = (self.model).complete(purpose.name(), conversation, gate.cancel(), &mut watch);
@@ -269,7 +261,6 @@ impl ModelAccess {
     }
 
     fn count(&mut self, conversation: &Conversation, reply: Option<&Reply>) {
-        const BYTES_PER_TOKEN: usize = 4;
         self.usage.requests += 1;
         let Some(reply) = reply else { return };
         let mut cost = None;
@@ -280,12 +271,7 @@ impl ModelAccess {
                 (self.usage, cost) = (self.usage.plus(used), used.cost);
                 counted.input_tokens.saturating_add(counted.output_tokens)
             }
-            None => {
-                let messages = conversation.messages.iter();
-                let sent: usize = messages.map(Message::size).sum();
-                let bytes = conversation.system.len() + sent + reply.turn.text.len();
-                (bytes / BYTES_PER_TOKEN) as u64
-            }
+            None => estimated_tokens(conversation.size() + reply.turn.text.len()),
         };
         self.spent = self.spent.saturating_add(tokens);
         self.gate.send(EventKind::Spent { tokens, cost });

@@ -11,6 +11,7 @@ use super::step::Step;
 use crate::base::Cancel;
 use crate::config::Mode;
 use crate::contract::chat::ToolResult;
+use crate::effects::model::Retry;
 use crate::effects::tree::journal::Restored;
 use crate::gate::masking::{Mask, Masker};
 
@@ -113,13 +114,7 @@ pub enum EventKind {
         tokens: u64,
         cost: Option<f64>,
     },
-    /// The request is sent again, and the reply so far is discarded.
-    Retrying {
-        cause: String,
-        attempt: u32,
-        retries: u32,
-        wait: Duration,
-    },
+    Retrying(Retry),
 }
 
 impl EventKind {
@@ -172,12 +167,12 @@ impl Mask for EventKind {
             | Self::Output(text)
             | Self::Reply(text)
             | Self::Reasoning(text)
-            | Self::Retrying {
+            | Self::Retrying(Retry {
                 cause: text,
                 attempt: _,
                 retries: _,
                 wait: _,
-            } => text.mask(masker),
+            }) => text.mask(masker),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The actions for the user's own tools, and the rulings on them.
+//! The actions for the user's own tools.
 
 use std::fmt;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::Turn;
 use crate::base::lock;
-use crate::contract::chat::{AssistantTurn, Message};
+use crate::contract::chat::Message;
 use crate::gate::EventKind;
 use crate::session::history::transcript::Transcript;
 
@@ -57,15 +57,10 @@ pub fn until_accepted(
             return Ok(answer);
         };
         turn.gate.send(EventKind::Notice(objection.clone()));
-        let reply = AssistantTurn {
-            text: answer,
-            tool_calls: Vec::new(),
-            provider_state: None,
-        };
         let next = lock(transcript).as_notice(&objection);
         earlier.extend([
             Message::User(std::mem::replace(&mut goal, next)),
-            Message::Assistant(reply),
+            Message::plain_reply(&answer),
         ]);
     }
 }

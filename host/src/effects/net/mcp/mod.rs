@@ -17,12 +17,12 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Map, Value};
-use tokio::runtime::Runtime;
 
 pub use connection::Listing;
 pub use failure::login_command;
 pub use form::{Ask, Expected, FormQuestion, FormReply};
 
+use super::runtime::BackgroundRuntime;
 use crate::base::Cancel;
 use crate::config::McpServer;
 use crate::effects::pictures::Picture;
@@ -30,8 +30,8 @@ use connection::Connection;
 use oauth::{LoginFile, ServerLogins};
 
 pub struct Servers {
-    /// The runtime. It is an option only so that `drop` can take it.
-    runtime: Option<Runtime>,
+    /// Its thread answers the servers' pings between our calls.
+    runtime: BackgroundRuntime,
     options: ServerOptions,
     slots: Vec<Slot>,
 }
@@ -116,7 +116,7 @@ impl Servers {
             refused_login: None,
         };
         Ok(Self {
-            runtime: Some(runtime()?),
+            runtime: BackgroundRuntime::start()?,
             options,
             slots: servers.into_iter().map(slot).collect(),
         })
@@ -159,10 +159,7 @@ impl Servers {
         cancel: &Cancel,
     ) -> Result<ToolOutput, String> {
         let (options, slot) = (&self.options, &mut self.slots[server]);
-        let Some(runtime) = &self.runtime else {
-            return Err(slot.describe(&McpError::Interrupted));
-        };
-        runtime.block_on(async {
+        self.runtime.block_on(async {
             let output = slot.send(request, ask, options, cancel).await;
             // News of a changed list that came before the answer is handled before this task runs.
             let _ = tokio::spawn(tokio::task::yield_now()).await;
@@ -177,15 +174,12 @@ impl Servers {
         &mut self,
         work: impl AsyncFn(&mut Slot, &ServerOptions) -> Result<(), McpError>,
     ) -> Vec<String> {
-        let Some(runtime) = &self.runtime else {
-            return Vec::new();
-        };
         let (options, work) = (&self.options, &work);
         let each = self.slots.iter_mut().map(|slot| async move {
             let error = work(slot, options).await.err()?;
             Some(slot.note_failure(&error, options).await)
         });
-        let failures = runtime.block_on(futures_util::future::join_all(each));
+        let failures = self.runtime.block_on(futures_util::future::join_all(each));
         failures.into_iter().flatten().collect()
     }
 }
@@ -261,24 +255,13 @@ impl Slot {
     }
 }
 
-/// A thread of its own answers the servers' pings between our calls.
-fn runtime() -> std::io::Result<Runtime> {
-    tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .enable_all()
-        .build()
-}
-
 impl Drop for Servers {
     fn drop(&mut self) {
-        let Some(runtime) = self.runtime.take() else {
-            return;
-        };
         let connections = self.slots.drain(..).filter_map(|slot| slot.connection);
         let (done, all_done) = std::sync::mpsc::channel::<()>();
         for connection in connections {
             let done = done.clone();
-            runtime.spawn(async move {
+            self.runtime.spawn(async move {
                 connection.close().await;
                 drop(done);
             });
@@ -286,7 +269,5 @@ impl Drop for Servers {
         drop(done);
         // Unlike `block_on`, this may wait on any thread. It ends when the last sender is gone.
         let _ = all_done.recv();
-        // A name lookup cannot be cancelled, and a plain drop would wait for it.
-        runtime.shutdown_background();
     }
 }

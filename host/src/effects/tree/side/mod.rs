@@ -161,12 +161,17 @@ fn remove_abandoned(parent: &Path) {
 }
 
 fn remove(folder: &Path) {
-    // Tools and the kernel leave folders that may not be written or entered.
+    remove_folder(folder);
+    let _ = fs::remove_file(folder.with_extension("lock"));
+}
+
+/// Removes what it can, even the folders that tools and the kernel leave without the right to write or
+/// enter them.
+pub fn remove_folder(folder: &Path) {
     if fs::remove_dir_all(folder).is_err() {
         open_up(folder);
         let _ = fs::remove_dir_all(folder);
     }
-    let _ = fs::remove_file(folder.with_extension("lock"));
 }
 
 fn open_up(folder: &Path) {

@@ -74,7 +74,7 @@ pub fn run(cli: &Cli, project: &Project, items: &[Item], stops_on_failure: bool)
         for _ in 1..workers {
             // With fewer threads than asked for, the batch is only slower.
             let _ = thread::Builder::new()
-                .stack_size(8 << 20)
+                .stack_size(crate::plugin::STACK_BYTES)
                 .spawn_scoped(scope, work);
         }
         work();

@@ -20,7 +20,7 @@ pub use record::PlannerStart;
 pub use store::{ConversationInfo, ConversationStore};
 pub use views::{DisplayItem, PastChange, PastTurn};
 
-use crate::contract::chat::{AssistantTurn, Message, ToolCall, ToolResult};
+use crate::contract::chat::{Message, ToolCall, ToolResult};
 use crate::contract::situation::Attachment;
 use crate::effects::model::ModelContext;
 use crate::effects::pictures::{Picture, Pictures};
@@ -274,11 +274,11 @@ impl Transcript {
             && !report.was_declined
         {
             self.append(Message::User(prompt.clone()));
-            self.append(plain_reply(&reply));
+            self.append(Message::plain_reply(&reply));
         } else if unfinished.is_some()
             && !matches!(self.last_message(), Some(Message::Assistant(_)))
         {
-            self.append(plain_reply(&reply));
+            self.append(Message::plain_reply(&reply));
         }
         self.close_turn(TurnEnd {
             outcome: report.patch.is_some().then_some(report.outcome),
@@ -389,7 +389,7 @@ impl Transcript {
             last = self.last_message();
         }
         if let Some(Message::ToolResults(_)) = last {
-            self.append(plain_reply(notices::CUT_SHORT));
+            self.append(Message::plain_reply(notices::CUT_SHORT));
         }
         self.add(Record::Ended(end));
     }
@@ -419,12 +419,4 @@ impl Transcript {
     pub fn masker(&self) -> Masker<'_> {
         Masker::new(&self.redactor)
     }
-}
-
-fn plain_reply(text: &str) -> Message {
-    Message::Assistant(AssistantTurn {
-        text: text.to_owned(),
-        tool_calls: Vec::new(),
-        provider_state: None,
-    })
 }

@@ -9,6 +9,7 @@ use super::store::{CHATS, RUNS};
 use super::*;
 use crate::base::Workspace;
 use crate::config::{Folders, Mode};
+use crate::contract::chat::AssistantTurn;
 use crate::session::Outcome;
 
 const KEY: &str = "made-up-key-1234";

@@ -2,7 +2,7 @@
 //! list of changes.
 
 use super::record::{Entry, PlannerStart, Record, StoredMessage};
-use super::{Head, Transcript, plain_reply};
+use super::{Head, Transcript};
 use crate::config::Mode;
 use crate::contract::chat::{Message, ToolCall, ToolResult};
 use crate::gate::Usage;
@@ -84,7 +84,7 @@ impl Transcript {
                     messages.append(&mut unanswered);
                     match messages.last_mut() {
                         Some(Message::Assistant(earlier)) => earlier.text.extend(["\n\n", text]),
-                        _ => messages.push(plain_reply(text)),
+                        _ => messages.push(Message::plain_reply(text)),
                     }
                 }
                 Record::Notice(text) => messages.push(Message::User(text.clone())),

@@ -23,6 +23,7 @@ use super::{McpError, ServerOptions, failure};
 use crate::base::Cancel;
 use crate::config::{McpServer, OAuthSettings};
 use crate::effects::net::http;
+use crate::effects::net::runtime::BackgroundRuntime;
 use callback::{Callback, parameter};
 use store::{Login, distinct};
 
@@ -38,22 +39,19 @@ pub fn log_in(
     let address = server
         .address()
         .context("it has no url, and only a server over HTTP has a login")?;
-    require_private_line(address.as_str())?;
+    require_https(address.as_str())?;
     // The server is first asked without a token, so that it says where to get one.
     let file = options
         .logins
         .take()
         .context("no login can be stored")?
         .of(&address);
-    let runtime = super::runtime()?;
-    let result = runtime.block_on(async {
+    BackgroundRuntime::start()?.block_on(async {
         let manager = discover(server, &address, &options).await?;
         let login = authorize(manager, settings, file.read().ok().flatten(), show).await?;
         let _lock = file.lock().await?;
         file.write(&login)
-    });
-    runtime.shutdown_background();
-    result
+    })
 }
 
 async fn discover(
@@ -82,7 +80,7 @@ async fn discover(
     let metadata = found.metadata;
     let endpoints = [&metadata.authorization_endpoint, &metadata.token_endpoint];
     (endpoints.into_iter().chain(&metadata.registration_endpoint))
-        .try_for_each(|it| require_private_line(it))?;
+        .try_for_each(|it| require_https(it))?;
     manager.set_metadata(metadata.clone());
     Ok((manager, metadata))
 }
@@ -219,7 +217,7 @@ async fn manager_for(address: &Url) -> Result<AuthorizationManager> {
 }
 
 /// A token must not travel as plain text, and a browser must not be sent to a file or a script.
-fn require_private_line(address: &str) -> Result<()> {
+fn require_https(address: &str) -> Result<()> {
     let is_private =
         |url: Url| url.scheme() == "https" || (url.scheme() == "http" && http::is_loopback(&url));
     ensure!(

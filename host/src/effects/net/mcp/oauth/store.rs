@@ -1,7 +1,6 @@
 //! The logins to MCP servers: one private file for each address, whose tokens go to no other.
 
-use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -74,7 +73,7 @@ impl ServerLogins {
     /// Returns how many logins there were.
     pub fn remove_all(&self) -> Result<usize> {
         files_in(&self.folder)
-            .map(|path| remove(&path).map(usize::from))
+            .map(|path| stored::remove(&path).map(usize::from))
             .sum()
     }
 }
@@ -87,7 +86,7 @@ impl LoginFile {
 
     /// Returns whether there was a login.
     pub fn remove(&self) -> Result<bool> {
-        remove(&self.path)
+        stored::remove(&self.path)
     }
 
     /// Returns what supplies the login's token and renews it, if there is a login.
@@ -200,15 +199,6 @@ fn folder(folders: &Folders) -> PathBuf {
 fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     entries.map(|entry| entry.path())
-}
-
-fn remove(path: &Path) -> Result<bool> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-        removed => {
-            (removed.map(|()| true)).with_context(|| format!("cannot remove {}", path.display()))
-        }
-    }
 }
 
 fn failed(error: anyhow::Error) -> AuthError {
