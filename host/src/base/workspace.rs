@@ -114,6 +114,11 @@ impl Workspace {
         self.folder().0.relative(&path.0).into_string().into()
     }
 
+    /// The workspace's folder and those above it in its checkout, the innermost first.
+    pub fn folders_up_to_checkout(&self) -> impl Iterator<Item = &Path> {
+        (self.root.ancestors()).take_while(|folder| folder.starts_with(&self.checkout))
+    }
+
     /// The relative path from the root to any absolute path.
     pub fn way_to(&self, absolute: &Path) -> WorkspacePath {
         let relative = |path: &Path| RelativePathBuf::from(path.to_string_lossy().into_owned());

@@ -44,9 +44,8 @@ pub(super) fn read_all(
     ]
     .map(|path| (path, None));
     let project = workspace
-        .root
-        .ancestors()
-        .take_while(|it| it.starts_with(&workspace.checkout) && *it != folders.home);
+        .folders_up_to_checkout()
+        .take_while(|it| *it != folders.home);
     let project = Vec::from_iter(project)
         .into_iter()
         .rev()

@@ -47,8 +47,8 @@ pub(super) fn read(workspace: &Workspace, warnings: &mut Vec<String>) -> Option<
 }
 
 pub(super) fn find(workspace: &Workspace) -> Option<PathBuf> {
-    (workspace.root.ancestors())
-        .take_while(|folder| folder.starts_with(&workspace.checkout))
+    workspace
+        .folders_up_to_checkout()
         .map(|folder| folder.join(FILE_NAME))
         .find(|path| path.is_file())
 }

@@ -115,9 +115,8 @@ impl Places {
     fn project(&self) -> Vec<Source> {
         let workspace = self.files.workspace();
         let folders = workspace
-            .root
-            .ancestors()
-            .take_while(|it| it.starts_with(&workspace.checkout) && *it != self.folders.home);
+            .folders_up_to_checkout()
+            .take_while(|it| *it != self.folders.home);
         folders
             .map(|path| Source {
                 path: path.to_owned(),

@@ -248,17 +248,14 @@ impl TurnEnd {
         }
     }
 
-    pub fn add_to(&self, total: &mut Usage) {
-        total.requests = total.requests.saturating_add(self.requests);
-        for (sum, added) in [
-            (&mut total.input_tokens, self.input_tokens),
-            (&mut total.cached_input_tokens, self.cached_input_tokens),
-            (&mut total.output_tokens, self.output_tokens),
-        ] {
-            *sum = sum.saturating_add(added);
-        }
-        if let Some(cost) = self.cost {
-            *total.cost.get_or_insert(0.0) += cost;
+    pub fn usage(&self) -> Usage {
+        Usage {
+            requests: self.requests,
+            input_tokens: self.input_tokens,
+            cached_input_tokens: self.cached_input_tokens,
+            output_tokens: self.output_tokens,
+            cost: self.cost,
+            ..Usage::default()
         }
     }
 }

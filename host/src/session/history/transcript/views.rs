@@ -175,7 +175,7 @@ impl Transcript {
         let mut total = Usage::default();
         for entry in &self.entries {
             if let Record::Ended(end) = &entry.record {
-                end.add_to(&mut total);
+                total = total.plus(end.usage());
             }
         }
         total
