@@ -80,8 +80,9 @@ fn a_request_stays_within_its_limit_with_long_instructions() {
     let sent = first_request(&mut project, &["every `step()` returns a wrong `value`"]);
     assert_has(&sent, "Indent with three spaces.");
     assert_has(&sent, "return value +");
+    // Of 64 KiB of instructions, 48 come on top of the usual 72.
     assert!(
-        (60 << 10..=72 << 10).contains(&sent.len()),
+        (108 << 10..=120 << 10).contains(&sent.len()),
         "{} bytes",
         sent.len()
     );
