@@ -10,5 +10,6 @@ pub mod net;
 pub mod pictures;
 pub mod platform;
 pub mod process;
+mod runtime;
 pub mod secret_files;
 pub mod tree;

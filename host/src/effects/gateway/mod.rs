@@ -19,8 +19,8 @@ use tokio::task::AbortHandle;
 
 pub use upstream::UserProxies;
 
-use super::net::runtime::BackgroundRuntime;
 use super::platform::{Gateway, Refusal, Refusals, Transport};
+use super::runtime::BackgroundRuntime;
 use crate::base::hosts::{Destination, HostPattern};
 use crate::base::lock;
 use names::{DNS_PORT, Names};

@@ -12,8 +12,8 @@ use rustls::CertificateError;
 use tokio::task::JoinHandle;
 use url::{Host, Url};
 
-use super::runtime::BackgroundRuntime;
 use crate::base::{Cancel, lock};
+use crate::effects::runtime::BackgroundRuntime;
 
 /// Routers forget a quiet connection without telling either end.
 const LONGEST_IDLE: Duration = Duration::from_mins(1);

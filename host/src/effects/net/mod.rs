@@ -4,5 +4,4 @@ pub mod http;
 pub mod mcp;
 pub mod oci;
 pub mod page;
-pub mod runtime;
 pub mod web;

@@ -22,10 +22,10 @@ pub use connection::Listing;
 pub use failure::login_command;
 pub use form::{Ask, Expected, FormQuestion, FormReply};
 
-use super::runtime::BackgroundRuntime;
 use crate::base::Cancel;
 use crate::config::McpServer;
 use crate::effects::pictures::Picture;
+use crate::effects::runtime::BackgroundRuntime;
 use connection::Connection;
 use oauth::{LoginFile, ServerLogins};
 

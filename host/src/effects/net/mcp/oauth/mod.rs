@@ -23,7 +23,7 @@ use super::{McpError, ServerOptions, failure};
 use crate::base::Cancel;
 use crate::config::{McpServer, OAuthSettings};
 use crate::effects::net::http;
-use crate::effects::net::runtime::BackgroundRuntime;
+use crate::effects::runtime::BackgroundRuntime;
 use callback::{Callback, parameter};
 use store::{Login, distinct};
 
