@@ -12,6 +12,8 @@ pub struct Locations {
     /// The folders of the user's own files.
     pub personal: &'static [&'static str],
     pub credentials: &'static [&'static str],
+    /// The program that opens an address in the user's browser.
+    pub opener: &'static str,
     /// The locations that lie elsewhere here, whatever their variable says.
     moved: &'static [(&'static str, &'static str)],
     /// The locations that lie elsewhere here while their variable is not set.
@@ -22,6 +24,7 @@ const LINUX: Locations = Locations {
     // The last is WSL's.
     personal: &["~", "/run/user", "/media", "/run/media", "/mnt/c/Users"],
     credentials: &["/run/secrets"],
+    opener: "xdg-open",
     moved: &[],
     moved_by_default: &[],
 };
@@ -30,6 +33,7 @@ const LINUX: Locations = Locations {
 const MACOS: Locations = Locations {
     personal: &["~", "/Volumes"],
     credentials: &["~/Library/Keychains", "~/Library/Cookies"],
+    opener: "open",
     moved: &[
         ("$XDG_CACHE_HOME/Cypress", "~/Library/Caches/Cypress"),
         ("$XDG_CACHE_HOME/go-build", "~/Library/Caches/go-build"),

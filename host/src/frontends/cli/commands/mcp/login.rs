@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use url::Url;
 
 use crate::effects::net::mcp::oauth::{self, PastedAddress};
+use crate::effects::platform::LOCATIONS;
 use crate::frontends::view::{self, counted};
 use crate::session::Project;
 
@@ -78,8 +79,7 @@ fn open_in_browser(page: &Url) {
         .and_then(|it| shlex::split(&it));
     let (program, arguments) = match chosen.as_deref() {
         Some([program, arguments @ ..]) => (program.as_str(), arguments),
-        _ if cfg!(target_os = "macos") => ("open", &[][..]),
-        _ => ("xdg-open", &[][..]),
+        _ => (LOCATIONS.opener, &[][..]),
     };
     let mut command = Command::new(program);
     command
