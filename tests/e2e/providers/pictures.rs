@@ -146,3 +146,32 @@ fn a_model_or_a_provider_without_sight_is_told_of_the_picture_with_a_warning() {
         "cannot send pictures",
     );
 }
+
+#[test]
+fn of_the_temporary_folder_only_a_picture_made_in_this_turn_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name).display().to_string();
+    std::fs::write(path("old.png"), png(4, 4)).unwrap();
+    let script = format!(
+        "cp shot.png {} && echo private > {}",
+        path("new.png"),
+        path("text.png")
+    );
+    let read = |name| ("read_file", json!({"path": path(name)}));
+    let model = Model::answering(vec![
+        Answer::calling(&[("run", json!({"command": script}))]),
+        Answer::calling(&[read("new.png"), read("old.png"), read("text.png")]),
+        stream("openai-compatible", "Orange.", Ending::Whole),
+    ]);
+    let project = project("openai-compatible", &model);
+    project.write("shot.png", png(8, 8));
+    project.write("note.txt", "new\n");
+    let flags = ["--planner", "agent", "--mode", "autonomous", "--yes"];
+    project
+        .state(&flags, "what colour")
+        .assert_ends("answered", 0);
+    let sent = model.requests()[2].body.to_string();
+    assert!(sent.contains(&BASE64_STANDARD.encode(png(8, 8))));
+    assert_eq!(sent.matches("data:image/png").count(), 1);
+    assert_eq!(sent.matches("lies outside the repository").count(), 2);
+}

@@ -1,7 +1,9 @@
 //! Reads and searches the repository.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
+use std::time::SystemTime;
 
 use anyhow::anyhow;
 
@@ -12,7 +14,7 @@ use crate::context::{
 };
 use crate::effects::guidance::Places;
 use crate::effects::guidance::instructions::{Found, Instructions};
-use crate::effects::pictures::Picture;
+use crate::effects::pictures::{self, Picture};
 use crate::effects::tree::files::{FileError, Files, Resolved};
 use crate::gate::Gate;
 use crate::gate::protocol::action::{Action, Match, Observation};
@@ -20,6 +22,7 @@ use crate::gate::protocol::fault::{Fault, FaultKind};
 
 /// The most of a file that an event carries, so that a plugin cannot fill our memory by reading.
 const SHOWN_BYTES: usize = 64 << 10;
+const PICTURE: &str = "[a picture]";
 
 pub struct ReadAccess {
     gate: Arc<Gate>,
@@ -27,6 +30,7 @@ pub struct ReadAccess {
     /// Whether code is chosen for a prompt. Otherwise only files that the user named are sent.
     chooses_code: bool,
     max_bytes: usize,
+    began: SystemTime,
     /// The walk of the repository, with the goal that it was made for.
     scan_thread: Mutex<Option<(String, JoinHandle<anyhow::Result<RepositoryScan>>)>>,
 }
@@ -47,6 +51,7 @@ impl ReadAccess {
             scope: Scope::new(files, settings),
             chooses_code: settings.enabled,
             max_bytes: settings.max_bytes.into(),
+            began: SystemTime::now(),
             scan_thread: Mutex::default(),
         }
     }
@@ -118,6 +123,12 @@ impl ReadAccess {
         {
             return Ok(self.entries(path)?.map(PathContent::Folder));
         }
+        if let Some(bytes) = self.new_temporary_picture(Path::new(path.as_str())) {
+            return self.gate.perform(Action::ReadFile(path.clone()), |_| {
+                let shown = Observation::Content(PICTURE.to_owned());
+                Ok((Ok(PathContent::File(bytes)), shown))
+            });
+        }
         let asked = files.resolve(path).ok().filter(|it| files.asks_to_read(it));
         let reason = asked
             .as_ref()
@@ -130,12 +141,25 @@ impl ReadAccess {
                     files.read_shown(resolved)?
                 };
                 let shown = match decoding::decode(&bytes) {
-                    _ if Picture::is_one(&bytes) => "[a picture]".to_owned(),
+                    _ if Picture::is_one(&bytes) => PICTURE.to_owned(),
                     text => first_lines(&text.ok_or(FileError::NotText)?).to_owned(),
                 };
                 Ok((PathContent::File(bytes), Observation::Content(shown)))
             })
         })
+    }
+
+    /// Models save a screenshot in the temporary folder, to keep it out of the change. An older
+    /// picture there may be the user's, and stays closed.
+    fn new_temporary_picture(&self, path: &Path) -> Option<Vec<u8>> {
+        let real = path.is_absolute().then(|| path.canonicalize().ok())??;
+        let holds = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| real.starts_with(it));
+        let is_temporary = [std::env::temp_dir(), "/tmp".into()].iter().any(holds);
+        let file = real.metadata().ok()?;
+        let is_new = file.is_file() && file.modified().ok()? >= self.began;
+        (is_temporary && is_new && !holds(&self.workspace().checkout))
+            .then(|| decoding::read_bytes(&real, pictures::MAX_FILE_BYTES).ok())?
+            .filter(|bytes| Picture::is_one(bytes))
     }
 
     /// The names in a folder, each with whether it is a folder itself.
