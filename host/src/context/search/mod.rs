@@ -2,6 +2,7 @@
 
 pub mod no_match;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -223,9 +224,19 @@ pub fn paths(scope: &Scope, glob: &str, limit: usize) -> Result<Vec<String>> {
         .iter()
         .map(|path| reader.to_workspace(path))
         .collect();
-    // Of too many, those nearest to the top give the best overview.
+    // Of too many, the best overview is those near the top, and a few of every folder.
     if paths.len() > limit {
-        paths.sort_by_cached_key(|path| path.matches('/').count());
+        const FILES_PER_LEVEL: usize = 4;
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        paths.sort_unstable();
+        paths.sort_by_cached_key(|path| {
+            let Some((folder, _)) = path.rsplit_once('/') else {
+                return 0;
+            };
+            let place = seen.entry(folder.to_owned()).or_default();
+            *place += 1;
+            path.matches('/').count() + *place / FILES_PER_LEVEL
+        });
         paths.truncate(limit);
     }
     paths.sort_unstable();

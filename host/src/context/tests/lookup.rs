@@ -87,6 +87,15 @@ fn globs_list_the_workspace_unless_they_climb_or_it_has_no_match() {
 }
 
 #[test]
+fn a_full_folder_does_not_crowd_the_others_out_of_a_listing() {
+    let notes = Vec::from_iter((0..40).map(|number| format!("docs/{number}.md")));
+    let mut files = Vec::from_iter(notes.iter().map(String::as_str));
+    files.extend(["setup.py", "src/shop/cart.py"]);
+    let listed = paths(&Repository::of_hits(&files).scope, "**", 10).unwrap();
+    assert_eq!(listed[8..], ["setup.py", "src/shop/cart.py"]);
+}
+
+#[test]
 fn a_folder_that_is_named_is_shown_or_explained() {
     let hits = [
         "src/vendor/a.go",
