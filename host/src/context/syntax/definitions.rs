@@ -19,48 +19,46 @@ pub fn definition(line: &str) -> Option<Definition<'_>> {
         let after = rest[word.len()..].trim_ascii_start();
         let is_keyword =
             rest[word.len()..].starts_with(' ') && after.starts_with(is_identifier_character);
-        let (name, has_members) = match word {
-            "" | "if" | "else" | "elif" | "for" | "while" | "switch" | "match" | "catch"
-            | "return" | "await" | "with" | "case" | "try" | "import" | "throw" | "go"
-            | "defer" | "new"
-                if !(word == "new" && after.starts_with('(')) =>
-            {
-                return None;
-            }
-            "pub" if after.starts_with('(') => {
+        // Every line of a repository passes here, and bytes are matched without a call for each arm.
+        let (name, has_members) = match word.as_bytes() {
+            b"" | b"if" | b"else" | b"elif" | b"for" | b"while" | b"switch" | b"match"
+            | b"catch" | b"return" | b"await" | b"with" | b"case" | b"try" | b"import"
+            | b"throw" | b"go" | b"defer" => return None,
+            b"new" if !after.starts_with('(') => return None,
+            b"pub" if after.starts_with('(') => {
                 rest = after.split_once(") ")?.1;
                 continue;
             }
-            "pub" | "export" | "default" | "declare" | "async" | "unsafe" | "public"
-            | "private" | "protected" | "internal" | "abstract" | "final" | "override"
-            | "static" | "local"
+            b"pub" | b"export" | b"default" | b"declare" | b"async" | b"unsafe" | b"public"
+            | b"private" | b"protected" | b"internal" | b"abstract" | b"final" | b"override"
+            | b"static" | b"local"
                 if is_keyword && !(word == "static" && is_top_level && after.contains(": ")) =>
             {
                 rest = after;
                 continue;
             }
-            "const" if after.starts_with("fn ") || after.starts_with("enum ") => {
+            b"const" if after.starts_with("fn ") || after.starts_with("enum ") => {
                 rest = after;
                 continue;
             }
-            "def" | "defp" | "fn" | "fun" | "func" | "function" if is_keyword => {
+            b"def" | b"defp" | b"fn" | b"fun" | b"func" | b"function" if is_keyword => {
                 (leading_identifier(after), false)
             }
-            "func" if is_top_level => (leading_identifier(after.split_once(") ")?.1), false),
-            "function" | "macro_rules" => (
+            b"func" if is_top_level => (leading_identifier(after.split_once(") ")?.1), false),
+            b"function" | b"macro_rules" => (
                 leading_identifier(after.trim_start_matches(['*', '!', ' '])),
                 false,
             ),
-            "class" | "struct" | "enum" | "trait" | "interface" | "mod" | "module"
-            | "namespace" | "type"
+            b"class" | b"struct" | b"enum" | b"trait" | b"interface" | b"mod" | b"module"
+            | b"namespace" | b"type"
                 if is_keyword && is_declaration(after, is_top_level) =>
             {
                 (leading_identifier(after), true)
             }
-            "impl" => (implemented_type(after)?, true),
-            "describe" if after.starts_with(['(', '.']) => (word, true),
-            "it" | "test" if after.starts_with('(') => (word, false),
-            "const" | "let" | "var" | "val" | "static" if is_keyword => {
+            b"impl" => (implemented_type(after)?, true),
+            b"describe" if after.starts_with(['(', '.']) => (word, true),
+            b"it" | b"test" if after.starts_with('(') => (word, false),
+            b"const" | b"let" | b"var" | b"val" | b"static" if is_keyword => {
                 let value = after.split_once('=').map_or("", |(_, value)| value);
                 let is_import = value.trim_start().starts_with("require(");
                 ((is_top_level && !is_import) || is_function(value))

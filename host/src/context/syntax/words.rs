@@ -16,6 +16,7 @@ impl Beginnings {
         self.0[first] |= 1 << second;
     }
 
+    #[inline]
     pub fn may_hold(&self, word: &[u8]) -> bool {
         let [first, second] = Self::letters(word);
         self.0[first] >> second & 1 == 1
@@ -23,7 +24,8 @@ impl Beginnings {
 
     /// The places in the alphabet of the first two letters.
     fn letters(word: &[u8]) -> [usize; 2] {
-        [0, 1].map(|at| word.get(at).map_or(0, |byte| usize::from(byte % 32)))
+        let letter = |at: usize| word.get(at).map_or(0, |byte| usize::from(byte % 32));
+        [letter(0), letter(1)]
     }
 }
 
@@ -56,7 +58,7 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&[u8])) {
 pub fn key(word: &[u8]) -> WordKey {
     let stem = match word {
         [stem @ .., b'i', b'e', b's' | b'd'] if stem.len() > 2 => stem,
-        [stem @ .., b's'] if stem.len() > 2 && !stem.ends_with(b"s") => stem,
+        [stem @ .., b's'] if stem.len() > 2 && stem.last() != Some(&b's') => stem,
         _ => word,
     };
     let stem = match stem {

@@ -19,7 +19,9 @@ impl<'a> Content<'a> {
             text: text.into(),
             pictures: Vec::new(),
         };
-        if cfg!(target_arch = "wasm32") && text.contains("[picture ") {
+        // The whole conversation passes here at each step, and a character is found quickest.
+        let is_reference = |(at, _)| text[at..].starts_with("[picture ");
+        if cfg!(target_arch = "wasm32") && text.match_indices('[').any(is_reference) {
             let mut rest = String::new();
             for part in pictures::split(text) {
                 match part {
