@@ -262,7 +262,8 @@ impl Gate {
             Ok(()) => Ok(Approved {
                 request,
                 step,
-                began,
+                // The wait for an answer is no part of the step's time.
+                began: Instant::now(),
             }),
             Err(fault) => self.close_step(step, began, Err(fault)),
         }

@@ -47,11 +47,11 @@ pub fn present(question: &Question) -> String {
             "Roll the patch back?".to_owned()
         }
         Action::RollBack { patch, .. } => {
-            show(&(diff::render(&patch.diff, Stream::Err, true) + "\n"));
+            show(&diff::render(&patch.diff, Stream::Err, true));
             "Revert with this patch?".to_owned()
         }
         Action::Run(command) if let Some(text) = command.shell_text() => {
-            show(&format!("$ {}\n", reveal(text).replace('\n', "\n> ")));
+            show(&format!("$ {}", reveal(text).replace('\n', "\n> ")));
             if question.is_only_unlisted {
                 "Run this?".to_owned()
             } else {
@@ -68,14 +68,14 @@ pub fn present(question: &Question) -> String {
             reveal_line(&format!("Run `{words}`{place} ({reason})?"))
         }
         Action::Tool(ToolUse::Call { tool, arguments }) => {
-            show(&reveal(&format!("{arguments:#}\n")));
+            show(&reveal(&format!("{arguments:#}")));
             reveal_line(&format!("Call {} with this ({reason})?", tool.offered))
         }
         Action::Tool(ToolUse::Question { server, text, .. }) => {
             let (about, asked) = text.rsplit_once('\n').unwrap_or(("", text));
             // The bar sets the server's words apart from ours.
             if !about.is_empty() {
-                show(&format!("│ {}\n", reveal(about).replace('\n', "\n│ ")));
+                show(&format!("│ {}", reveal(about).replace('\n', "\n│ ")));
             }
             reveal_line(&format!("The MCP server {server} asks: {asked}"))
         }
@@ -90,7 +90,7 @@ pub fn present(question: &Question) -> String {
         )),
         Action::Exception(exception) => {
             if let Exception::Outside(text) = exception {
-                show(&format!("$ {}\n", reveal(text).replace('\n', "\n> ")));
+                show(&format!("$ {}", reveal(text).replace('\n', "\n> ")));
             }
             reveal_line(&format!("Let {exception} ({reason})?"))
         }

@@ -179,6 +179,7 @@ impl Turn {
         self.checks.excuses_old_failures =
             is_lenient || self.prompt.requirement == Some(Requirement::NoWorse);
         self.checks.spares_prose = is_lenient;
+        self.checks.announces_baseline = self.policy.baseline == Baseline::Late;
         self.checks.select(&self.in_context(&self.prompt.goal))
     }
 

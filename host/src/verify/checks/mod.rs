@@ -23,7 +23,7 @@ use super::{coverage, test_setup};
 use crate::base::RepoPath;
 use crate::config::Mode;
 use crate::effects::tree::{Checkpoint, Versions};
-use crate::gate::{RunAccess, TreeAccess};
+use crate::gate::{EventKind, RunAccess, TreeAccess};
 use saved_files::SavedFiles;
 
 const PROSE_ENDINGS: &[&str] = &[".md", ".rst", ".adoc"];
@@ -34,6 +34,8 @@ pub struct Checks {
     pub excuses_old_failures: bool,
     /// Whether a change to prose alone is first judged without a run on the old files.
     pub spares_prose: bool,
+    /// Whether to say why checks run between a person's yes and the change.
+    pub announces_baseline: bool,
     /// The files that git ignores and that the model's commands have edited.
     pub ignored_edits: Vec<IgnoredEdit>,
     commands: RunAccess,
@@ -63,6 +65,7 @@ impl Checks {
             packages,
             excuses_old_failures: false,
             spares_prose: false,
+            announces_baseline: false,
             ignored_edits: Vec::new(),
             trials: commands.tree_access(),
             commands,
@@ -183,6 +186,10 @@ impl Checks {
         self.add_for(paths);
         self.reuse_earlier_results();
         if needs_baseline && !self.is_spared(paths) {
+            if self.announces_baseline && self.list.iter().any(lacks_baseline) {
+                let words = "checking the files before the change".to_owned();
+                self.commands.gate().send(EventKind::Notice(words));
+            }
             self.complete_baseline();
         }
     }
