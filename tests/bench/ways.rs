@@ -123,7 +123,7 @@ fn commands(size: usize) -> Vec<Answer> {
 
 pub fn measure() {
     println!(
-        "\nms, usual → ten times the size, median of {ROUNDS}: run | batch | chat | editor | MiB of the run"
+        "\nms, usual → ten times the size, median of {ROUNDS}: run | batch | chat | editor | peak MiB in the editor"
     );
     for (name, feature) in FEATURES {
         let cells = [run_once, batch, chat, editor].map(|way| {
@@ -144,8 +144,8 @@ pub fn measure() {
         println!(
             "| {name} | {} | {} → {} |",
             times.join(" | "),
-            cells[0][0].1 / 1024,
-            cells[0][1].1 / 1024
+            cells[3][0].1 / 1024,
+            cells[3][1].1 / 1024
         );
     }
 }
@@ -204,7 +204,11 @@ fn editor(project: &Project) -> (Duration, i64) {
         json!({ "sessionId": session["sessionId"], "prompt": [{ "type": "text", "text": GOAL }] }),
     );
     let took = began.elapsed();
+    // The peak that `wait4` reports would start at this process's own.
+    let status = std::fs::read_to_string(format!("/proc/{}/status", agent.id())).unwrap();
+    let mut words = status.split_whitespace().skip_while(|it| *it != "VmHWM:");
+    let peak = words.nth(1).unwrap().parse().unwrap();
     drop(input);
     agent.wait().unwrap();
-    (took, 0)
+    (took, peak)
 }
