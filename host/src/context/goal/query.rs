@@ -113,23 +113,19 @@ impl Query {
 
     /// Calls `visit` for each occurrence of a term, and returns the number of words in `text`.
     pub fn for_each_term(&self, text: &str, mut visit: impl FnMut(Term)) -> u32 {
-        let (mut words, mut previous) = (0, None);
-        for_each_word(text, |word| {
-            words += 1;
-            let word = self.beginnings.may_hold(word).then(|| key(word));
-            let Some((&word, &term)) = word.and_then(|word| self.terms.get_key_value(&word)) else {
-                previous = None;
+        let mut previous = None;
+        self.beginnings.find(text, |place, word| {
+            let Some((&word, &term)) = self.terms.get_key_value(&key(word)) else {
                 return;
             };
             visit(term);
-            if let Some(&term) = previous
-                .replace(word)
-                .and_then(|first| self.terms.get(&pair(first, word)))
+            if let Some((before, first)) = previous.replace((place, word))
+                && before + 1 == place
+                && let Some(&term) = self.terms.get(&pair(first, word))
             {
                 visit(term);
             }
-        });
-        words
+        })
     }
 
     /// The terms at either end of words that are run together, as in `showfixtures`.

@@ -12,46 +12,84 @@ pub struct Beginnings([u32; 32]);
 
 impl Beginnings {
     pub fn add(&mut self, word: &[u8]) {
-        let [first, second] = Self::letters(word);
-        self.0[first] |= 1 << second;
+        // Any byte may follow a word of one letter.
+        let seconds = word.get(1).map_or(u32::MAX, |second| 1 << (second % 32));
+        self.0[usize::from(word[0] % 32)] |= seconds;
     }
 
-    #[inline]
-    pub fn may_hold(&self, word: &[u8]) -> bool {
-        let [first, second] = Self::letters(word);
-        self.0[first] >> second & 1 == 1
-    }
-
-    /// The places in the alphabet of the first two letters.
-    fn letters(word: &[u8]) -> [usize; 2] {
-        let letter = |at: usize| word.get(at).map_or(0, |byte| usize::from(byte % 32));
-        [letter(0), letter(1)]
+    /// Calls `visit` with each word that may be one of these, and with its place among all the words
+    /// of `text`. Returns their number.
+    ///
+    /// A word is a run of letters, cut where a capital starts a new one. Only the words that are
+    /// visited cost a branch, which the processor could not predict.
+    pub fn find(&self, text: &str, mut visit: impl FnMut(u32, &[u8])) -> u32 {
+        let bytes = text.as_bytes();
+        let Some(&(mut first)) = bytes.first() else {
+            return 0;
+        };
+        let (mut words, mut cases) = (0, case_of(first));
+        for at in 0..bytes.len() {
+            let second = bytes.get(at + 1).map_or(0, |byte| *byte);
+            cases = (cases << 2 | case_of(second)) % 64;
+            let starts_word = (WORD_STARTS >> cases) as u32 & 1;
+            if starts_word & self.0[usize::from(first % 32)] >> (second % 32) == 1 {
+                visit(words, leading_word(&bytes[at..]));
+            }
+            (words, first) = (words + starts_word, second);
+        }
+        words
     }
 }
 
-/// Calls `visit` with each word: a run of letters, cut where a capital starts a new one.
-pub fn for_each_word(text: &str, mut visit: impl FnMut(&[u8])) {
-    let bytes = text.as_bytes();
-    let is_lower =
-        |at: usize| at < bytes.len() && (bytes[at].is_ascii_lowercase() || bytes[at] >= 0x80);
-    let mut at = 0;
-    while at < bytes.len() {
-        let start = at;
-        if bytes[at].is_ascii_uppercase() {
-            at += 1;
-            // In `HTTPServer` the last capital belongs to the next word.
-            while at < bytes.len() && bytes[at].is_ascii_uppercase() && !is_lower(at + 1) {
-                at += 1;
-            }
-        } else if !is_lower(at) {
-            at += 1;
-            continue;
+const LOWER: u8 = 1;
+const UPPER: u8 = 2;
+
+/// Has a bit for the cases of three bytes in a row, if a word starts at the middle one.
+const WORD_STARTS: u64 = {
+    let (mut starts, mut cases) = (0, 0_u8);
+    while cases < 64 {
+        // In `HTTPServer` the last capital belongs to the next word.
+        if let (0, LOWER, _) | (0 | LOWER, UPPER, _) | (_, UPPER, LOWER) =
+            (cases >> 4, cases >> 2 & 3, cases & 3)
+        {
+            starts |= 1 << cases;
         }
-        while is_lower(at) {
-            at += 1;
-        }
-        visit(&bytes[start..at]);
+        cases += 1;
     }
+    starts
+};
+
+/// 0 for what is no letter. All beyond ASCII counts as a small letter.
+fn case_of(byte: u8) -> u8 {
+    static CASES: [u8; 256] = {
+        let (mut cases, mut byte) = ([LOWER; 256], 0);
+        while byte < 0x80 {
+            cases[byte] = match byte as u8 {
+                b'a'..=b'z' => LOWER,
+                b'A'..=b'Z' => UPPER,
+                _ => 0,
+            };
+            byte += 1;
+        }
+        cases
+    };
+    CASES[usize::from(byte)]
+}
+
+fn leading_word(bytes: &[u8]) -> &[u8] {
+    let case = |at: usize| bytes.get(at).map_or(0, |byte| case_of(*byte));
+    let mut end = 1;
+    while case(0) == UPPER && case(end) == UPPER && case(end + 1) != LOWER {
+        end += 1;
+    }
+    while case(end) == LOWER {
+        end += 1;
+    }
+    &bytes[..end]
+}
+
+pub fn for_each_word(text: &str, mut visit: impl FnMut(&[u8])) {
+    Beginnings([u32::MAX; 32]).find(text, |_, word| visit(word));
 }
 
 /// The first seven letters, less an English ending: enough to join "parses", "parsed" and "parser".
@@ -141,8 +179,20 @@ mod tests {
             assert_eq!(key(word.as_bytes()), key(other.as_bytes()), "{word}");
             let mut beginnings = Beginnings::default();
             beginnings.add(word.as_bytes());
-            assert!(beginnings.may_hold(other.as_bytes()), "{word}");
-            assert!(!beginnings.may_hold(b"sum"), "{word}");
+            let mut found = Vec::new();
+            let words = beginnings.find(&format!("sum({other}.sum"), |place, word| {
+                found.push((place, word.to_vec()));
+            });
+            assert_eq!((words, found), (3, vec![(1, other.as_bytes().to_vec())]));
         }
+    }
+
+    #[test]
+    fn a_word_ends_where_a_capital_starts_the_next() {
+        let mut words = Vec::new();
+        for_each_word("aB HTTPServer2go_ABc größeX Y", |word| {
+            words.push(String::from_utf8_lossy(word).into_owned());
+        });
+        assert_eq!(words.join(" "), "a B HTTP Server go A Bc größe X Y");
     }
 }

@@ -1,19 +1,19 @@
 //! A copy of git's ignore rules for a whole tree, which later changes to the files do not affect.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use gix_glob::Pattern;
 use gix_glob::pattern::Case;
 use gix_glob::wildmatch::Mode;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Repository, read_text_file};
 
 /// The rules by folder. Paths are relative to the tree's root, which is the empty path.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct IgnoreRules(BTreeMap<Vec<u8>, FolderRules>);
+pub struct IgnoreRules(FxHashMap<Vec<u8>, FolderRules>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct FolderRules {
