@@ -11,7 +11,7 @@ const IDLE: Duration = Duration::from_secs(3);
 
 pub fn measure(project: &mut Project) {
     let starts = (0..ROUNDS).map(|_| timed(|| start(project)));
-    print("a chat's input appears there", median(starts));
+    print("a chat's input appears in the checkout", median(starts));
 
     let flood = Model::answering(vec![script::run("yes a line of output")]);
     let mut chat = start(project.using(&flood));

@@ -42,17 +42,18 @@ fn main() {
     step("one step of the agent", &mut Project::new(&[]));
     let tree = std::env::var("BRASS_BENCH_TREE").unwrap_or_else(|_| format!("{ROOT}/host"));
     question(&tree);
-    checkout(&tree);
+    let mut checkout = checkout(&tree);
     suite(&tree);
     large_file();
     large_commit();
-    // This comes last, since this process keeps the requests, and a child's peak memory starts at its
+    // These come last, since this process keeps their requests, and a child's peak memory starts at its
     // parent's.
     batch();
     plugin_call();
     for count in [100, 1000] {
         fleet(count);
     }
+    chat::measure(&mut checkout);
 }
 
 fn edits() {
@@ -257,13 +258,13 @@ fn large_commit() {
     measure("the same patch with --commit", |_| patch(&["--commit"]));
 }
 
-fn checkout(tree: &str) {
+fn checkout(tree: &str) -> Project {
     let mut project = copy_of(tree);
     measure("git status in a checkout of it", |_| {
         shell(&project, "exec git status --porcelain")
     });
     step("one step of the agent there", &mut project);
-    chat::measure(&mut project);
+    project
 }
 
 fn question(tree: &str) {
