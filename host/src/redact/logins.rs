@@ -43,6 +43,14 @@ const HARMLESS_ENDINGS: [&str; 13] = [
     "ttl",
 ];
 const SESSION_VARIABLES: [&str; 2] = ["OP_SESSION", "BW_SESSION"];
+/// The examples in the `settings.xml` that Maven installs. Hiding a file in `/etc` keeps commands
+/// from listing that folder, and slows the start of each.
+const MAVEN_EXAMPLES: [&str; 4] = [
+    "proxypass",
+    "repopwd",
+    "/path/to/private/key",
+    "optional; leave empty if not used.",
+];
 
 /// Whether a variable or a key of this name holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
@@ -199,14 +207,21 @@ fn assigned_secrets(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// The text of elements such as `<password>`, and the `<value>` of a header.
+/// The text of elements such as `<password>`, and the `<value>` of a header. The value that activates
+/// a Maven profile is none.
 fn xml_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices('<').filter_map(|(at, _)| {
+    let mut is_in_activation = false;
+    text.match_indices('<').filter_map(move |(at, _)| {
         let (name, rest) = text[at + 1..text.floor_char_boundary(at + 4096)].split_once('>')?;
+        // An element that a comment opens and never closes must not uncover a later header.
+        is_in_activation = name == "activation"
+            || (is_in_activation && !matches!(name, "/activation" | "httpHeaders"));
         let value = rest.split_once("</")?.0;
-        let is_secret = !name.starts_with('/') && (is_secret_name(name) || name == "value");
+        let is_secret = !name.starts_with('/')
+            && (is_secret_name(name) || (name == "value" && !is_in_activation));
         let start = at + name.len() + 2;
-        (is_secret && !value.is_empty() && !value.contains('<') && !value.starts_with("${"))
+        let is_written_out = !value.is_empty() && !value.contains('<') && !value.starts_with("${");
+        (is_secret && is_written_out && !MAVEN_EXAMPLES.contains(&value))
             .then(|| start..start + value.len())
     })
 }
@@ -241,6 +256,9 @@ mod tests {
             "\"//a.test/:_authToken\" \"«plum»\"",
             "registry = { url = \"https://a.test\", token = \"«plum»\" }\ntoken = \"\"\nglobal-credential-providers = [\"cargo:token\"]",
             "<server><username>me</username><password>«plum»</password><passphrase>${env.P}</passphrase></server>",
+            "<!-- <password>proxypass</password> <password>«plum»</password> -->",
+            "<activation><property><value>ci</value></property></activation><value>«plum»</value>",
+            "<!-- <activation> --><httpHeaders><property><value>«plum»</value></property></httpHeaders>",
             "[url \"https://«plum@»a.test/\"]\ninsteadOf = ssh://git@a.test/\n[user]\nsigningkey = AB12\n[http]\nextraHeader = «X: plum»",
             "nexusPassword=«plum»\norg.gradle.jvmargs=-Xmx2g",
         ] {
