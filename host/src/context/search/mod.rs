@@ -20,6 +20,8 @@ use crate::effects::tree::files;
 
 /// Of a longer line, the part around the match is kept. It is long enough for masking to know a secret in it.
 const MAX_LINE_BYTES: usize = 4096;
+/// A longer word is data, and may be cut.
+const MAX_TOKEN_BYTES: usize = 16 << 10;
 const MAX_NAMED: usize = 5;
 /// Searching in batches lets a common pattern stop early, and bounds the matches held at once.
 const BATCH_FILES: usize = 256;
@@ -197,14 +199,12 @@ fn clip<'a>(line: &'a str, regex: &Regex) -> &'a str {
     let at = regex.find(line).map_or(0, |found| found.start());
     let start = line.floor_char_boundary(at.saturating_sub(MAX_LINE_BYTES / 2));
     let end = line.floor_char_boundary(start + MAX_LINE_BYTES);
-    let mut part = &line[start..end];
-    if start > 0 {
-        part = part.split_once([' ', ',']).map_or("", |(_, rest)| rest);
-    }
-    if end < line.len() {
-        part = part.rsplit_once([' ', ',']).map_or("", |(rest, _)| rest);
-    }
-    part
+    let is_break = |it: char| !it.is_ascii_alphanumeric() && !"_-+/=.:~%@".contains(it);
+    let first = line.floor_char_boundary(start.saturating_sub(MAX_TOKEN_BYTES));
+    let last = line.floor_char_boundary(end + MAX_TOKEN_BYTES);
+    let start = line[first..start].rfind(is_break).unwrap_or(0) + first;
+    let end = (line[end..last].find(is_break)).map_or(last, |at| end + at);
+    &line[start..end]
 }
 
 /// The sorted paths that match `glob`, those of the workspace if it has any. Like [`search`], it

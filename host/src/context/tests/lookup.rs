@@ -87,6 +87,26 @@ fn globs_list_the_workspace_unless_they_climb_or_it_has_no_match() {
 }
 
 #[test]
+fn a_long_line_keeps_its_match_and_halves_no_token() {
+    let token = format!("ghp_{}", "a".repeat(3000));
+    for (before, after) in [
+        ("x".repeat(50_000), "y".repeat(50_000)),
+        ("字".repeat(9000), format!(", {}", "字".repeat(9000))),
+        (
+            format!("{};{token};", "a;".repeat(9000)),
+            format!(";{token};b"),
+        ),
+    ] {
+        let line = format!("{before}needle{after}");
+        let repository = Repository::new(&[("notes.txt", &line)]);
+        let found = search(&repository.scope, "needle", None, 9).unwrap();
+        let text = &found[0].text;
+        assert!(text.contains("needle") && text.len() < line.len());
+        assert_eq!(text.matches(&token).count(), line.matches(&token).count());
+    }
+}
+
+#[test]
 fn a_full_folder_does_not_crowd_the_others_out_of_a_listing() {
     let notes = Vec::from_iter((0..40).map(|number| format!("docs/{number}.md")));
     let mut files = Vec::from_iter(notes.iter().map(String::as_str));
