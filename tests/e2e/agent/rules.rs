@@ -37,6 +37,7 @@ fn a_hidden_file_reaches_the_model_by_no_tool_and_no_ranking() {
     work(&mut project, &model, &AUTONOMOUS);
     assert_has(&told(&model, 1), "Read rule");
     assert_has(&told(&model, 6), "two-sacks");
+    assert_has(&told(&model, 6), "Read rule");
     assert_lacks(&model.sent(), "forty-sacks");
     assert_has(&project.read(".claude/settings.json"), "deny");
 }

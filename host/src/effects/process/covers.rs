@@ -102,7 +102,7 @@ impl Covers {
                         }
                     }
                 }
-                SecretKind::Key => allowed.covers.push(Cover {
+                SecretKind::Key | SecretKind::Denied => allowed.covers.push(Cover {
                     file: path.clone(),
                     stand_in: None,
                 }),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
+use super::secrets::{SecretFile, SecretKind};
 use super::{CommandSpec, ProcessOutput, Sandbox, private_caches};
 use crate::base::{first_few, normalized};
 use crate::effects::platform::{Network, Refusal, SandboxPaths};
@@ -339,7 +340,12 @@ impl Failure<'_> {
         words.find_map(|word| {
             let path = normalized(&self.command.directory.join(word));
             if allowed.covers.iter().any(|cover| cover.file == path && cover.stand_in.is_none()) {
-                return Some(format!("{word} is a private key; add \"{}\" to sandbox.readable", path.display()));
+                let is_denied = |it: &SecretFile| it.path == path && it.kind == SecretKind::Denied;
+                return Some(if self.command.hidden_secrets.iter().any(is_denied) {
+                    format!("{word} is kept from the model by a Read rule or permissions.read")
+                } else {
+                    format!("{word} is a private key; add \"{}\" to sandbox.readable", path.display())
+                });
             }
             let link = || path.ancestors().find(|part| part.is_symlink());
             let (real, shown) = match link().filter(|_| allowed.is_below_writable(&path)) {

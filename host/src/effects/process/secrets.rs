@@ -64,7 +64,7 @@ pub struct SecretFile {
 }
 
 /// How a model's command sees a file.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum SecretKind {
     /// As it is. The values are masked in what the command prints.
     Values,
@@ -74,6 +74,8 @@ pub(super) enum SecretKind {
     Settings,
     /// Not at all.
     Key,
+    /// Not at all, because of one of the user's rules.
+    Denied,
 }
 
 impl SecretFiles {
@@ -97,7 +99,7 @@ impl SecretFiles {
             .flat_map(|it| &it.hidden)
             .map(|path| SecretFile {
                 path: path.clone(),
-                kind: SecretKind::Key,
+                kind: SecretKind::Denied,
             })
             .collect()
     }

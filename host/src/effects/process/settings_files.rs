@@ -164,7 +164,9 @@ pub(super) fn addresses_in(text: &str) -> Vec<(bool, Url)> {
             .unwrap_or_default()
             .to_ascii_lowercase();
         let is_proxy = key.ends_with("proxy") && key != "goproxy";
-        found.extend(logins::urls_in(line).map(|url| (is_proxy, url)));
+        // Maven's own settings block plain HTTP with a mirror at this address.
+        let urls = logins::urls_in(line).filter(|url| url.host_str() != Some("0.0.0.0"));
+        found.extend(urls.map(|url| (is_proxy, url)));
     }
     found
 }
