@@ -129,10 +129,12 @@ impl SubAgents {
                 .iter()
                 .find(|it| it.definition.name.eq_ignore_ascii_case(name));
             found.with_context(|| {
-                format!(
-                    "there is no agent of that name. Leave `agent` out, or name one of: {}",
-                    names.join(", ")
-                )
+                let advice = "there is no agent of that name. Leave `agent` out";
+                if names.is_empty() {
+                    format!("{advice}.")
+                } else {
+                    format!("{advice}, or name one of: {}", names.join(", "))
+                }
             })
         };
         let custom = request.agent.as_ref().map(custom).transpose()?;
