@@ -40,3 +40,41 @@ fn a_page_comes_as_markdown_and_only_from_an_allowed_host() {
         assert_lacks(&model.sent(), "track()");
     });
 }
+
+#[test]
+fn deny_and_ask_rules_hold_after_a_redirect() {
+    in_private_network(|network| {
+        network.outside.put("/doc", "Cut at an angle.");
+        for name in ["denied", "asked", "plain"] {
+            let url = format!("http://{name}.orchard.example/doc");
+            network.outside.redirect(&format!("/to-{name}"), &url);
+        }
+        let fetch = |host: &str, path: &str| {
+            let url = format!("http://{host}.orchard.example/{path}");
+            call("fetch", json!({ "url": url }))
+        };
+        let (project, model) = project(&[
+            fetch("plain", "to-denied"),
+            fetch("plain", "to-asked"),
+            fetch("asked", "to-asked"),
+            fetch("asked", "to-plain"),
+            text("Done."),
+        ]);
+        let rules = json!({"permissions": {
+            "deny": ["WebFetch(domain:denied.orchard.example)"],
+            "ask": ["WebFetch(domain:asked.orchard.example)"],
+        }});
+        project.write(".claude/settings.json", rules.to_string());
+        let flags = ["--planner", "agent", "--mode", "autonomous", "--yes"];
+        project.state(
+            &[&flags[..], &["--allow-host", "*.orchard.example"]].concat(),
+            "read up",
+        );
+        let requests = model.requests();
+        assert_has(&requests[1].text(), "permissions.fetch denies");
+        assert_has(&requests[2].text(), "whose host needs approval");
+        let pages = |turn: usize| requests[turn].text().matches("Cut at an angle.").count();
+        assert_eq!([1, 2, 3, 4].map(pages), [0, 0, 1, 2]);
+        assert_lacks(&network.traffic().concat(), "denied.orchard");
+    });
+}

@@ -30,6 +30,7 @@ pub struct Network {
 pub struct Server {
     pub port: u16,
     files: Arc<Mutex<HashMap<String, Vec<u8>>>>,
+    redirects: Arc<Mutex<HashMap<String, String>>>,
     requests: Log,
 }
 
@@ -130,6 +131,13 @@ impl Server {
             .insert(path.to_owned(), content.as_ref().to_vec());
     }
 
+    pub fn redirect(&self, path: &str, url: &str) {
+        self.redirects
+            .lock()
+            .unwrap()
+            .insert(path.to_owned(), url.to_owned());
+    }
+
     /// The head of each request since the last call, in lower case.
     pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.requests.lock().unwrap())
@@ -147,6 +155,12 @@ impl Server {
         let path = target
             .strip_prefix("http://")
             .map_or(target, |it| &it[it.find('/').unwrap_or(0)..]);
+        if let Some(url) = self.redirects.lock().unwrap().get(path) {
+            return write!(
+                stream,
+                "HTTP/1.1 302 Found\r\nconnection: close\r\nlocation: {url}\r\ncontent-length: 0\r\n\r\n"
+            );
+        }
         let body = self.files.lock().unwrap().get(path).cloned();
         let (status, body) = body.map_or((404, Vec::new()), |body| (200, body));
         let kind = if body.starts_with(b"<a") {

@@ -101,7 +101,15 @@ impl Http {
     }
 
     /// A client for web pages. Without a `proxy` of ours it uses the user's.
-    pub fn for_page(proxy: Option<SocketAddr>, silence: Duration) -> Result<Self, HttpError> {
+    pub fn for_page(
+        proxy: Option<SocketAddr>,
+        check_redirect: impl Fn(&Url) -> Result<(), String> + Send + Sync + 'static,
+        silence: Duration,
+    ) -> Result<Self, HttpError> {
+        let policy = redirect::Policy::custom(move |attempt| match check_redirect(attempt.url()) {
+            Ok(()) => redirect::Policy::default().redirect(attempt),
+            Err(why) => attempt.error(why),
+        });
         let proxy = proxy
             .map(|address| reqwest::Proxy::all(format!("http://{address}")))
             .transpose()
@@ -109,7 +117,7 @@ impl Http {
         Self::new(silence, |builder| {
             proxy
                 .into_iter()
-                .fold(builder, reqwest::ClientBuilder::proxy)
+                .fold(builder.redirect(policy), reqwest::ClientBuilder::proxy)
         })
     }
 

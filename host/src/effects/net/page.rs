@@ -24,7 +24,12 @@ const UNCLOSED: &[&str] = &[
 ];
 
 /// With a `proxy`, every request goes through it, also after a redirect.
-pub fn fetch(url: &str, proxy: Option<SocketAddr>, cancel: &Cancel) -> Result<String> {
+pub fn fetch(
+    url: &str,
+    proxy: Option<SocketAddr>,
+    check_redirect: impl Fn(&Url) -> Result<(), String> + Send + Sync + 'static,
+    cancel: &Cancel,
+) -> Result<String> {
     let parsed = Url::parse(url)
         .ok()
         .filter(|it| ["http", "https"].contains(&it.scheme()));
@@ -32,7 +37,7 @@ pub fn fetch(url: &str, proxy: Option<SocketAddr>, cancel: &Cancel) -> Result<St
         Instant::now(),
         parsed.context("the address must begin with http:// or https://")?,
     );
-    let http = Http::for_page(proxy, TIME_LIMIT)?;
+    let http = Http::for_page(proxy, check_redirect, TIME_LIMIT)?;
     let mut response = http.get(url, cancel)?;
     let (status, kind) = (
         response.status(),

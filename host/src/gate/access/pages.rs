@@ -1,5 +1,7 @@
 //! Fetches a web page for a model, from the hosts that its commands may reach and those that rules allow.
 
+use url::Url;
+
 use super::run::RunAccess;
 use crate::base::escapes::strip_escapes;
 use crate::base::hosts::{Destination, HostPattern};
@@ -15,14 +17,8 @@ impl RunAccess {
             method: "GET".to_owned(),
             url: url.to_owned(),
         };
-        let destination = url::Url::parse(url)
-            .ok()
-            .as_ref()
-            .and_then(Destination::of_url);
-        let is_in = |list: &[HostPattern]| {
-            list.iter()
-                .any(|it| destination.as_ref().is_none_or(|to| it.matches(to)))
-        };
+        let destination = Url::parse(url).ok().as_ref().and_then(Destination::of_url);
+        let is_in = |list: &[HostPattern]| covers(list, destination.as_ref());
         let asks = is_in(&rules.ask) && !is_in(&rules.deny);
         let fetch = |approved: &Approved<ToolUse>| {
             if is_in(&rules.deny) {
@@ -32,10 +28,12 @@ impl RunAccess {
                 ));
             }
             let approved_host = destination.clone().filter(|_| asks).map(HostPattern::from);
+            let (own_rules, first) = (rules.clone(), destination.clone());
             let text = self.get(
                 approved,
                 url,
                 rules.allow.iter().cloned().chain(approved_host),
+                move |next| check_redirect(&own_rules, first.as_ref(), next),
             )?;
             let shown = Observation::Content(format!("{} lines", text.lines().count()));
             Ok((text, shown))
@@ -51,6 +49,7 @@ impl RunAccess {
         approved: &Approved<ToolUse>,
         url: &str,
         more_hosts: impl Iterator<Item = HostPattern>,
+        check_redirect: impl Fn(&Url) -> Result<(), String> + Send + Sync + 'static,
     ) -> Result<String, Fault> {
         let mut sandbox = self
             .rules
@@ -72,7 +71,7 @@ impl RunAccess {
             .map(|(gateway, _)| gateway.proxy())
             .transpose()
             .map_err(|error| failed(error.into()))?;
-        let fetched = page::fetch(url, proxy, self.gate.cancel());
+        let fetched = page::fetch(url, proxy, check_redirect, self.gate.cancel());
         gateway.iter().for_each(|(gateway, _)| gateway.close());
         let why = match gateway.and_then(|(_, refusals)| refusals.all().into_iter().next()) {
             None => {
@@ -88,5 +87,32 @@ impl RunAccess {
             Some(_) => "the sandbox refuses that port.".to_owned(),
         };
         Err(self.gate.deny(approved.step(), why))
+    }
+}
+
+/// An address without a readable host falls under every rule.
+fn covers(list: &[HostPattern], destination: Option<&Destination>) -> bool {
+    list.iter()
+        .any(|it| destination.is_none_or(|to| it.matches(to)))
+}
+
+/// An approval holds for the `first` host alone, so another that needs one takes a call of its own.
+fn check_redirect(
+    rules: &FetchRules,
+    first: Option<&Destination>,
+    next: &Url,
+) -> Result<(), String> {
+    let destination = Destination::of_url(next);
+    let to = destination.as_ref();
+    if covers(&rules.deny, to) {
+        Err(format!(
+            "it redirects to {next}, whose host a WebFetch rule or permissions.fetch denies."
+        ))
+    } else if covers(&rules.ask, to) && (to.is_none() || to != first) {
+        Err(format!(
+            "it redirects to {next}, whose host needs approval. Fetch that address to ask for it."
+        ))
+    } else {
+        Ok(())
     }
 }
