@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::history::transcript::{PlannerStart, Transcript};
 use super::prompt::Prompt;
-use super::services::planner::{Delegate, Planning, task};
+use super::services::planner::{Delegate, Planning};
+use super::services::task::task;
 use super::services::tool_hooks::ToolHooks;
 use super::services::transcript::TurnTranscript;
 use super::setup::planner::Planner;

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod planner;
+pub mod task;
 pub mod tool_hooks;
 pub mod tool_plugin;
 pub mod tools;

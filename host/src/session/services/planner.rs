@@ -1,28 +1,27 @@
-//! What a planner is told, and what it may ask of its turn. All text is masked on its way there.
+//! What a planner may ask of its turn. All text is masked on its way there.
 
 use std::sync::{Arc, Mutex};
 
-use super::files::{Excerpts, excerpt};
 use serde_json::json;
 
+use super::files::{Excerpts, excerpt};
+use super::task::masked;
 use super::tool_hooks::{HookedCall, ToolHooks};
 use super::transcript::join_user_messages;
 use crate::base::{decoding, lock};
-use crate::config::{Language, Mode};
+use crate::config::Mode;
 use crate::contract::chat::{Conversation, Reply, ToolCall, ToolResult};
 use crate::contract::commands::{Check, Finished};
 use crate::contract::environment::Facts;
 use crate::contract::gate::Refusal;
 use crate::contract::model::{ModelError, Purpose};
 use crate::contract::patches::PrepareError;
-use crate::contract::project::{Command, CommandKind, Profile};
-use crate::contract::situation::{Attachment, MissingInstall};
-use crate::contract::task::RunMode;
+use crate::contract::project::{Command, CommandKind};
+use crate::contract::situation::MissingInstall;
 use crate::contract::{agents, jobs, lookup};
 use crate::edit::{EditError, Patch};
 use crate::gate::{Fault, FaultKind, Gate, ModelAccess, WriteAccess, diff_text};
-use crate::plugin::{FileServices, PlannerServices, PreparedPatch, Task};
-use crate::session::setup::planner::Planner;
+use crate::plugin::{FileServices, PlannerServices, PreparedPatch};
 use crate::session::state::SharedState;
 use crate::session::turn::facts::PendingStatus;
 use crate::session::turn::{RefusedPatch, Turn};
@@ -53,92 +52,6 @@ pub trait Delegate: Send {
 
 /// The most of a page that comes at once.
 const PAGE_BYTES: usize = 30 << 10;
-
-/// How many requests an attempt gets without `--max-steps`.
-pub fn default_requests(planner: &dyn Planner) -> u32 {
-    if planner.has_powers() { 200 } else { 40 }
-}
-
-impl From<Mode> for RunMode {
-    fn from(mode: Mode) -> Self {
-        match mode {
-            Mode::ReadOnly => Self::ReadOnly,
-            Mode::Propose => Self::Propose,
-            Mode::Write => Self::Write,
-            Mode::Autonomous => Self::Autonomous,
-        }
-    }
-}
-
-/// The task, without what it says of earlier turns.
-pub fn task(
-    turn: &Turn,
-    planner: &str,
-    mut profiles: Vec<Profile>,
-    max_steps: u32,
-) -> Result<Task, Fault> {
-    let (prompt, config) = (&turn.prompt, &turn.settings.config);
-    for command in profiles.iter_mut().flat_map(|it| &mut it.commands) {
-        *command = masked(&turn.gate, command);
-    }
-    let if_enabled = |enabled: bool, count: u32| if enabled { count } else { 0 };
-    let quality = &config.patch_quality;
-    let attachment = |attached: &Attachment| Attachment {
-        title: turn.gate.redactor().mask(&attached.title),
-        text: turn.gate.redactor().mask_file(&attached.text),
-    };
-    Ok(Task {
-        goal: turn.gate.redactor().mask(&prompt.goal),
-        mode: turn.mode.into(),
-        profiles,
-        history: Vec::new(),
-        previous_mode: None,
-        named_files: prompt.named_files.iter().map(ToString::to_string).collect(),
-        max_repair_attempts: if_enabled(quality.enabled, quality.max_repair_attempts.0),
-        max_steps,
-        context_budget_bytes: if_enabled(config.context.enabled, config.context.max_bytes.0),
-        instructions: instructions(turn)?,
-        options: config.options_for(planner),
-        attachments: prompt.extras.attachments.iter().map(attachment).collect(),
-        is_conversation: turn.policy.is_interactive,
-        wants_summary: turn.is_summary,
-        shorten_at_tokens: Some(config.context.shorten_at_tokens.0),
-        agent: None,
-        offered_agents: Vec::new(),
-        output_schema: prompt.output_schema.as_ref().map(|it| it.text.clone()),
-    })
-}
-
-fn instructions(turn: &Turn) -> Result<String, Fault> {
-    let choice = &turn.settings.config.language;
-    let language = match turn.prompt.language.unwrap_or(choice.response) {
-        Language::Auto => None,
-        Language::MatchUser => Some("the language of the goal"),
-        Language::En => Some("English"),
-        Language::Es => Some("Spanish"),
-        Language::Pt => Some("Portuguese"),
-        Language::Fr => Some("French"),
-        Language::De => Some("German"),
-        Language::It => Some("Italian"),
-        Language::Custom => choice.custom.as_deref(),
-    };
-    let language = language.map(|name| {
-        format!("Write your answer in {name}. Leave code, paths and diffs as they are.\n\n")
-    });
-    let (later, found) = turn.reading.instructions(turn.places())?;
-    turn.news.start(later);
-    let project = turn.gate.redactor().mask_file(&found.text());
-    found
-        .warnings
-        .into_iter()
-        .for_each(|text| turn.warn_once(text));
-    let form = turn
-        .prompt
-        .output_schema
-        .as_ref()
-        .map(|it| turn.gate.redactor().mask(&it.instruction()));
-    Ok(language.unwrap_or_default() + &form.unwrap_or_default() + &project)
-}
 
 impl PlannerServices for Planning {
     fn validation(&self) -> Vec<Command> {
@@ -533,15 +446,5 @@ impl Planning {
             changed,
             patch: Arc::new(patch),
         }
-    }
-}
-
-fn masked(gate: &Gate, command: &Command) -> Command {
-    let mask = |text: &String| gate.redactor().mask(text);
-    Command {
-        argv: command.argv.iter().map(mask).collect(),
-        reason: mask(&command.reason),
-        definition: command.definition.as_ref().map(mask),
-        ..command.clone()
     }
 }
