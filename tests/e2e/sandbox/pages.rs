@@ -66,13 +66,17 @@ fn deny_and_ask_rules_hold_after_a_redirect() {
         }});
         project.write(".claude/settings.json", rules.to_string());
         let flags = ["--planner", "agent", "--mode", "autonomous", "--yes"];
-        project.state(
-            &[&flags[..], &["--allow-host", "*.orchard.example"]].concat(),
+        let more = [
+            "--events-json",
+            "--allow-host",
+            "*.orchard.example",
             "read up",
-        );
+        ];
+        let events = project.run(&[&flags[..], &more].concat()).stdout;
+        assert_eq!(events.matches("agent.permission.denied").count(), 2);
         let requests = model.requests();
         assert_has(&requests[1].text(), "permissions.fetch denies");
-        assert_has(&requests[2].text(), "whose host needs approval");
+        assert_has(&requests[2].text(), "that host needs approval");
         let pages = |turn: usize| requests[turn].text().matches("Cut at an angle.").count();
         assert_eq!([1, 2, 3, 4].map(pages), [0, 0, 1, 2]);
         assert_lacks(&network.traffic().concat(), "denied.orchard");

@@ -103,12 +103,15 @@ impl Http {
     /// A client for web pages. Without a `proxy` of ours it uses the user's.
     pub fn for_page(
         proxy: Option<SocketAddr>,
-        check_redirect: impl Fn(&Url) -> Result<(), String> + Send + Sync + 'static,
+        may_follow: impl Fn(&Url) -> bool + Send + Sync + 'static,
         silence: Duration,
     ) -> Result<Self, HttpError> {
-        let policy = redirect::Policy::custom(move |attempt| match check_redirect(attempt.url()) {
-            Ok(()) => redirect::Policy::default().redirect(attempt),
-            Err(why) => attempt.error(why),
+        let policy = redirect::Policy::custom(move |attempt| {
+            if may_follow(attempt.url()) {
+                redirect::Policy::default().redirect(attempt)
+            } else {
+                attempt.stop()
+            }
         });
         let proxy = proxy
             .map(|address| reqwest::Proxy::all(format!("http://{address}")))

@@ -23,11 +23,11 @@ const UNCLOSED: &[&str] = &[
     "source", "td", "th", "tr", "track", "wbr",
 ];
 
-/// With a `proxy`, every request goes through it, also after a redirect.
+/// With a `proxy`, every request goes through it, also after a redirect. `may_follow` judges each redirect.
 pub fn fetch(
     url: &str,
     proxy: Option<SocketAddr>,
-    check_redirect: impl Fn(&Url) -> Result<(), String> + Send + Sync + 'static,
+    may_follow: impl Fn(&Url) -> bool + Send + Sync + 'static,
     cancel: &Cancel,
 ) -> Result<String> {
     let parsed = Url::parse(url)
@@ -37,7 +37,7 @@ pub fn fetch(
         Instant::now(),
         parsed.context("the address must begin with http:// or https://")?,
     );
-    let http = Http::for_page(proxy, check_redirect, TIME_LIMIT)?;
+    let http = Http::for_page(proxy, may_follow, TIME_LIMIT)?;
     let mut response = http.get(url, cancel)?;
     let (status, kind) = (
         response.status(),

@@ -1,5 +1,7 @@
 //! Fetches a web page for a model, from the hosts that its commands may reach and those that rules allow.
 
+use std::sync::{Arc, OnceLock};
+
 use url::Url;
 
 use super::run::RunAccess;
@@ -28,13 +30,28 @@ impl RunAccess {
                 ));
             }
             let approved_host = destination.clone().filter(|_| asks).map(HostPattern::from);
-            let (own_rules, first) = (rules.clone(), destination.clone());
+            let refused = Arc::new(OnceLock::new());
+            let may_follow = {
+                let (rules, first, refused) =
+                    (rules.clone(), destination.clone(), Arc::clone(&refused));
+                move |next: &Url| {
+                    if let Some(why) = redirect_refusal(&rules, first.as_ref(), next) {
+                        refused.get_or_init(|| why);
+                    }
+                    refused.get().is_none()
+                }
+            };
             let text = self.get(
                 approved,
                 url,
                 rules.allow.iter().cloned().chain(approved_host),
-                move |next| check_redirect(&own_rules, first.as_ref(), next),
+                may_follow,
             )?;
+            if let Some(why) = refused.get() {
+                return Err(self
+                    .gate
+                    .deny(approved.step(), self.gate.redactor().mask(why)));
+            }
             let shown = Observation::Content(format!("{} lines", text.lines().count()));
             Ok((text, shown))
         };
@@ -49,7 +66,7 @@ impl RunAccess {
         approved: &Approved<ToolUse>,
         url: &str,
         more_hosts: impl Iterator<Item = HostPattern>,
-        check_redirect: impl Fn(&Url) -> Result<(), String> + Send + Sync + 'static,
+        may_follow: impl Fn(&Url) -> bool + Send + Sync + 'static,
     ) -> Result<String, Fault> {
         let mut sandbox = self
             .rules
@@ -71,7 +88,7 @@ impl RunAccess {
             .map(|(gateway, _)| gateway.proxy())
             .transpose()
             .map_err(|error| failed(error.into()))?;
-        let fetched = page::fetch(url, proxy, check_redirect, self.gate.cancel());
+        let fetched = page::fetch(url, proxy, may_follow, self.gate.cancel());
         gateway.iter().for_each(|(gateway, _)| gateway.close());
         let why = match gateway.and_then(|(_, refusals)| refusals.all().into_iter().next()) {
             None => {
@@ -96,23 +113,17 @@ fn covers(list: &[HostPattern], destination: Option<&Destination>) -> bool {
         .any(|it| destination.is_none_or(|to| it.matches(to)))
 }
 
-/// An approval holds for the `first` host alone, so another that needs one takes a call of its own.
-fn check_redirect(
-    rules: &FetchRules,
-    first: Option<&Destination>,
-    next: &Url,
-) -> Result<(), String> {
+/// Why a redirect is not followed. The user was asked only about the `first` host.
+fn redirect_refusal(rules: &FetchRules, first: Option<&Destination>, next: &Url) -> Option<String> {
     let destination = Destination::of_url(next);
     let to = destination.as_ref();
-    if covers(&rules.deny, to) {
-        Err(format!(
-            "it redirects to {next}, whose host a WebFetch rule or permissions.fetch denies."
-        ))
-    } else if covers(&rules.ask, to) && (to.is_none() || to != first) {
-        Err(format!(
-            "it redirects to {next}, whose host needs approval. Fetch that address to ask for it."
-        ))
+    let is_first_host = to.is_some() && to == first;
+    let why = if covers(&rules.deny, to) {
+        "a WebFetch rule or permissions.fetch denies that host"
+    } else if covers(&rules.ask, to) && !is_first_host {
+        "that host needs approval. Fetch the new address to ask for it"
     } else {
-        Ok(())
-    }
+        return None;
+    };
+    Some(format!("the page redirects to {next}, and {why}."))
 }
